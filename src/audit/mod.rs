@@ -1,0 +1,221 @@
+//! Says what limits a timed point: from counted work, lane use, occupancy and the device's ceilings.
+
+mod counting;
+mod divergence;
+mod occupancy;
+mod roofline;
+
+use crate::ceilings::Ceilings;
+use crate::device::Device;
+use crate::measure::Claim;
+use crate::plan::product;
+use crate::results::MIX;
+use crate::shader::Work;
+use crate::shader::instrument::Location;
+use crate::text::{decimal, duration, readable};
+pub use counting::Counting;
+pub use divergence::Profile;
+use occupancy::{Demand, occupancy};
+pub use roofline::needed_tests;
+use roofline::{Placement, Timed, declared_mix, place};
+use serde::{Deserialize, Serialize};
+
+/// A loss below this share of the time is not worth a line.
+const WORTH_SAYING: f64 = 0.03;
+const MOST_BRANCHES: usize = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LineUse {
+    pub file: String,
+    pub line: u32,
+    pub executions: f64,
+    pub lane_use_pct: f64,
+    pub work_pct: f64,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub cells: Vec<(&'static str, String)>,
+    pub notes: Vec<String>,
+    pub lines: Vec<LineUse>,
+    /// Each with the share of the time that it may cost.
+    losses: Vec<(f64, String)>,
+}
+
+impl Findings {
+    fn number(&mut self, column: &'static str, value: Option<f64>) {
+        self.cells.extend(value.map(|value| (column, decimal(value, 6))));
+    }
+
+    /// Plain lines, the largest loss first.
+    pub fn verdict(&mut self) -> Vec<String> {
+        self.losses.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.losses.iter().map(|(_, line)| line.clone()).collect()
+    }
+
+    fn add_placement(&mut self, placement: &Placement) {
+        self.cells.push(("bound", placement.bound.into()));
+        self.number("roof_pct", placement.roof.as_ref().map(|roof| 100.0 * roof.share));
+        self.number("intensity", placement.intensity);
+        self.number("roof_gflops", placement.roof_gflops);
+        self.number("roof_gb_per_s", placement.roof_gb_per_s);
+    }
+}
+
+/// Places a point by the work that it declares.
+pub fn by_declaration(claim: &Claim, floor_ms: f64, ceilings: &Ceilings) -> Findings {
+    let mut findings = Findings::default();
+    let mix = declared_mix(claim.work, &claim.written());
+    let placement =
+        place(&Timed { job: claim.job, mix, time_ms: claim.time.median, floor_ms, lane_use: 1.0 }, ceilings);
+    if placement.roof.is_some() {
+        findings.add_placement(&placement);
+    }
+    findings
+}
+
+pub fn by_counts(claim: &Claim, profile: &Profile, floor_ms: f64, device: &Device, ceilings: &Ceilings) -> Findings {
+    let (mut findings, mix, lane_use) = (Findings::default(), profile.mix, profile.lane_use());
+    let bytes = mix.loaded() + mix.stored();
+    findings.number("counted_flops", Some(mix.flops()));
+    findings.number("counted_bytes", Some(bytes));
+    findings.number("lane_use_pct", lane_use.map(|share| 100.0 * share));
+    MIX.into_iter().zip(mix.0).for_each(|(column, amount)| findings.number(column, Some(amount)));
+    let shared_bytes = mix[Work::SharedLoad] + mix[Work::SharedStore];
+    for (name, declared, counted) in
+        [("flops", claim.work[0], [mix.flops(); 2]), ("bytes", claim.work[2], [bytes, shared_bytes])]
+    {
+        if let Some(declared) = declared
+            .filter(|declared| counted.iter().all(|counted| (declared - counted).abs() > 0.1 * declared.max(*counted)))
+        {
+            let note = format!("`{name}` declares {}, but {} were counted", readable(declared), readable(counted[0]));
+            findings.losses.push((-1.0, format!("warning: {note}")));
+            findings.notes.push(note);
+        }
+    }
+    let placement = place(
+        &Timed { job: claim.job, mix, time_ms: claim.time.median, floor_ms, lane_use: lane_use.unwrap_or(1.0) },
+        ceilings,
+    );
+    findings.add_placement(&placement);
+    // What idle lanes explain is said on their own lines.
+    let unexplained = 1.0 - placement.roof.as_ref().map_or(0.0, |roof| roof.share) / lane_use.unwrap_or(1.0).max(0.01);
+    findings.losses.push((unexplained.max(WORTH_SAYING), bound_sentence(&placement, floor_ms)));
+    add_divergence(&mut findings, profile);
+    add_occupancy(&mut findings, claim, device, placement.bound);
+    findings
+}
+
+fn bound_sentence(placement: &Placement, floor_ms: f64) -> String {
+    let reached = placement.roof.as_ref().map_or("with no roof to compare with".into(), |roof| {
+        format!(
+            "at {:.0}% of this device's {} {} ({})",
+            100.0 * roof.share,
+            readable(roof.ceiling),
+            roof.unit,
+            roof.name
+        )
+    });
+    let above = placement.roof.as_ref().is_some_and(|roof| roof.share > 1.05);
+    match placement.bound {
+        "overhead" => {
+            format!("overhead-bound: an empty dispatch takes {}; give each dispatch more to do", duration(floor_ms))
+        }
+        "latency" => format!(
+            "latency-bound, {reached}: it waits on dependent loads, chains, atomics or barriers; more independent work is free"
+        ),
+        bound if above => format!(
+            "{bound}-bound, {reached}: above the roof, so the driver or the caches spare it some of the counted work"
+        ),
+        "memory" => format!("memory-bound, {reached}: more arithmetic is free"),
+        _ => format!("compute-bound, {reached}: only less arithmetic, or a cheaper kind, makes it faster"),
+    }
+}
+
+fn place_name(location: &Location) -> String {
+    format!("{}:{}", std::path::Path::new(&*location.0).file_name().unwrap_or_default().display(), location.1)
+}
+
+fn add_divergence(findings: &mut Findings, profile: &Profile) {
+    let share = |time: f64| time / profile.time;
+    for ((file, line), used) in &profile.lines {
+        let (lane_use_pct, work_pct) = (100.0 * used.lane_use, 100.0 * share(used.time));
+        findings.lines.push(LineUse {
+            file: file.to_string(),
+            line: *line,
+            executions: used.executions,
+            lane_use_pct,
+            work_pct,
+        });
+    }
+    if profile.lines.is_empty() && profile.time > 0.0 {
+        findings.notes.push("the SPIR-V has no line numbers: compile it with -g".into());
+    }
+    if share(profile.unfilled) >= WORTH_SAYING {
+        let idle = 100.0 * share(profile.unfilled);
+        findings.losses.push((share(profile.unfilled), format!("subgroups start partly filled, which idles {idle:.0}% of the lanes: make the workgroup a multiple of the subgroup size")));
+    }
+    let mut branches: Vec<_> = profile.waste.iter().filter(|(_, waste)| share(**waste) >= WORTH_SAYING).collect();
+    branches.sort_by(|a, b| b.1.total_cmp(a.1));
+    let idle = |line: &divergence::Line| line.time * (1.0 - line.lane_use);
+    if let Some(((location, line), (_, waste))) =
+        profile.lines.iter().max_by(|a, b| idle(a.1).total_cmp(&idle(b.1))).zip(branches.first())
+    {
+        let sentence = format!(
+            "{} runs with {:.0}% of its lanes, and holds {:.0}% of the work",
+            place_name(location),
+            100.0 * line.lane_use,
+            100.0 * share(line.time)
+        );
+        findings.losses.push((share(**waste), sentence));
+    }
+    for ((location, is_loop), waste) in branches.into_iter().take(MOST_BRANCHES) {
+        let place = location.as_ref().map_or(String::new(), |location| format!(" at {}", place_name(location)));
+        let kind = if *is_loop { "loop" } else { "branch" };
+        findings.losses.push((
+            share(*waste),
+            format!("the {kind}{place} diverges, which idles {:.0}% of all lane time", 100.0 * share(*waste)),
+        ));
+    }
+}
+
+fn add_occupancy(findings: &mut Findings, claim: &Claim, device: &Device, bound: &str) {
+    let Some(launch) = claim.job.timed_launches().next() else { return };
+    let demand = Demand {
+        invocations: product(launch.interface.workgroup) as u64,
+        subgroup_size: launch.subgroup_size(device).max(1).into(),
+        registers: claim.pipelines.get(&launch.program.key()).and_then(|pipeline| pipeline.registers),
+        shared_bytes: launch.interface.shared_bytes,
+    };
+    let found = occupancy(device, &demand);
+    findings.number("occupancy_pct", found.as_ref().map(|found| found.percent));
+    findings.number("resident_groups", found.as_ref().map(|found| found.groups_per_core as f64));
+    match &found {
+        None => findings.notes.push("occupancy is unknown: the device does not describe its cores".into()),
+        Some(found) if found.percent < 100.0 => {
+            let loss = if bound == "latency" { 0.5 * (1.0 - found.percent / 100.0) } else { 0.0 };
+            findings.losses.push((
+                loss,
+                format!(
+                    "occupancy is {:.0}%: {} workgroups a core, limited by {}",
+                    found.percent, found.groups_per_core, found.limit
+                ),
+            ));
+        }
+        Some(_) => {}
+    }
+    let threads =
+        device.is_cpu().then(|| std::thread::available_parallelism().map_or(1, |threads| threads.get() as u64));
+    let room = found
+        .map(|found| found.groups_per_core * found.cores)
+        .or(device.cores.map(|cores| cores.count.into()))
+        .or(threads);
+    if let Some((groups, room)) =
+        launch.groups(claim.auto).map(product).zip(room).filter(|(groups, room)| *groups < u128::from(*room))
+    {
+        let note =
+            format!("the dispatch is too small to fill the device: {groups} workgroups, where {room} fit at once");
+        findings.losses.push((1.0 - groups as f64 / room as f64, note.clone()));
+        findings.notes.push(note);
+    }
+}

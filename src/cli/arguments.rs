@@ -1,0 +1,237 @@
+//! The command line.
+
+use crate::experiment::Shard;
+use crate::results::Preset;
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  runner experiments/fma_sweep.toml                 run on every device; writes results/fma_sweep.csv
+  runner my.toml --set n=4096 --where 'tile <= 16'  change a parameter, narrow the sweep
+  runner init blur.comp > blur.toml                 start from your own shader
+  runner peak                                       find the device's ceilings
+  runner audit my.toml --lines lines.csv            say what limits each point
+  runner tune my.toml --budget 200                  search a large space
+  runner compare old.csv new.csv                    fail on a slowdown
+  runner report results/my.csv --out report.html    look at the results
+
+Exit status: 0 fine; 1 a point failed, nothing was measured, or a regression; 2 bad usage or a bad file; 130 interrupted.";
+
+/// Times GPU kernels on every Vulkan device
+#[derive(Parser)]
+#[command(name = "runner", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, arg_required_else_help = true, subcommand_negates_reqs = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Experiment files
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sweep: SweepFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the Vulkan devices
+    Devices {
+        /// Print all that is known of each, as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Validate, expand and compile experiments; dispatch nothing
+    Check {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        points: PointFlags,
+        #[command(flatten)]
+        devices: DeviceFlags,
+    },
+    /// Print a starter experiment for a shader
+    Init {
+        /// A GLSL, HLSL or .spv file
+        shader: PathBuf,
+        /// A folder that #include searches
+        #[arg(long, short = 'I', value_name = "DIR")]
+        include: Vec<PathBuf>,
+        /// A preprocessor value that the shader needs
+        #[arg(long, short = 'D', value_name = "NAME=VALUE")]
+        define: Vec<String>,
+    },
+    /// List the shipped experiments, or write them out with their shaders
+    Examples { dir: Option<PathBuf> },
+    /// Measure the devices' ceilings, and save them for later runs
+    Peak {
+        /// Run only these tests
+        #[arg(long, value_name = "TEST", value_delimiter = ',')]
+        only: Vec<String>,
+        #[command(flatten)]
+        output: OutputFlags,
+        #[command(flatten)]
+        devices: DeviceFlags,
+    },
+    /// Say what limits each point, and on which lines its lanes sit idle
+    Audit {
+        file: PathBuf,
+        /// Write every source line's lane use to this CSV
+        #[arg(long, value_name = "FILE")]
+        lines: Option<PathBuf>,
+        #[command(flatten)]
+        sweep: SweepFlags,
+    },
+    /// Search a space that is too large to sweep
+    Tune {
+        file: PathBuf,
+        /// How many points to try
+        #[arg(long, value_name = "POINTS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        budget: u32,
+        /// The same seed tries the same points, as long as their timings rank alike
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        /// The column to optimise; `min:` or `max:` before it sets the direction [default: the rate, or else the time]
+        #[arg(long, value_name = "COLUMN")]
+        by: Option<String>,
+        #[command(flatten)]
+        run: RunFlags,
+    },
+    /// Print the best point on each device, with those that tie with it
+    Best {
+        csv: PathBuf,
+        /// The column to rank by; `min:` or `max:` before it sets the direction [default: the rate, or else the time]
+        #[arg(long, value_name = "COLUMN")]
+        by: Option<String>,
+        /// Write to a file
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Compare two results; exit with 1 on a regression
+    Compare {
+        old: PathBuf,
+        new: PathBuf,
+        /// The slowdown that counts as a regression
+        #[arg(long, value_name = "PCT", default_value_t = 5.0, value_parser = percentage)]
+        threshold: f64,
+        /// Print Markdown, for a pull request; implied by an --out that ends in .md
+        #[arg(long)]
+        markdown: bool,
+        /// Match points whatever their device
+        #[arg(long)]
+        across_devices: bool,
+        /// Keep only the devices whose name holds this; with --across-devices, give the old one and then the new one
+        #[arg(long, value_name = "NAME")]
+        device: Vec<String>,
+        /// Write to a file
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Join shards, or results from several machines; exit with 1 if points are missing
+    Merge {
+        #[arg(value_name = "CSV", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputFlags,
+    },
+    /// Write an HTML page of results, or their main chart as SVG
+    Report {
+        /// Results, and an audit's --lines file
+        #[arg(value_name = "CSV", required = true)]
+        files: Vec<PathBuf>,
+        /// An .html or .svg file [default: beside the first CSV]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Print the JSON Schema of experiment files
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct DeviceFlags {
+    /// Use only these devices: an index, part of a name, or a type such as discrete or cpu
+    #[arg(long, value_name = "INDEX|NAME|TYPE")]
+    pub device: Vec<String>,
+    /// Keep no SPIR-V or pipelines on disk, and use none from there
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Turn the Khronos validation layer on; any message fails its point
+    #[arg(long)]
+    pub validate: bool,
+    /// Print only warnings and errors
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct PointFlags {
+    /// Replace a parameter or an axis with a TOML value, or else with text
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// Leave out the points for which this is false
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    pub filter: Vec<String>,
+    /// Write each point's expanded source and SPIR-V to this folder
+    #[arg(long, value_name = "DIR")]
+    pub emit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct OutputFlags {
+    /// The CSV to write; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// The CSV's dialect [default: plain]
+    #[arg(long, value_name = "PRESET")]
+    pub csv: Option<Preset>,
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub points: PointFlags,
+    /// Keep the CSV's finished rows, and measure what is missing or has changed
+    #[arg(long)]
+    pub resume: bool,
+    /// Write every raw sample to this CSV
+    #[arg(long, value_name = "FILE")]
+    pub samples: Option<PathBuf>,
+    /// Write each point's outputs to this folder, as .npy and .png
+    #[arg(long, value_name = "DIR")]
+    pub dump: Option<PathBuf>,
+    /// Write an HTML page beside the CSV
+    #[arg(long)]
+    pub report: bool,
+    /// Exit with 1 on a suspect row too
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub devices: DeviceFlags,
+}
+
+#[derive(Args)]
+pub struct SweepFlags {
+    /// Run part I of N of the points, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub run: RunFlags,
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .map(|(index, count)| Shard { index, count })
+        .ok_or("expected I/N with I from 1 to N, such as 1/4")
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|number| (0.0..1e6).contains(number))
+        .ok_or("expected a percentage, 0 or more")
+}

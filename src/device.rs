@@ -1,0 +1,170 @@
+//! The plain description of a device.
+
+use crate::error::{Result, unknown};
+use crate::expr::Value;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A Vulkan version as `(major, minor)`.
+pub type Version = (u32, u32);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Device {
+    pub index: usize,
+    /// Unique among the devices found: a repeated name ends in ` #2`.
+    pub name: String,
+    pub vendor: String,
+    pub device_id: u32,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub uuid: String,
+    pub driver: String,
+    pub driver_uuid: String,
+    pub vulkan: Version,
+    pub subgroup_size: u32,
+    /// The sizes that a compute pipeline may require; only the default one without size control.
+    pub subgroup_sizes: Vec<u32>,
+    pub max_subgroups: u32,
+    pub max_invocations: u32,
+    pub max_workgroup: [u32; 3],
+    pub max_groups: [u32; 3],
+    pub max_shared_bytes: u32,
+    pub max_push_bytes: u32,
+    pub max_buffer_bytes: u64,
+    pub max_uniform_bytes: u64,
+    pub max_texel_elements: u64,
+    pub max_allocation_bytes: u64,
+    /// For images of one, two and three dimensions.
+    pub max_image_extent: [u32; 3],
+    pub max_sets: u32,
+    /// Descriptors in one shader, by the name of their kind.
+    pub max_descriptors: BTreeMap<String, u32>,
+    pub memory_bytes: u64,
+    /// The size of the heap behind each kind of `memory` that the device has.
+    pub heaps: BTreeMap<String, u64>,
+    pub has_graphics: bool,
+    pub timestamp_bits: u32,
+    pub timestamp_period_ns: f64,
+    pub cores: Option<Cores>,
+    pub matrix_shapes: Vec<MatrixShape>,
+    /// Every feature that the runner knows, whether the device has it or not.
+    pub features: BTreeMap<String, bool>,
+    pub extensions: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cores {
+    pub count: u32,
+    pub resident_invocations: u32,
+    /// 32-bit registers in one core, where the driver tells.
+    pub registers: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MatrixShape {
+    pub m: u32,
+    pub n: u32,
+    pub k: u32,
+    pub a: String,
+    pub b: String,
+    pub c: String,
+    pub result: String,
+}
+
+pub const TYPES: [&str; 5] = ["other", "integrated", "discrete", "virtual", "cpu"];
+
+impl Device {
+    /// Stands in where `runner check` finds no device: a modest GPU.
+    pub fn generic() -> Self {
+        const GIB: u64 = 1 << 30;
+        Self {
+            name: "a generic device".into(),
+            vendor: "none".into(),
+            kind: "other".into(),
+            vulkan: (1, 3),
+            subgroup_size: 32,
+            subgroup_sizes: vec![32],
+            max_subgroups: 32,
+            max_invocations: 1024,
+            max_workgroup: [1024, 1024, 64],
+            max_groups: [65535; 3],
+            max_shared_bytes: 32768,
+            max_push_bytes: 128,
+            max_buffer_bytes: GIB,
+            max_uniform_bytes: 65536,
+            max_texel_elements: 1 << 27,
+            max_allocation_bytes: GIB,
+            max_image_extent: [16384, 16384, 2048],
+            max_sets: 8,
+            memory_bytes: 4 * GIB,
+            heaps: ["device", "host", "host_cached", "mapped"].map(|kind| (kind.to_owned(), 4 * GIB)).into(),
+            has_graphics: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.kind == "cpu"
+    }
+
+    /// The name, with a label that keeps a software driver's figures from being taken for a GPU's.
+    pub fn title(&self) -> String {
+        format!("{}{}", self.name, if self.is_cpu() { " [CPU]" } else { "" })
+    }
+
+    /// The generic device lists no features and is taken to have them all, so that every point gets compiled.
+    pub fn has(&self, name: &str) -> bool {
+        self.features.is_empty() || self.extensions.contains(name) || self.features.get(name) == Some(&true)
+    }
+
+    /// Like [`Self::has`], but a misspelt feature is an error and not a silent no.
+    pub fn supports(&self, name: &str) -> Result<bool> {
+        if name.starts_with("VK_") || self.features.is_empty() || self.features.contains_key(name) {
+            return Ok(self.has(name));
+        }
+        Err(unknown("feature", name, self.features.keys()))
+    }
+
+    /// What expressions see as `device`.
+    pub fn value(&self) -> Value {
+        let shape = |shape: &MatrixShape| {
+            let sizes = [("m", shape.m), ("n", shape.n), ("k", shape.k)].map(|(key, size)| (key, size.into()));
+            let types = [("a", &shape.a), ("b", &shape.b), ("c", &shape.c), ("result", &shape.result)];
+            Value::table(sizes.into_iter().chain(types.map(|(key, name)| (key, name.as_str().into()))))
+        };
+        Value::table([
+            ("name", self.name.as_str().into()),
+            ("vendor", self.vendor.as_str().into()),
+            ("type", self.kind.as_str().into()),
+            ("subgroup_size", self.subgroup_size.into()),
+            ("subgroup_sizes", Value::list(self.subgroup_sizes.iter().copied())),
+            ("max_invocations", self.max_invocations.into()),
+            ("max_shared_bytes", self.max_shared_bytes.into()),
+            ("max_buffer_bytes", self.max_buffer_bytes.into()),
+            ("max_allocation_bytes", self.max_allocation_bytes.into()),
+            ("memory_bytes", self.memory_bytes.into()),
+            ("cores", self.cores.map_or(0, |cores| cores.count).into()),
+            ("matrix_shapes", Value::list(self.matrix_shapes.iter().map(shape))),
+        ])
+    }
+
+    fn matches(&self, selector: &str) -> bool {
+        match selector.parse::<usize>() {
+            Ok(index) => index == self.index,
+            Err(_) if TYPES.contains(&selector) => self.kind == selector,
+            Err(_) if selector == "gpu" => !self.is_cpu(),
+            Err(_) => self.name.to_lowercase().contains(&selector.to_lowercase()),
+        }
+    }
+}
+
+/// The devices that any of `selectors` names by index, type or part of the name; all if there is no selector.
+pub fn select(devices: &[Device], selectors: &[String]) -> Result<Vec<Device>> {
+    if let Some(unmatched) = selectors.iter().find(|selector| !devices.iter().any(|device| device.matches(selector))) {
+        let found = devices.iter().map(|device| format!("{} = {} ({})", device.index, device.name, device.kind));
+        let error = crate::error::Error::invalid(format!("no device matches `{unmatched}`"));
+        return Err(error.help(format!("the devices are: {}", crate::text::joined(found, ", "))));
+    }
+    let chosen = |device: &&Device| selectors.is_empty() || selectors.iter().any(|selector| device.matches(selector));
+    Ok(devices.iter().filter(chosen).cloned().collect())
+}

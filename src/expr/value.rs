@@ -1,0 +1,187 @@
+//! The values that expressions compute with.
+
+use crate::error::{Error, Result};
+use crate::text::joined;
+use std::hash::{Hash, Hasher};
+use std::{fmt, sync::Arc};
+
+/// The contents of a buffer or image, produced on demand because they may not fit in memory.
+pub trait Elements: Send + Sync + fmt::Debug {
+    fn count(&self) -> u64;
+    fn get(&self, index: u64) -> Result<Value>;
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(Arc<str>),
+    List(Arc<[Value]>),
+    Table(Arc<[(String, Value)]>),
+    Buffer(Arc<dyn Elements>),
+}
+
+impl Value {
+    pub fn table<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        Self::Table(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    pub fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    pub fn mismatch(&self, wanted: &str) -> Error {
+        let found = match self {
+            Self::Text(text) => format!("the text '{}'", text.chars().take(60).collect::<String>()),
+            Self::List(_) => "a list".into(),
+            Self::Table(_) => "a table".into(),
+            Self::Buffer(_) => "a whole buffer".into(),
+            number => number.to_string(),
+        };
+        Error::invalid(format!("expected {wanted}, found {found}"))
+    }
+
+    pub fn truth(&self) -> bool {
+        match self {
+            Self::Bool(value) => *value,
+            Self::Int(value) => *value != 0,
+            Self::Float(value) => *value != 0.0,
+            Self::Text(text) => !text.is_empty(),
+            Self::List(items) => !items.is_empty(),
+            Self::Table(entries) => !entries.is_empty(),
+            Self::Buffer(elements) => elements.count() > 0,
+        }
+    }
+
+    /// The value of an integer or boolean; a float is none even if it is whole.
+    pub fn exact(&self) -> Option<i128> {
+        match self {
+            Self::Int(value) => Some(*value),
+            Self::Bool(value) => Some(i128::from(*value)),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Result<f64> {
+        match self {
+            Self::Float(value) => Ok(*value),
+            // The 64-bit conversion is one instruction; the 128-bit one is a call.
+            Self::Int(value) => Ok(i64::try_from(*value).map_or_else(|_| *value as f64, |small| small as f64)),
+            Self::Bool(value) => Ok(f64::from(*value)),
+            other => Err(other.mismatch("a number")),
+        }
+    }
+
+    pub fn integer(&self) -> Result<i128> {
+        match self {
+            Self::Float(value) if value.fract() == 0.0 && value.abs() < i128::MAX as f64 => Ok(*value as i128),
+            Self::Float(_) => {
+                Err(self.mismatch("an integer").help("divide with `//`, or round up with `ceil_div(a, b)`"))
+            }
+            other => other.exact().ok_or_else(|| other.mismatch("an integer")),
+        }
+    }
+
+    /// An integer from `least` up to 2^64 - 1.
+    pub fn count(&self, least: u64) -> Result<u64> {
+        match self.integer()? {
+            value if value < least.into() => Err(self.mismatch(&format!("{least} or more"))),
+            value => u64::try_from(value).map_err(|_| self.mismatch("a number below 2**64")),
+        }
+    }
+
+    pub fn field(&self, key: &str) -> Result<&Value> {
+        let Self::Table(entries) = self else { return Err(self.mismatch(&format!("a table with `{key}`"))) };
+        let found = entries.iter().find(|(name, _)| name == key).map(|(_, value)| value);
+        found.ok_or_else(|| crate::error::unknown("key", key, entries.iter().map(|(name, _)| name)))
+    }
+
+    /// How much there is to visit in this value. Lists can share their items, so memory does not bound it.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::List(items) => 1 + items.iter().map(Self::weight).sum::<usize>(),
+            Self::Table(entries) => 1 + entries.iter().map(|(_, value)| value.weight()).sum::<usize>(),
+            Self::Text(text) => 1 + text.len() / 16,
+            _ => 1,
+        }
+    }
+
+    /// As a CSV cell shows it: a list reads `32x4x1`.
+    pub fn cell(&self) -> String {
+        match self {
+            Self::List(items) => joined(items.iter().map(Self::cell), "x"),
+            Self::Float(value) if value.is_finite() => value.to_string(),
+            other => other.to_string(),
+        }
+    }
+
+    pub fn toml(&self) -> String {
+        match self {
+            Self::Text(text) => toml::Value::from(&**text).to_string(),
+            Self::List(items) => format!("[{}]", joined(items.iter().map(Self::toml), ", ")),
+            Self::Table(entries) => {
+                format!("{{{}}}", joined(entries.iter().map(|(key, value)| format!("{key} = {}", value.toml())), ", "))
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+/// As `${…}` inserts it into source code: floats keep their point, and a list reads `32, 4, 1`.
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bool(value) => write!(out, "{value}"),
+            Self::Int(value) => write!(out, "{value}"),
+            Self::Float(value) => write!(out, "{value:?}"),
+            Self::Text(text) => out.write_str(text),
+            Self::List(items) => out.write_str(&joined(items.iter(), ", ")),
+            Self::Table(_) => out.write_str(&self.toml()),
+            Self::Buffer(elements) => write!(out, "a buffer of {} elements", elements.count()),
+        }
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::List(a), Self::List(b)) => a == b,
+            (Self::Table(a), Self::Table(b)) => a.len() == b.len() && a.iter().all(|entry| b.contains(entry)),
+            _ => matches!(super::operators::order(self, other), Ok(Some(std::cmp::Ordering::Equal))),
+        }
+    }
+}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Bool(value) => (0u8, value).hash(state),
+            Self::Int(value) => (1u8, value).hash(state),
+            Self::Float(value) => (2u8, value.to_bits()).hash(state),
+            Self::Text(text) => (3u8, text).hash(state),
+            Self::List(items) => (4u8, items).hash(state),
+            Self::Table(entries) => (5u8, entries).hash(state),
+            Self::Buffer(elements) => (6u8, elements.count()).hash(state),
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(value: u64) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl From<u32> for Value {
+    fn from(value: u32) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}

@@ -1,0 +1,14 @@
+//! How a run is timed, and whether the time can be believed.
+
+mod baseline;
+mod judge;
+mod sampler;
+pub mod scaling;
+mod sizing;
+mod telemetry;
+
+pub use baseline::Baseline;
+pub use judge::{Claim, LARGEST_CACHE_BYTES, cautions, disbelief};
+pub use sampler::{Samples, sample};
+pub use sizing::size_automatically;
+pub use telemetry::Telemetry;

@@ -1,0 +1,219 @@
+//! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
+
+use crate::analysis::Goal;
+use crate::ceilings::Ceilings;
+use crate::device::Device;
+use crate::error::{Result, unknown};
+use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
+use crate::expr::Names;
+use crate::files;
+use crate::results::{Header, Row, Status};
+use crate::run::{Effort, Fleet, Options, Origin, Session, Task, columns};
+use crate::text::{printable, readable, table};
+use crate::ui::{self, Progress};
+use indexmap::IndexMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The tests that every device has a row for, with their units. Other matrix types appear where a device has them.
+pub const TESTS: [(&str, &str); 23] = [
+    ("fp16", "GFLOPS"),
+    ("fp32", "GFLOPS"),
+    ("fp64", "GFLOPS"),
+    ("int16", "GOPS"),
+    ("int32", "GOPS"),
+    ("int64", "GOPS"),
+    ("int8_dot", "GOPS"),
+    ("bf16_dot", "GFLOPS"),
+    ("transcendental", "GOPS"),
+    ("matrix_fp16", "GFLOPS"),
+    ("matrix_bf16", "GFLOPS"),
+    ("matrix_int8", "GOPS"),
+    ("memory_read", "GB/s"),
+    ("memory_write", "GB/s"),
+    ("memory_copy", "GB/s"),
+    ("last_cache_read", "GB/s"),
+    ("first_cache_read", "GB/s"),
+    ("shared_read", "GB/s"),
+    ("image_read", "GB/s"),
+    ("upload", "GB/s"),
+    ("download", "GB/s"),
+    ("dispatch", "us"),
+    ("round_trip", "us"),
+];
+
+/// Candidates this near the best of the coarse round are timed in full, up to so many.
+const NEAR: f64 = 0.03;
+const MOST_FINALISTS: usize = 2;
+
+pub fn header() -> Header {
+    let names = "device test value unit status reason notes point time_ms time_low_ms time_high_ms samples flops ops bytes \
+        invocations sizing clock_mhz experiment device_type device_uuid driver host runner_version started_at plot axes point_id";
+    Header::new(names.split(' '))
+}
+
+pub fn check_names(only: &[String]) -> Result<()> {
+    let stray = only.iter().find(|name| !name.starts_with("matrix_") && TESTS.iter().all(|(test, _)| test != name));
+    stray.map_or(Ok(()), |name| Err(unknown("test", name, TESTS.map(|(test, _)| test))))
+}
+
+struct Candidate {
+    task: Task,
+    row: Row,
+    test: String,
+    goal: Goal,
+}
+
+fn measure(session: &mut Session, candidates: &mut [Candidate], effort: &Effort, title: &str) -> Result<()> {
+    let mut progress = Progress::start(title, candidates.len() as u64);
+    let tasks: Vec<Task> =
+        candidates.iter().map(|candidate| Task { effort: effort.clone(), ..candidate.task.clone() }).collect();
+    session.measure(&tasks, &mut |position, outcome| {
+        let Candidate { row, test, .. } = &mut candidates[position];
+        outcome.iter().for_each(|outcome| outcome.fill(row));
+        progress.step(&format!(
+            "{test} {}: {}",
+            row.describe(),
+            row.number("value").map_or_else(|| row.get("status").into(), readable)
+        ));
+        Ok(())
+    })
+}
+
+/// Measures the tests in `only`, or all, saves the ceilings, and returns a row for each test.
+pub fn find(fleet: &mut Fleet, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
+    let paths = files::shipped().into_iter().map(|(path, _)| path).filter(|path| path.starts_with("experiments/peak"));
+    let sources =
+        paths.map(|path| Source::read(&Path::new(files::SHIPPED_ROOT).join(path))).collect::<Result<Vec<_>>>()?;
+    let space = |source: &Source| {
+        Space::new(Arc::new(Experiment::parse(source.clone())?), Arc::new(device.clone()), MOST_SWEPT_POINTS)
+    };
+    let spaces = sources.iter().map(space).collect::<Result<Vec<_>>>()?;
+    let is_wanted = |test: &str| only.is_empty() || only.iter().any(|name| name == test);
+    let extra = only
+        .iter()
+        .map(|name| (name.as_str(), "GFLOPS"))
+        .filter(|(name, _)| TESTS.iter().all(|(test, _)| test != name));
+    let mut units: IndexMap<String, String> = TESTS
+        .into_iter()
+        .chain(extra)
+        .filter(|(test, _)| is_wanted(test))
+        .map(|(test, unit)| (test.into(), unit.into()))
+        .collect();
+    let (origin, mut candidates) = (Origin::now(), Vec::new());
+    for (experiment, space) in spaces.iter().enumerate() {
+        let header = columns([space], false).header();
+        for index in space.selected(None).flatten().map(|point| point.index) {
+            let point = space.point(index);
+            let [Some(Ok(test)), Some(Ok(unit))] =
+                ["test", "unit"].map(|name| point.get(name).map(|value| value.map(|value| value.to_string())))
+            else {
+                continue;
+            };
+            if is_wanted(&test) {
+                let goal = Goal { column: "value".into(), higher_is_better: unit != "us" };
+                let position = units.get_index_of(&test).or(units.get_index_of("memory_read")).unwrap_or(units.len());
+                units.shift_insert(position, test.clone(), unit);
+                candidates.push(Candidate {
+                    task: Task { experiment, index, ..Task::default() },
+                    row: origin.row(&header, &point),
+                    test,
+                    goal,
+                });
+            }
+        }
+    }
+
+    let mut session = fleet.session(device, sources, options, Ceilings::default());
+    measure(&mut session, &mut candidates, &Effort::Coarse, &format!("searching {}", device.title()))?;
+    let mut finalists = choose_finalists(&candidates);
+    measure(&mut session, &mut finalists, &Effort::Full, "timing the winners")?;
+    session.close()?;
+
+    let (mut ceilings, mut rows) = (Ceilings::load(device), Vec::new());
+    for (test, unit) in &units {
+        let best =
+            finalists.iter().filter(|finalist| finalist.test == *test).min_by(|a, b| a.goal.order(&a.row, &b.row));
+        // With no winner, a failure says more than a skip.
+        let telling = || {
+            candidates
+                .iter()
+                .filter(|candidate| candidate.test == *test)
+                .min_by_key(|candidate| candidate.row.status() == Status::Skipped)
+        };
+        let row = result_row(
+            best.or_else(telling).map(|candidate| &candidate.row),
+            origin.row(&header(), &spaces[0].point(0)),
+            test,
+            unit,
+        );
+        if row.is_ok() || row.status() == Status::Skipped {
+            ceilings.set(test, row.number("value"));
+        }
+        rows.push(row);
+    }
+    ceilings.save(device).unwrap_or_else(|error| ui::warn(&format!("the ceilings are not saved: {error}")));
+    Ok(rows)
+}
+
+/// In the order of the candidates, so that neighbours still share their buffers.
+fn choose_finalists(candidates: &[Candidate]) -> Vec<Candidate> {
+    let is_finalist = |candidate: &&Candidate| {
+        let Some(cost) = candidate.goal.cost(&candidate.row) else { return false };
+        let rivals = candidates
+            .iter()
+            .filter(|rival| rival.test == candidate.test)
+            .filter_map(|rival| rival.goal.cost(&rival.row));
+        let better: Vec<f64> = rivals.filter(|rival| *rival < cost).collect();
+        better.len() < MOST_FINALISTS && better.iter().all(|rival| (cost - rival).abs() <= NEAR * rival.abs())
+    };
+    let unmeasured = |Candidate { task, row, test, goal }: &Candidate| {
+        let mut row = row.clone();
+        row.set("value", "");
+        Candidate { task: task.clone(), row, test: test.clone(), goal: goal.clone() }
+    };
+    candidates.iter().filter(is_finalist).map(unmeasured).collect()
+}
+
+fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
+    let mut row = winner.map_or(blank, |winner| winner.under(&header()));
+    match winner {
+        Some(winner) if winner.is_ok() => {
+            row.set("point", format!("{} {}", winner.get("experiment"), winner.describe()))
+        }
+        Some(_) => row.set("value", ""),
+        None => {
+            row.set("status", Status::Skipped.name());
+            row.set("reason", "the device lists no cooperative matrix of this type");
+        }
+    }
+    for (column, cell) in [
+        ("experiment", "peak"),
+        ("test", test),
+        ("unit", unit),
+        ("axes", "test"),
+        ("plot", "x=test y=value facet=unit"),
+    ] {
+        row.set(column, cell);
+    }
+    row
+}
+
+pub fn summary(device: &Device, rows: &[Row]) -> String {
+    let cells = |row: &Row| {
+        let value = row.number("value").map_or_else(|| row.get("status").into(), readable);
+        let remark =
+            if row.is_ok() { row.get("point").split_once(' ').map_or("", |(_, axes)| axes) } else { row.get("reason") };
+        vec![
+            row.get("test").into(),
+            value,
+            if row.is_ok() { row.get("unit") } else { "" }.into(),
+            remark.chars().take(110).collect(),
+        ]
+    };
+    format!(
+        "\n{}\n{}",
+        printable(&device.title()),
+        table(&["test", "value", "unit", "winning point"], rows.iter().map(cells), false)
+    )
+}

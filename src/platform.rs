@@ -1,0 +1,53 @@
+//! Everything that differs between Linux, macOS and Windows.
+
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+pub const INSTALL_VULKAN: &str = if cfg!(windows) {
+    "install your GPU's current driver, which includes the Vulkan loader"
+} else if cfg!(target_os = "macos") {
+    "install the loader and MoltenVK: `brew install vulkan-loader molten-vk`"
+} else {
+    "install the loader and a driver: `apt install libvulkan1 mesa-vulkan-drivers`, `dnf install vulkan-loader \
+     mesa-vulkan-drivers` or your GPU vendor's package"
+};
+
+/// Keeps the terminal's Ctrl-C from a child, so that its parent decides how it ends.
+pub fn shield_from_ctrl_c(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+    }
+}
+
+pub fn cause_of_death(status: ExitStatus) -> String {
+    #[cfg(unix)]
+    match std::os::unix::process::ExitStatusExt::signal(&status) {
+        Some(libc::SIGSEGV | libc::SIGBUS) => return "a segmentation fault".into(),
+        Some(libc::SIGKILL) => return "SIGKILL, which the system sends when memory runs out".into(),
+        _ => {}
+    }
+    #[cfg(windows)]
+    if status.code() == Some(0xC000_0005_u32 as i32) {
+        return "an access violation".into();
+    }
+    status.to_string()
+}
+
+/// One folder for every user and job on this host. `TMPDIR` will not do: schedulers set it per job.
+pub fn host_wide_folder() -> PathBuf {
+    match std::env::var_os("ProgramData") {
+        Some(folder) if cfg!(windows) => folder.into(),
+        _ if cfg!(unix) => "/tmp".into(),
+        _ => std::env::temp_dir(),
+    }
+}
+
+/// This program, even if its file was replaced by a new build while it runs.
+pub fn own_executable() -> std::io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+}

@@ -1,0 +1,279 @@
+//! Measures a batch of points in a worker: compiles them all in parallel, then times each alone.
+
+use super::prepare::{Prepared, Reference, Work, Workshop, blame_reference};
+use super::protocol::{Effort, Event, Outcome, Setup, Task};
+use super::timing::RATES;
+use super::verify::{Check, named_buffers};
+use super::worker::send;
+use super::{outputs, turn};
+use crate::audit::{self, Counting, Findings, Profile};
+use crate::data::Contents;
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+use crate::experiment::Point;
+use crate::measure::{Baseline, Claim, Telemetry, cautions, disbelief, sample, size_automatically};
+use crate::plan::{self, Job, Settings};
+use crate::results::Status;
+use crate::stats::Summary;
+use crate::vulkan::{Bench, Gpu, Instance, Loaded, Pipelines, exit_now, take_validation_messages};
+use rayon::prelude::*;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+pub struct Engine {
+    pub workshop: Workshop,
+    gpu: OnceLock<Result<Arc<Gpu>>>,
+    rig: Option<Rig>,
+}
+
+/// What is used only on the worker's main thread.
+struct Rig {
+    bench: Bench,
+    baseline: Baseline,
+    telemetry: Telemetry,
+    /// For each check, the last reference point's output.
+    references: Vec<Option<((Digest, String), Contents)>>,
+}
+
+impl Engine {
+    pub fn new(setup: Setup) -> Result<Self> {
+        Ok(Self { workshop: Workshop::new(setup)?, gpu: OnceLock::new(), rig: None })
+    }
+
+    pub fn serve(&mut self, instance: &Arc<Instance>, tasks: &[Task]) -> Result<()> {
+        let Self { workshop, gpu, rig } = self;
+        let device = &workshop.device;
+        // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
+        let _turn = turn::take(device, || send(&Event::Waiting));
+        send(&Event::Preparing);
+        let (prepared, rig) = std::thread::scope(|scope| {
+            // Entering rayon's pool gives even a lone point one of its large stacks.
+            let preparing = scope.spawn(|| rayon::scope(|_| prepare(workshop, gpu, tasks)));
+            let telemetry = rig.is_none().then(|| Telemetry::start(device));
+            let gpu = gpu.get_or_init(|| Gpu::open(instance, device)).as_ref().map_err(Error::clone)?;
+            if let Some(telemetry) = telemetry {
+                let baseline = Baseline::new(gpu, workshop.tools.clone(), device.clone())?;
+                *rig = Some(Rig { bench: Bench::new(gpu)?, baseline, telemetry, references: Vec::new() });
+            }
+            let rig = rig.as_mut().ok_or_else(|| Error::runtime("the device is not open"))?;
+            while !device.is_cpu() && !preparing.is_finished() {
+                rig.baseline.keep_warm()?;
+            }
+            Ok::<_, Error>((preparing.join().map_err(|_| Error::runtime("planning failed"))?, rig))
+        })?;
+        for (task, Prepared { point, id, work }) in tasks.iter().zip(prepared) {
+            if task.known_id.as_ref() == Some(&id) {
+                send(&Event::Finished(None));
+                continue;
+            }
+            let mut outcome = Outcome { id: id.clone(), ..Outcome::default() };
+            let measured = work.and_then(|work| {
+                send(&Event::Started(id.clone()));
+                rig.measure(workshop, &point, &work, &task.effort, &mut outcome)
+            });
+            let complaint = take_validation_messages()
+                .first()
+                .map(|message| Error::runtime(format!("validation layer: {message}")));
+            if let Some(error) = measured.err().or(complaint) {
+                outcome = Outcome::failed(id, &error);
+            }
+            send(&Event::Finished(Some(Box::new(outcome))));
+            if gpu.get().is_some_and(|gpu| gpu.as_ref().is_ok_and(|gpu| gpu.is_stuck())) {
+                send(&Event::Retired);
+                exit_now(0);
+            }
+        }
+        send(&Event::Done);
+        Ok(())
+    }
+}
+
+/// Shaders compile while the device opens; pipelines need it.
+fn prepare<'a>(workshop: &'a Workshop, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: &[Task]) -> Vec<Prepared<'a>> {
+    let mut prepared: Vec<_> = tasks.par_iter().with_max_len(1).map(|task| workshop.plan(task)).collect();
+    let Ok(gpu) = gpu.wait() else { return prepared };
+    prepared
+        .par_iter_mut()
+        .zip(tasks)
+        .with_max_len(1)
+        .filter(|(point, task)| task.known_id.as_ref() != Some(&point.id))
+        .for_each(|(point, _)| {
+            send(&Event::Preparing);
+            if let Ok(work) = &mut point.work
+                && let Err(error) = workshop.create_pipelines(gpu, work)
+            {
+                point.work = Err(error);
+            }
+        });
+    prepared
+}
+
+/// Allocates a job's resources, and gives the point and the job their true addresses.
+fn allocate<'a, 'p>(
+    bench: &mut Bench,
+    workshop: &Workshop,
+    point: &Point<'p>,
+    job: &'a Job,
+) -> Result<(Point<'p>, Cow<'a, Job>)> {
+    let point = point.with_addresses(bench.allocate(job)?);
+    let job = if point.space.experiment.uses_addresses {
+        Cow::Owned(plan::plan(&point, &workshop.tools).job?)
+    } else {
+        Cow::Borrowed(job)
+    };
+    Ok((point, job))
+}
+
+fn adjusted(settings: Settings, effort: &Effort) -> Settings {
+    match effort {
+        Effort::Coarse => Settings { min_samples: 2, max_time_s: 0.0, auto_ms: settings.auto_ms.min(1.0), ..settings },
+        _ => settings,
+    }
+}
+
+/// The time of a run past which the point cannot matter to a search.
+fn hopeless_ms(effort: &Effort, job: &Job, auto: [u32; 3], work: [Option<f64>; 3]) -> f64 {
+    let Effort::UnlessWorse { column, value } = effort else { return f64::INFINITY };
+    let divisor =
+        job.timed_launches().next().filter(|_| job.is_auto()).map_or(1.0, |launch| launch.invocations(auto) as f64);
+    match RATES.iter().position(|rate| rate == column) {
+        Some(kind) => work[kind].map_or(f64::INFINITY, |amount| amount / value / 1e6),
+        None if column == "time_ms" => value * divisor,
+        None => f64::INFINITY,
+    }
+}
+
+impl Rig {
+    fn reference_output(
+        &mut self,
+        workshop: &Workshop,
+        check: usize,
+        reference: &Reference,
+        pipelines: &Pipelines,
+    ) -> Result<Contents> {
+        let key = (reference.identity, reference.point.space.experiment.checks[check].resource.clone());
+        self.references.resize(self.references.len().max(check + 1), None);
+        if let Some((_, contents)) = self.references[check].as_ref().filter(|(known, _)| *known == key) {
+            return Ok(contents.clone());
+        }
+        let (_, job) = allocate(&mut self.bench, workshop, &reference.point, &reference.job)?;
+        let mut loaded = Loaded::new(&mut self.bench, &job, pipelines)?;
+        loaded.refresh()?;
+        loaded.run(1)?;
+        let contents = loaded.contents(job.position_of(&key.1))?;
+        self.references[check] = Some((key, contents.clone()));
+        Ok(contents)
+    }
+
+    fn measure(
+        &mut self,
+        workshop: &Workshop,
+        point: &Point,
+        work: &Work,
+        effort: &Effort,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let (experiment, device) = (&point.space.experiment, &*workshop.device);
+        let mut references = Vec::new();
+        for (check, reference) in work.references.iter().enumerate() {
+            let output = |reference| {
+                self.reference_output(workshop, check, reference, &work.pipelines)
+                    .map_err(|error| blame_reference(error, &reference.point))
+            };
+            references.push(reference.as_ref().map(output).transpose()?);
+        }
+        let (point, job) = allocate(&mut self.bench, workshop, point, &work.job)?;
+        let settings = adjusted(job.settings, effort);
+        let mut loaded = Loaded::new(&mut self.bench, &job, &work.pipelines)?;
+        loaded.refresh()?;
+        self.baseline.warm_up(&mut self.telemetry)?;
+        let mut first_run_ms = None;
+        if job.is_auto() {
+            first_run_ms = Some(size_automatically(&mut loaded, settings.auto_ms)?);
+            loaded.refresh()?;
+        }
+        let auto = loaded.auto;
+        outcome.describe_job(&job, &work.pipelines, auto, device);
+
+        let check = |(written, reference)| Check::new(written, &point, &workshop.tools, &mut loaded, reference);
+        let checks = experiment.checks.iter().zip(references).map(check).collect::<Result<Vec<_>>>()?;
+        let fresh_run_ms = loaded.run(1)?.host_ms;
+        workshop.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, &outcome.id, &mut loaded))?;
+        if let Some(fault) = first_fault(&checks, &mut loaded)? {
+            (outcome.status, outcome.reason) = (Status::Wrong, fault);
+            return Ok(());
+        }
+        let buffers = named_buffers(experiment.metrics.iter().map(|(_, metric)| metric), &mut loaded, |resource| {
+            resource.written
+        })?;
+
+        let amounts = plan::work(&point, &job, auto)?;
+        let declared = amounts.each_ref().map(|amount| amount.as_ref().and_then(|amount| amount.number().ok()));
+        let hopeless_ms = hopeless_ms(effort, &job, auto, declared);
+        self.baseline.warm_up(&mut self.telemetry)?;
+        let samples = sample(&mut loaded, &settings, hopeless_ms)?;
+        self.baseline.note_work();
+        let reading = self.telemetry.read();
+        outcome.time_transfers(&mut loaded)?;
+        drop(loaded);
+
+        let time = Summary::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
+        let claim = Claim { job: &job, pipelines: &work.pipelines, auto, samples: &samples, time, work: declared };
+        outcome.describe_time(&claim, &amounts, &point);
+        let others = [
+            ("first_run_ms", first_run_ms.or(Some(fresh_run_ms))),
+            ("clock_mhz", reading.clock_mhz),
+            ("power_w", reading.power_w),
+            ("temperature_c", reading.temperature_c),
+        ];
+        others.into_iter().for_each(|(column, value)| outcome.set_number(column, value));
+        outcome.floor_ms = self.baseline.floor_ms()?;
+        outcome.notes = cautions(&claim, outcome.floor_ms);
+        outcome.notes.extend(reading.throttled_by.map(|cause| format!("the device was throttled by {cause}")));
+        outcome.notes.extend((time.min > hopeless_ms).then(|| "dropped early, as clearly slower than the best".into()));
+        if let Some(reason) = disbelief(&claim, device, &workshop.ceilings, &mut self.baseline)? {
+            (outcome.status, outcome.reason) = (Status::Suspect, reason);
+        }
+        if workshop.options.keep_samples {
+            outcome.samples = samples.times().to_vec();
+        }
+
+        let profile = work
+            .counting
+            .as_ref()
+            .map(|counting| self.count(counting.as_ref().map_err(Error::clone)?, &claim, &checks));
+        let mut findings = match &profile {
+            Some(Ok(profile)) => audit::by_counts(&claim, profile, outcome.floor_ms, device, &workshop.ceilings),
+            _ if outcome.status == Status::Ok => audit::by_declaration(&claim, outcome.floor_ms, &workshop.ceilings),
+            _ => Findings::default(),
+        };
+        outcome.verdict = findings.verdict();
+        if let Some(Err(error)) = profile {
+            findings.notes.push(format!("timed, but not counted: {error}"));
+            outcome.verdict.extend(findings.notes.last().cloned());
+        }
+        findings.cells.into_iter().for_each(|(column, cell)| outcome.set(column, cell));
+        outcome.notes.extend(findings.notes);
+        outcome.lines = findings.lines;
+        outcome.compute_metrics(&point, buffers);
+        Ok(())
+    }
+
+    /// One untimed run of the instrumented copy, which must pass the same checks.
+    fn count(&mut self, counting: &Counting, claim: &Claim, checks: &[Check]) -> Result<Profile> {
+        let job = counting.apply(claim.job);
+        self.bench.allocate(&job)?;
+        let mut loaded = Loaded::new(&mut self.bench, &job, claim.pipelines)?;
+        loaded.auto = claim.auto;
+        loaded.refresh()?;
+        loaded.run(1)?;
+        match first_fault(checks, &mut loaded)? {
+            Some(fault) => Err(Error::runtime(format!("the instrumented shader computes something else: {fault}"))),
+            None => counting.profile(&mut loaded),
+        }
+    }
+}
+
+fn first_fault(checks: &[Check], loaded: &mut Loaded) -> Result<Option<String>> {
+    checks.iter().find_map(|check| check.fault(loaded).transpose()).transpose()
+}

@@ -1,0 +1,223 @@
+//! Recording commands, submitting them, and waiting with a timeout.
+
+use super::failed;
+use super::gpu::{Gpu, Owned};
+use super::memory::{Buffer, Image};
+use crate::error::{Error, Kind, Result};
+use ash::vk;
+use std::sync::{Arc, PoisonError, atomic::Ordering};
+use std::time::Instant;
+
+pub const MOST_TIMESTAMPS: usize = 4096;
+/// For the runner's own transfers, which `timeout_s` is not about.
+const HOUSEKEEPING_TIMEOUT_S: f64 = 120.0;
+
+pub struct Queue {
+    pool: Owned<vk::CommandPool>,
+    commands: vk::CommandBuffer,
+    fence: Owned<vk::Fence>,
+    queries: Owned<vk::QueryPool>,
+}
+
+pub struct Submitted {
+    /// From submission until the fence signalled.
+    pub host_ms: f64,
+    /// Empty where the device has no timestamps.
+    pub ticks: Vec<u64>,
+}
+
+impl Queue {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let device = &gpu.raw;
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.adapter().queue_family);
+        let queries =
+            vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(MOST_TIMESTAMPS as u32);
+        // SAFETY: the family is the device's, and the command buffer comes from the pool just made.
+        unsafe {
+            let pool = gpu.own("vkCreateCommandPool", device.create_command_pool(&pool, None))?;
+            let one = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle).command_buffer_count(1);
+            Ok(Self {
+                commands: device.allocate_command_buffers(&one).map_err(failed("vkAllocateCommandBuffers"))?[0],
+                fence: gpu.own("vkCreateFence", device.create_fence(&vk::FenceCreateInfo::default(), None))?,
+                queries: gpu.own("vkCreateQueryPool", device.create_query_pool(&queries, None))?,
+                pool,
+            })
+        }
+    }
+
+    /// Runs untimed commands, and makes their results visible to all that follows.
+    pub fn execute(&mut self, record: impl FnOnce(&mut Recorder)) -> Result<()> {
+        let with_barriers = |recorder: &mut Recorder| {
+            recorder.barrier();
+            record(recorder);
+            recorder.barrier_between(
+                vk::PipelineStageFlags::ALL_COMMANDS,
+                vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST,
+            );
+        };
+        self.submit(HOUSEKEEPING_TIMEOUT_S, 0, with_barriers).map(drop)
+    }
+
+    /// `record` must write exactly `timestamps` timestamps.
+    pub fn submit(
+        &mut self,
+        timeout_s: f64,
+        timestamps: usize,
+        record: impl FnOnce(&mut Recorder),
+    ) -> Result<Submitted> {
+        let gpu = &self.pool.gpu;
+        let (device, commands, fence) = (&gpu.raw, [self.commands], [self.fence.handle]);
+        if gpu.is_stuck() {
+            return Err(Error::new(Kind::DeviceLost, "the device no longer answers"));
+        }
+        if timestamps > MOST_TIMESTAMPS {
+            return Err(format!("a run is past the limit of {} passes", MOST_TIMESTAMPS - 1).into());
+        }
+        let mut ticks = vec![0u64; if gpu.device().timestamp_bits == 0 { 0 } else { timestamps }];
+        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the last submission has finished, so the pool, the fence and the queries are free. What `record`
+        // names is borrowed until this returns; if the wait fails, `busy` stays set and nothing is destroyed.
+        unsafe {
+            device
+                .reset_command_pool(self.pool.handle, vk::CommandPoolResetFlags::empty())
+                .map_err(failed("vkResetCommandPool"))?;
+            device.reset_fences(&fence).map_err(failed("vkResetFences"))?;
+            device.begin_command_buffer(self.commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
+            if !ticks.is_empty() {
+                device.cmd_reset_query_pool(self.commands, self.queries.handle, 0, ticks.len() as u32);
+            }
+            record(&mut Recorder {
+                device,
+                commands: self.commands,
+                queries: self.queries.handle,
+                unwritten: 0..ticks.len() as u32,
+            });
+            device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
+
+            let queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
+            gpu.busy.store(true, Ordering::SeqCst);
+            let started = Instant::now();
+            device
+                .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence[0])
+                .map_err(failed("vkQueueSubmit"))?;
+            let waited = device.wait_for_fences(&fence, true, (timeout_s * 1e9) as u64);
+            let host_ms = started.elapsed().as_secs_f64() * 1e3;
+            if waited == Err(vk::Result::TIMEOUT) {
+                let error = Error::new(Kind::Timeout, format!("a submission outlasted the timeout of {timeout_s} s"));
+                return Err(error.help("look for an endless loop, or raise `timeout_s` in `[measure]`"));
+            }
+            waited.map_err(failed("vkWaitForFences"))?;
+            // After a loss a wait may still succeed; the fence's status tells.
+            device.get_fence_status(fence[0]).map_err(failed("vkGetFenceStatus"))?;
+            if !ticks.is_empty() {
+                let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+                device
+                    .get_query_pool_results(self.queries.handle, 0, &mut ticks, flags)
+                    .map_err(failed("vkGetQueryPoolResults"))?;
+            }
+            gpu.busy.store(false, Ordering::SeqCst);
+            Ok(Submitted { host_ms, ticks })
+        }
+    }
+}
+
+/// A command buffer that is being recorded.
+pub struct Recorder<'a> {
+    pub device: &'a ash::Device,
+    pub commands: vk::CommandBuffer,
+    queries: vk::QueryPool,
+    unwritten: std::ops::Range<u32>,
+}
+
+impl Recorder<'_> {
+    pub fn barrier(&self) {
+        self.barrier_between(vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::ALL_COMMANDS);
+    }
+
+    pub fn barrier_between(&self, before: vk::PipelineStageFlags, after: vk::PipelineStageFlags) {
+        let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+        let barrier =
+            vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(access);
+        // SAFETY: the buffer is recording, outside a render pass.
+        unsafe {
+            self.device.cmd_pipeline_barrier(
+                self.commands,
+                before,
+                after,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            )
+        };
+    }
+
+    /// Notes the time at which all earlier commands have finished.
+    pub fn timestamp(&mut self) {
+        if let Some(query) = self.unwritten.next() {
+            // SAFETY: the query was reset in this command buffer, and is written once.
+            unsafe {
+                self.device.cmd_write_timestamp(
+                    self.commands,
+                    vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                    self.queries,
+                    query,
+                )
+            };
+        }
+    }
+
+    pub fn fill(&self, buffer: &Buffer, word: u32) {
+        // SAFETY: the buffer's size is a multiple of four, and it may be a transfer's target.
+        unsafe {
+            self.device.cmd_fill_buffer(self.commands, buffer.raw.handle, 0, buffer.bytes.next_multiple_of(4), word)
+        };
+    }
+
+    /// Copies as much as both buffers hold from their offsets on.
+    pub fn copy(&self, (from, src_offset): (&Buffer, u64), (to, dst_offset): (&Buffer, u64)) {
+        let region =
+            vk::BufferCopy { src_offset, dst_offset, size: (from.bytes - src_offset).min(to.bytes - dst_offset) };
+        // SAFETY: the region lies inside both buffers, which are distinct.
+        unsafe { self.device.cmd_copy_buffer(self.commands, from.raw.handle, to.raw.handle, &[region]) };
+    }
+
+    pub fn make_general(&self, image: &Image) {
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let barrier = vk::ImageMemoryBarrier::default()
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .new_layout(vk::ImageLayout::GENERAL)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(image.raw.handle)
+            .subresource_range(image.range);
+        // SAFETY: the range is the whole image, whose contents are not needed.
+        unsafe {
+            self.device.cmd_pipeline_barrier(
+                self.commands,
+                all,
+                all,
+                vk::DependencyFlags::empty(),
+                &[],
+                &[],
+                &[barrier],
+            )
+        };
+    }
+
+    /// Copies a whole image from or to the start of a buffer that is at least as large.
+    pub fn copy_image(&self, image: &Image, buffer: &Buffer, into_image: bool) {
+        let layers = vk::ImageSubresourceLayers::default()
+            .aspect_mask(image.range.aspect_mask)
+            .layer_count(image.range.layer_count);
+        let region = [vk::BufferImageCopy::default().image_subresource(layers).image_extent(image.extent)];
+        let (image, buffer, layout) = (image.raw.handle, buffer.raw.handle, vk::ImageLayout::GENERAL);
+        // SAFETY: the image is in the general layout, and the plan has checked the sizes.
+        unsafe {
+            match into_image {
+                true => self.device.cmd_copy_buffer_to_image(self.commands, buffer, image, layout, &region),
+                false => self.device.cmd_copy_image_to_buffer(self.commands, image, layout, buffer, &region),
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The logical device, and ownership of the objects made on it.
+
+use super::describe::Adapter;
+use super::{Instance, failed};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use ash::{prelude::VkResult, vk};
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub struct Gpu {
+    pub(super) instance: Arc<Instance>,
+    position: usize,
+    pub(super) raw: ash::Device,
+    pub(super) queue: Mutex<vk::Queue>,
+    /// Set while the queue may still be running. Nothing may be destroyed then, so objects leak instead.
+    pub(super) busy: AtomicBool,
+}
+
+impl Gpu {
+    pub fn open(instance: &Arc<Instance>, wanted: &Device) -> Result<Arc<Self>> {
+        let position =
+            instance.devices().position(|device| (&device.name, &device.uuid) == (&wanted.name, &wanted.uuid));
+        let position = position.ok_or_else(|| Error::runtime(format!("{} is no longer there", wanted.name)))?;
+        let adapter = &instance.adapters[position];
+        let names: Vec<CString> =
+            adapter.features.extensions.iter().filter_map(|name| CString::new(*name).ok()).collect();
+        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
+        let mut created = Err(vk::Result::ERROR_UNKNOWN);
+        adapter.features.enable(|chain| {
+            info.p_next = chain;
+            // SAFETY: the chain and the names are alive, and hold only what the device reported.
+            created = unsafe { instance.raw.create_device(adapter.physical, &info, None) };
+        });
+        let raw = created.map_err(failed("vkCreateDevice"))?;
+        // SAFETY: the device was created with this queue.
+        let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, 0) });
+        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, busy: AtomicBool::new(false) }))
+    }
+
+    pub(super) fn adapter(&self) -> &Adapter {
+        &self.instance.adapters[self.position]
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.adapter().device
+    }
+
+    /// Whether a submission never finished, after which only a new process can go on.
+    pub fn is_stuck(&self) -> bool {
+        self.busy.load(Ordering::SeqCst)
+    }
+
+    /// Takes ownership of what `call` created.
+    pub(super) fn own<T: Handle>(self: &Arc<Self>, call: &'static str, created: VkResult<T>) -> Result<Owned<T>> {
+        Ok(Owned { handle: created.map_err(failed(call))?, gpu: self.clone() })
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        if self.is_stuck() {
+            return std::mem::forget(self.instance.clone());
+        }
+        // SAFETY: the queue is idle, and every object holds this device, so none is left.
+        unsafe { self.raw.destroy_device(None) };
+    }
+}
+
+pub trait Handle: Copy {
+    /// # Safety
+    /// The handle belongs to `device`, no queue uses it, and it is not used again.
+    unsafe fn destroy(self, device: &ash::Device);
+}
+
+macro_rules! handles {
+    ($($kind:ident => $destroy:ident,)*) => {$(
+        impl Handle for vk::$kind {
+            unsafe fn destroy(self, device: &ash::Device) {
+                // SAFETY: the caller's promise is what Vulkan asks for.
+                unsafe { device.$destroy(self, None) }
+            }
+        }
+    )*};
+}
+
+handles! {
+    Buffer => destroy_buffer,
+    BufferView => destroy_buffer_view,
+    CommandPool => destroy_command_pool,
+    DescriptorPool => destroy_descriptor_pool,
+    DescriptorSetLayout => destroy_descriptor_set_layout,
+    DeviceMemory => free_memory,
+    Fence => destroy_fence,
+    Framebuffer => destroy_framebuffer,
+    Image => destroy_image,
+    ImageView => destroy_image_view,
+    Pipeline => destroy_pipeline,
+    PipelineCache => destroy_pipeline_cache,
+    PipelineLayout => destroy_pipeline_layout,
+    QueryPool => destroy_query_pool,
+    RenderPass => destroy_render_pass,
+    Sampler => destroy_sampler,
+    ShaderModule => destroy_shader_module,
+}
+
+pub struct Owned<T: Handle> {
+    pub handle: T,
+    pub gpu: Arc<Gpu>,
+}
+
+impl<T: Handle> Drop for Owned<T> {
+    fn drop(&mut self) {
+        if !self.gpu.is_stuck() {
+            // SAFETY: this is the handle's one owner, and every submission was waited for.
+            unsafe { self.handle.destroy(&self.gpu.raw) };
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Pipelines: their layout, their cache on disk, and what the driver says of them.
+
+use super::describe::owned;
+use super::gpu::{Gpu, Owned};
+use super::graphics;
+use crate::cache::{Cost, DiskCache};
+use crate::digest::{self, Digest};
+use crate::error::{Error, Result};
+use crate::plan::Program;
+use crate::shader::{Descriptor, Module};
+use ash::vk;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::CString;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// Pipelines by [`Program::key`].
+pub type Pipelines = HashMap<Digest, Arc<Pipeline>>;
+
+pub struct Pipeline {
+    pub(super) raw: Owned<vk::Pipeline>,
+    pub(super) layout: Owned<vk::PipelineLayout>,
+    pub(super) set_layouts: Vec<Owned<vk::DescriptorSetLayout>>,
+    pub(super) render_pass: Option<Owned<vk::RenderPass>>,
+    pub(super) stage: vk::ShaderStageFlags,
+    pub creation_ms: Cost,
+    pub registers: Option<u64>,
+    pub binary_bytes: Option<u64>,
+}
+
+pub fn descriptor_type(descriptor: Descriptor) -> vk::DescriptorType {
+    match descriptor {
+        Descriptor::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
+        Descriptor::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
+        Descriptor::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
+        Descriptor::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
+        Descriptor::CombinedImage => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+        Descriptor::Sampler => vk::DescriptorType::SAMPLER,
+        Descriptor::StorageTexels => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+        Descriptor::UniformTexels => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+    }
+}
+
+pub fn shader_module(gpu: &Arc<Gpu>, module: &Module) -> Result<Owned<vk::ShaderModule>> {
+    // SAFETY: the code parsed as SPIR-V. If it is invalid all the same, the driver can harm only this worker.
+    gpu.own("vkCreateShaderModule", unsafe {
+        gpu.raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&module.code), None)
+    })
+}
+
+impl Pipeline {
+    /// `vertex` is the compiled [`super::VERTEX_SHADER`], for a fragment program.
+    pub fn new(gpu: &Arc<Gpu>, program: &Program, vertex: Option<&Module>, disk: Option<&DiskCache>) -> Result<Self> {
+        let (device, adapter) = (&gpu.raw, gpu.adapter());
+        let stage = if vertex.is_some() { vk::ShaderStageFlags::FRAGMENT } else { vk::ShaderStageFlags::COMPUTE };
+        let (set_layouts, layout) = layouts(gpu, program, stage)?;
+        let key =
+            digest::of(&(program.key(), &adapter.device.driver, adapter.device.device_id, adapter.pipeline_cache_uuid));
+        let stored = disk.and_then(|disk| disk.get(&key));
+        let cache_info = vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
+        // SAFETY: the data, if any, came from this driver, and its checksum held.
+        let cache = gpu.own("vkCreatePipelineCache", unsafe { device.create_pipeline_cache(&cache_info, None) })?;
+
+        let sizes: BTreeMap<u32, usize> =
+            program.module.reflection.constants.iter().map(|constant| (constant.id, constant.scalar.size())).collect();
+        let entry = |(position, id): (u32, &u32)| vk::SpecializationMapEntry {
+            constant_id: *id,
+            offset: 8 * position,
+            size: sizes[id],
+        };
+        let entries: Vec<_> = (0..).zip(program.values.keys()).map(entry).collect();
+        let data: Vec<u8> = program.values.values().flat_map(|bits| bits.to_le_bytes()).collect();
+        let specialisation = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let name = CString::new(program.module.reflection.entry.as_str())
+            .map_err(|_| Error::invalid("the entry point's name holds a NUL byte"))?;
+
+        let started = Instant::now();
+        let module = shader_module(gpu, &program.module)?;
+        let mut shader = vk::PipelineShaderStageCreateInfo::default()
+            .stage(stage)
+            .module(module.handle)
+            .name(&name)
+            .specialization_info(&specialisation);
+        let required = program.subgroup_size.filter(|_| adapter.controls_subgroup_size);
+        let mut subgroup_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(required.unwrap_or(0));
+        if required.is_some() {
+            shader = shader.push_next(&mut subgroup_size);
+        }
+        if program.full_subgroups && adapter.device.has("computeFullSubgroups") {
+            shader = shader.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
+        let has_statistics = adapter.device.has("pipelineExecutableInfo");
+        let flags = if has_statistics {
+            vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR
+        } else {
+            vk::PipelineCreateFlags::empty()
+        };
+        let (raw, render_pass) = match vertex.zip(program.color.as_ref()) {
+            Some((vertex, color)) => {
+                let info = vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(layout.handle);
+                graphics::pipeline(gpu, info, vertex, shader, color, cache.handle)
+                    .map(|(raw, pass)| (raw, Some(pass)))?
+            }
+            None => {
+                let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(shader).layout(layout.handle);
+                // SAFETY: the layout comes from the shader's own reflection, and the plan has checked the limits.
+                let created = unsafe { device.create_compute_pipelines(cache.handle, &[info], None) };
+                (gpu.own("vkCreateComputePipelines", created.map(|all| all[0]).map_err(|(_, code)| code))?, None)
+            }
+        };
+        let creation_ms = Cost::of(stored.is_none().then(|| started.elapsed().as_secs_f64() * 1e3));
+        if let (Some(disk), None) = (disk, &stored) {
+            const EMPTY_CACHE_BYTES: usize = 64;
+            // SAFETY: the cache is alive and no other thread has it.
+            let data = unsafe { device.get_pipeline_cache_data(cache.handle) }.unwrap_or_default();
+            if data.len() > EMPTY_CACHE_BYTES {
+                disk.put(&key, &data);
+            }
+        }
+        let statistics = if has_statistics { statistics(gpu, raw.handle, stage) } else { Vec::new() };
+        // Each vendor has names of its own for these.
+        let find = |names: &[&str]| {
+            statistics.iter().find(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| *value)
+        };
+        let registers = find(&["register count", "vgprs", "numusedvgprs", "gpr count", "max live registers"]);
+        let binary_bytes = find(&["binary size", "code size"]);
+        Ok(Self { raw, layout, set_layouts, render_pass, stage, creation_ms, registers, binary_bytes })
+    }
+}
+
+type Layouts = (Vec<Owned<vk::DescriptorSetLayout>>, Owned<vk::PipelineLayout>);
+
+/// A set that the shader skips gets an empty layout.
+fn layouts(gpu: &Arc<Gpu>, program: &Program, stage: vk::ShaderStageFlags) -> Result<Layouts> {
+    let mut set_layouts = Vec::new();
+    for set in 0..program.slots.iter().map(|slot| slot.set + 1).max().unwrap_or(0) {
+        let binding = |slot: &crate::plan::Slot| {
+            let binding = vk::DescriptorSetLayoutBinding::default().binding(slot.binding).stage_flags(stage);
+            binding.descriptor_type(descriptor_type(slot.descriptor)).descriptor_count(slot.count)
+        };
+        let bindings: Vec<_> = program.slots.iter().filter(|slot| slot.set == set).map(binding).collect();
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // SAFETY: the plan gives each binding number once, within the device's limits.
+        set_layouts.push(
+            gpu.own("vkCreateDescriptorSetLayout", unsafe { gpu.raw.create_descriptor_set_layout(&info, None) })?,
+        );
+    }
+    let handles: Vec<_> = set_layouts.iter().map(|layout| layout.handle).collect();
+    let push = (program.push_bytes > 0).then_some(vk::PushConstantRange {
+        stage_flags: stage,
+        offset: 0,
+        size: program.push_bytes,
+    });
+    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&handles).push_constant_ranges(push.as_slice());
+    // SAFETY: the set layouts are alive, and the plan has checked the push constants' size.
+    Ok((set_layouts, gpu.own("vkCreatePipelineLayout", unsafe { gpu.raw.create_pipeline_layout(&info, None) })?))
+}
+
+fn statistics(gpu: &Gpu, pipeline: vk::Pipeline, stage: vk::ShaderStageFlags) -> Vec<(String, u64)> {
+    let extension = ash::khr::pipeline_executable_properties::Device::new(&gpu.instance.raw, &gpu.raw);
+    // SAFETY: the feature is on, the pipeline captured its statistics, and each union is read as its format says.
+    unsafe {
+        let executables = extension
+            .get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline))
+            .unwrap_or_default();
+        let Some(index) = executables.iter().position(|executable| executable.stages.contains(stage)) else {
+            return Vec::new();
+        };
+        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index as u32);
+        let read = |statistic: &vk::PipelineExecutableStatisticKHR| {
+            let value = match statistic.format {
+                vk::PipelineExecutableStatisticFormatKHR::UINT64 => statistic.value.u64,
+                vk::PipelineExecutableStatisticFormatKHR::INT64 => statistic.value.i64.try_into().ok()?,
+                _ => return None,
+            };
+            Some((owned(statistic.name_as_c_str()).to_lowercase(), value))
+        };
+        extension.get_pipeline_executable_statistics(&info).unwrap_or_default().iter().filter_map(read).collect()
+    }
+}
