@@ -7,7 +7,7 @@ use crate::error::{Result, unknown};
 use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
 use crate::expr::Names;
 use crate::files;
-use crate::results::{Header, Row, Status};
+use crate::results::{Header, Row, Status, describe_axes};
 use crate::run::{Effort, Fleet, Options, Origin, Session, Task, columns};
 use crate::text::{printable, readable, table};
 use crate::ui::{self, Progress};
@@ -175,11 +175,15 @@ fn choose_finalists(candidates: &[Candidate]) -> Vec<Candidate> {
     candidates.iter().filter(is_finalist).map(unmeasured).collect()
 }
 
+fn unlinked<'a>((name, cell): (&'a str, &'a str)) -> (&'a str, &'a str) {
+    (name.rsplit('.').next().unwrap_or(name), cell)
+}
+
 fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
     let mut row = winner.map_or(blank, |winner| winner.under(&header()));
     match winner {
         Some(winner) if winner.is_ok() => {
-            row.set("point", format!("{} {}", winner.get("experiment"), winner.describe()))
+            row.set("point", format!("{} {}", winner.get("experiment"), describe_axes(winner.axes().map(unlinked).filter(|(name, _)| *name != "test"))))
         }
         Some(_) => row.set("value", ""),
         None => {

@@ -56,7 +56,12 @@ pub fn template(mut text: &str) -> Result<Node> {
         text = parser.rest.strip_prefix('}').ok_or_else(|| parser.expected("`}` to close `${`"))?;
     }
     let last = Node::Constant(text.into());
-    Ok(if parts.is_empty() { last } else { Node::Format(parts.into_iter().chain([last]).collect()) })
+    Ok(match parts.as_slice() {
+        [] => last,
+        // A lone `${…}` keeps its value's type.
+        [Node::Constant(before), only] if !before.truth() && text.is_empty() => only.clone(),
+        _ => Node::Format(parts.into_iter().chain([last]).collect()),
+    })
 }
 
 pub fn is_word_character(character: char) -> bool {

@@ -73,8 +73,7 @@ pub fn disbelief(
     ceilings: &Ceilings,
     baseline: &mut Baseline,
 ) -> Result<Option<String>> {
-    if claim.samples.uses_host_clock() && claim.samples.faults > 0 {
-        let fault = claim.samples.fault;
+    if let Some(fault) = claim.samples.broken_clock() {
         return Ok(Some(format!(
             "the device's timestamps were {fault}, so time_ms is the host's, with submission included; try another driver"
         )));
@@ -142,7 +141,7 @@ pub fn disbelief(
 pub fn cautions(claim: &Claim, floor_ms: f64) -> Vec<String> {
     let (samples, settings, mut notes) = (claim.samples, claim.job.settings, Vec::new());
     match (samples.uses_host_clock(), samples.faults) {
-        (true, 0) => {
+        (true, _) if samples.broken_clock().is_none() => {
             notes.push("the device has no timestamps, so time_ms is the host's, with submission included".into())
         }
         (false, faults @ 1..) => {

@@ -12,6 +12,8 @@ const FEWEST_HOST_SAMPLES: usize = 3;
 const MOST_SAMPLES: usize = 1_000_000;
 /// Short runs share a submission of about this length, which spares each its own round trip.
 const BATCH_MS: f64 = 1.0;
+/// No submission costs this much every time; if the host always waits longer, the timestamps miss work.
+const SLOWEST_SUBMISSION_MS: f64 = 5.0;
 
 pub trait Timer {
     fn run(&mut self, count: usize) -> Result<Batch>;
@@ -41,6 +43,8 @@ pub struct Samples {
     /// Runs whose timestamps could not be true, and what was wrong with the last.
     pub faults: usize,
     pub fault: &'static str,
+    /// Whether the timestamps of any run covered a fair part of the host's time.
+    has_covered_run: bool,
 }
 
 impl Samples {
@@ -56,6 +60,7 @@ impl Samples {
                 self.device_ms.push(device_ms);
                 self.pass_ms.push(run.pass_ms);
                 self.overhead_ms.extend(alone.then_some(batch.host_ms - device_ms));
+                self.has_covered_run |= batch.host_ms < 10.0 * device_ms + SLOWEST_SUBMISSION_MS * batch.submissions as f64;
             } else {
                 self.faults += 1;
                 self.fault = if exceeds_host { "backwards or longer than the host's time" } else { "zero" };
@@ -65,7 +70,13 @@ impl Samples {
 
     /// Whether the host's clock stands in for timestamps that are missing, or too often wrong.
     pub fn uses_host_clock(&self) -> bool {
-        self.device_ms.len() <= 4 * self.faults
+        self.device_ms.len() <= 4 * self.faults || !self.has_covered_run
+    }
+
+    /// What is wrong with timestamps that the device has, but that cannot be used.
+    pub fn broken_clock(&self) -> Option<&'static str> {
+        let misses_work = (!self.device_ms.is_empty()).then_some("far shorter than the host's time");
+        (self.faults > 0).then_some(self.fault).or(misses_work).filter(|_| self.uses_host_clock())
     }
 
     pub fn times(&self) -> &[f64] {
@@ -136,7 +147,7 @@ mod tests {
                 .collect();
             let host_ms = 2.0 * count as f64 + 0.1;
             (self.runs, self.now) = (self.runs + count as u64, self.now + Duration::from_secs_f64(host_ms / 1e3));
-            Ok(Batch { runs, host_ms })
+            Ok(Batch { runs, host_ms, submissions: 1 })
         }
 
         fn most_runs_at_once(&self) -> usize {
@@ -167,6 +178,13 @@ mod tests {
             assert!(samples.uses_host_clock() && samples.fault.contains(fault), "{samples:?}");
             assert_eq!((median(samples.times()), samples.overhead_ms()), (Some(2.1), None));
         }
+    }
+
+    #[test]
+    fn timestamps_that_miss_the_work_give_way_too() {
+        let mut samples = Samples::default();
+        samples.add(Batch { runs: vec![Run { device_ms: Some(0.02), pass_ms: vec![] }], host_ms: 30.0, submissions: 1 });
+        assert_eq!((samples.times(), samples.broken_clock()), (&[30.0][..], Some("far shorter than the host's time")));
     }
 
     #[test]

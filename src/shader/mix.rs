@@ -301,7 +301,7 @@ impl Facts {
                         Op::Branch | Op::BranchConditional | Op::Switch => {
                             next_certain = merge.or(word(instruction, 0))
                         }
-                        Op::FunctionCall => drop(called.insert(word(instruction, 0))),
+                        Op::FunctionCall => called.extend([word(instruction, 0)]),
                         _ => {
                             facts.certain.add(&mix, 1.0);
                             facts.certain_instructions += u64::from(mix.flops() > 0.0);

@@ -25,14 +25,14 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 /// Parses a module without its non-semantic instructions, which rspirv cannot place.
 pub fn parse(words: &[u32]) -> Result<dr::Module> {
     let (mut kept, mut rest) = (words[..HEADER_WORDS].to_vec(), &words[HEADER_WORDS..]);
-    let mut non_semantic = HashSet::new();
+    let mut non_semantic = HashSet::<&Word>::new();
     while let Some(first) = rest.first() {
         let length = Some((first >> 16) as usize).filter(|&length| length > 0);
         let (instruction, after) =
             length.and_then(|length| rest.split_at_checked(length)).ok_or_else(|| malformed("it is cut short"))?;
         match (Op::from_u32(first & 0xffff), instruction) {
             (Some(Op::ExtInstImport), [_, id, name, ..]) if name.to_le_bytes() == *b"NonS" => {
-                drop(non_semantic.insert(id))
+                non_semantic.extend([id])
             }
             (Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR), [_, _, _, set, ..]) if non_semantic.contains(set) => {}
             _ => kept.extend(instruction),

@@ -90,7 +90,7 @@ impl Queue {
                 device,
                 commands: self.commands,
                 queries: self.queries.handle,
-                unwritten: 0..ticks.len() as u32,
+                unwritten: 0..ticks.len() as u32, is_software: gpu.device().is_cpu(),
             });
             device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
 
@@ -127,6 +127,7 @@ pub struct Recorder<'a> {
     pub commands: vk::CommandBuffer,
     queries: vk::QueryPool,
     unwritten: std::ops::Range<u32>,
+    is_software: bool,
 }
 
 impl Recorder<'_> {
@@ -155,6 +156,7 @@ impl Recorder<'_> {
     /// Notes the time at which all earlier commands have finished.
     pub fn timestamp(&mut self) {
         if let Some(query) = self.unwritten.next() {
+            self.fence_timestamp();
             // SAFETY: the query was reset in this command buffer, and is written once.
             unsafe {
                 self.device.cmd_write_timestamp(
@@ -164,6 +166,14 @@ impl Recorder<'_> {
                     query,
                 )
             };
+            self.fence_timestamp();
+        }
+    }
+
+    /// A software rasteriser queues timestamps among its tiles, where they miss the work; a barrier flushes them.
+    fn fence_timestamp(&self) {
+        if self.is_software {
+            self.barrier();
         }
     }
 

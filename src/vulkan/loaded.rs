@@ -29,6 +29,7 @@ pub struct Run {
 pub struct Batch {
     pub runs: Vec<Run>,
     pub host_ms: f64,
+    pub submissions: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -212,7 +213,7 @@ impl<'a> Loaded<'a> {
         };
         let mut batch = Batch {
             runs: vec![Run { device_ms: None, pass_ms: vec![0.0; self.job.passes.len()] }; count],
-            host_ms: 0.0,
+            host_ms: 0.0, submissions: self.timed.len(),
         };
         for submission in &self.timed {
             let record = |recorder: &mut Recorder| (0..count).for_each(|_| scene.record(recorder, submission));

@@ -1,0 +1,74 @@
+"""The arithmetic behind scripts/bench."""
+
+import csv
+import resource
+import statistics
+import subprocess
+import sys
+import time
+
+# Shorter points are dominated by the dispatch's fixed cost.
+SHORTEST_MS = 0.1
+
+
+def read(path: str) -> list[dict[str, str]]:
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def timed(label: str, *command: str) -> None:
+    """Prints the wall time, and the peak memory of the largest process."""
+    started = time.perf_counter()
+    subprocess.run(command, check=True)
+    seconds = time.perf_counter() - started
+    mebibytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(f"{label}: {seconds:.2f} s, {mebibytes:.0f} MiB")
+
+
+def rates(paths: tuple[str, ...]) -> list[list[float]]:
+    """For each point that is long enough, its GFLOPS in each file."""
+    points = zip(*map(read, paths), strict=True)
+    long = (rows for rows in points if float(rows[0]["time_ms"]) > SHORTEST_MS)
+    return [[float(row["gflops"]) for row in rows] for rows in long]
+
+
+def report(deviations: list[float], reference: str) -> None:
+    print(f"{len(deviations)} points lie within {max(deviations):.3%} of {reference}")
+
+
+def against(*paths: str) -> None:
+    report([max(abs(rate / point[0] - 1) for rate in point) for point in rates(paths)], "the careful run")
+
+
+def spread(*paths: str) -> None:
+    report(
+        [max(abs(rate / statistics.median(point) - 1) for rate in point) for point in rates(paths)],
+        "their median",
+    )
+
+
+def multiply(path: str, copies: str) -> None:
+    """Prints the rows again and again, along a new axis."""
+    rows = read(path)
+    writer = csv.DictWriter(sys.stdout, ["copy", *rows[0]])
+    writer.writeheader()
+    for copy in range(int(copies)):
+        writer.writerows({**row, "copy": copy, "axes": f"copy {row['axes']}"} for row in rows)
+
+
+def main(command: str, *arguments: str) -> None:
+    match command:
+        case "time":
+            timed(*arguments)
+        case "against":
+            against(*arguments)
+        case "spread":
+            spread(*arguments)
+        case "multiply":
+            multiply(*arguments)
+        case _:
+            sys.exit(f"unknown command: {command}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
