@@ -8,26 +8,25 @@ struct Architecture {
     vendor: &'static str,
     device_ids: &'static [RangeInclusive<u32>],
     most_groups: u64,
-    shared_kib: u64,
 }
 
 /// NVIDIA's figures are those of the CUDA programming guide's table of compute capabilities. The first match counts.
 #[rustfmt::skip]
 const ARCHITECTURES: &[Architecture] = &[
     // Volta
-    Architecture { vendor: "nvidia", device_ids: &[0x1d81..=0x1dff], most_groups: 32, shared_kib: 96 },
+    Architecture { vendor: "nvidia", device_ids: &[0x1d81..=0x1dff], most_groups: 32 },
     // Ampere GA100
-    Architecture { vendor: "nvidia", device_ids: &[0x2080..=0x20ff], most_groups: 32, shared_kib: 164 },
+    Architecture { vendor: "nvidia", device_ids: &[0x2080..=0x20ff], most_groups: 32 },
     // Turing
-    Architecture { vendor: "nvidia", device_ids: &[0x1e00..=0x1fff, 0x2180..=0x21ff], most_groups: 16, shared_kib: 64 },
+    Architecture { vendor: "nvidia", device_ids: &[0x1e00..=0x1fff, 0x2180..=0x21ff], most_groups: 16 },
     // Hopper
-    Architecture { vendor: "nvidia", device_ids: &[0x2300..=0x237f], most_groups: 32, shared_kib: 228 },
+    Architecture { vendor: "nvidia", device_ids: &[0x2300..=0x237f], most_groups: 32 },
     // Ampere GA10x
-    Architecture { vendor: "nvidia", device_ids: &[0x2200..=0x25ff], most_groups: 16, shared_kib: 100 },
+    Architecture { vendor: "nvidia", device_ids: &[0x2200..=0x25ff], most_groups: 16 },
     // Ada
-    Architecture { vendor: "nvidia", device_ids: &[0x2680..=0x28ff], most_groups: 24, shared_kib: 100 },
+    Architecture { vendor: "nvidia", device_ids: &[0x2680..=0x28ff], most_groups: 24 },
     // GCN and RDNA, for one compute unit
-    Architecture { vendor: "amd", device_ids: &[0..=u32::MAX], most_groups: 16, shared_kib: 64 },
+    Architecture { vendor: "amd", device_ids: &[0..=u32::MAX], most_groups: 16 },
 ];
 
 const DEFAULT_REGISTERS: u32 = 65536;
@@ -64,12 +63,13 @@ pub fn occupancy(device: &Device, demand: &Demand) -> Option<Occupancy> {
         let per_scheduler = u64::from(cores.registers.unwrap_or(DEFAULT_REGISTERS)) / SCHEDULERS;
         per_scheduler / (registers.next_multiple_of(REGISTER_STEP) * demand.subgroup_size) * SCHEDULERS / subgroups
     });
+    // Under Vulkan a core's workgroups share what one may have, though CUDA can give them several times that.
     let limits = [
         (Some(resident_subgroups / subgroups), "invocations"),
         (Some(architecture.most_groups), "the most workgroups that a core takes"),
         (by_registers, "registers"),
         (
-            (architecture.shared_kib << 10).checked_div(demand.shared_bytes.next_multiple_of(SHARED_STEP)),
+            u64::from(device.max_shared_bytes).checked_div(demand.shared_bytes.next_multiple_of(SHARED_STEP)),
             "shared memory",
         ),
     ];
@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn each_resource_can_be_the_limit() {
         let cores = Some(Cores { count: 132, resident_invocations: 2048, registers: None });
-        let hopper = Device { vendor: "nvidia".into(), device_id: 0x2330, cores, ..Device::default() };
+        let hopper = Device { vendor: "nvidia".into(), device_id: 0x2330, max_shared_bytes: 49152, cores, ..Device::default() };
         let of = |invocations, registers, shared_bytes| {
             let found = occupancy(
                 &hopper,
@@ -101,7 +101,7 @@ mod tests {
         assert_eq!(of(256, 16, 0), (8, "invocations"));
         assert_eq!(of(32, 16, 0).0, 32);
         assert_eq!(of(256, 72, 0), (3, "registers"));
-        assert_eq!(of(128, 16, 49152), (4, "shared memory"));
+        assert_eq!(of(128, 16, 8192), (6, "shared memory"));
         let unknown = Device { device_id: 0xffff, ..hopper.clone() };
         assert_eq!(
             occupancy(&unknown, &Demand { invocations: 1, subgroup_size: 32, registers: None, shared_bytes: 0 }),

@@ -231,6 +231,9 @@ fn read_variables(top: &Item, settings: &[String], reader: &mut Reader) -> Resul
             *axis = axis.replaced(&parsed.unwrap_or(as_text), reader)?;
         } else if let Some(param) = params.get_mut(name) {
             let formula = parsed.as_ref().and_then(|item| reader.checked(item.formula().ok()?, &[]).ok());
+            // Plain arithmetic, such as 2**24, is no TOML, but nobody means it as text.
+            let arithmetic = || as_text.formula().ok().filter(|expr| parsed.is_none() && expr.uses.names.is_empty());
+            let formula = formula.or_else(arithmetic);
             *param = formula.unwrap_or_else(|| Expr::constant(parsed.unwrap_or(as_text).literal(), &place));
         } else {
             return Err(unknown("parameter or axis", name, &reader.names).context("--set"));

@@ -1,6 +1,6 @@
 //! Cheap facts about a device, each measured when first needed, and the work that warms it up.
 
-use super::{Telemetry, sample, size_automatically};
+use super::{Samples, sample, size_automatically};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
@@ -15,7 +15,7 @@ const COPY: u64 = 3;
 
 /// Clocks can step up as late as 440 ms after a plateau.
 const WARM_UP: Duration = Duration::from_millis(500);
-const IDLE_GAP: Duration = Duration::from_secs(1);
+const HARMLESS_GAP: Duration = Duration::from_millis(40);
 
 pub struct Baseline {
     gpu: Arc<Gpu>,
@@ -27,8 +27,10 @@ pub struct Baseline {
     gflops: Option<f64>,
     copy_gb_per_s: Option<f64>,
     warming_groups: Option<[u32; 3]>,
-    /// When the present stretch of work began, and when the device last worked.
-    busy: Option<(Instant, Instant)>,
+    best_warming_ms: f64,
+    last_work: Instant,
+    /// How long the device must work before it is timed again.
+    owed: Duration,
 }
 
 impl Baseline {
@@ -36,7 +38,7 @@ impl Baseline {
         let source =
             Source { path: "baseline.toml".into(), text: include_str!("baseline.toml").into(), ..Source::default() };
         let space = Space::new(Arc::new(Experiment::parse(source)?), device, MOST_SWEPT_POINTS)?;
-        let (floor_ms, gflops, copy_gb_per_s, warming_groups, busy) = Default::default();
+        let (floor_ms, gflops, copy_gb_per_s, warming_groups) = Default::default();
         Ok(Self {
             gpu: gpu.clone(),
             tools,
@@ -46,8 +48,7 @@ impl Baseline {
             floor_ms,
             gflops,
             copy_gb_per_s,
-            warming_groups,
-            busy,
+            warming_groups, best_warming_ms: f64::INFINITY, last_work: Instant::now(), owed: WARM_UP,
         })
     }
 
@@ -110,39 +111,75 @@ impl Baseline {
 
     /// Notes that the device has just worked.
     pub fn note_work(&mut self) {
-        let now = Instant::now();
-        self.busy = Some((self.busy.map_or(now, |(since, _)| since), now));
+        self.last_work = Instant::now();
     }
 
-    /// Keeps a GPU busy for a few milliseconds. A CPU device needs no warming, and has no cores to spare for it.
-    pub fn keep_warm(&mut self) -> Result<()> {
-        let known = self.warming_groups;
-        let (_, groups) = self.with_loaded(ARITHMETIC[0], |loaded| {
-            if let Some(groups) = known {
-                loaded.auto = groups;
-                loaded.run(1)?;
-            } else {
-                size_automatically(loaded, 2.0)?;
+    /// Notes a run that has just ended, after whatever idling came before it.
+    pub fn note_run(&mut self, milliseconds: f64) {
+        self.last_work += Duration::from_secs_f64(milliseconds / 1e3);
+    }
+
+    /// Keeps a GPU busy for a few milliseconds, and returns how many times longer that took than at its best.
+    pub fn keep_warm(&mut self) -> Result<f64> {
+        self.count_idling();
+        let (known, started) = (self.warming_groups, Instant::now());
+        let (_, (groups, batch)) = self.with_loaded(ARITHMETIC[0], |loaded| {
+            match known {
+                Some(groups) => loaded.auto = groups,
+                None => size_automatically(loaded, 2.0).map(drop)?,
             }
-            Ok(loaded.auto)
+            Ok((loaded.auto, loaded.run(1)?))
         })?;
-        self.warming_groups = Some(groups);
-        self.busy = self.busy.filter(|(_, last)| last.elapsed() < IDLE_GAP);
+        let run_ms = batch.runs[0].device_ms.filter(|ms| (0.5 * batch.host_ms..batch.host_ms).contains(ms)).unwrap_or(batch.host_ms);
+        (self.warming_groups, self.best_warming_ms) = (Some(groups), self.best_warming_ms.min(run_ms));
+        self.owed = self.owed.saturating_sub(known.map_or(Duration::ZERO, |_| started.elapsed()));
         self.note_work();
-        Ok(())
+        Ok(run_ms / self.best_warming_ms)
     }
 
-    /// Returns once the GPU has worked long enough without a gap, or reports its highest clock.
-    pub fn warm_up(&mut self, telemetry: &mut Telemetry) -> Result<()> {
-        let is_warm = |busy: Option<(Instant, Instant)>| {
-            busy.is_some_and(|(since, last)| last - since >= WARM_UP && last.elapsed() < IDLE_GAP)
-        };
-        while !self.space.device.is_cpu() && !is_warm(self.busy) {
-            self.keep_warm()?;
-            if telemetry.is_at_full_clock() {
-                self.busy = self.busy.map(|(since, last)| (last.checked_sub(WARM_UP).unwrap_or(since), last));
-            }
+    fn count_idling(&mut self) {
+        let idle = self.last_work.elapsed();
+        if idle > HARMLESS_GAP {
+            self.owed = (self.owed + idle).min(WARM_UP);
         }
-        Ok(())
+    }
+
+    /// A GPU lowers its clocks when it is mostly idle, so it works as long as it has idled, and then until it is
+    /// back at its best pace. Returns whether it had idled. A CPU device needs no warming.
+    pub fn warm_up(&mut self) -> Result<bool> {
+        self.count_idling();
+        self.note_work();
+        if self.space.device.is_cpu() || self.owed.is_zero() {
+            return Ok(false);
+        }
+        let started = Instant::now();
+        let mut slowness = self.keep_warm()?;
+        while !self.owed.is_zero() || (slowness > 1.02 && started.elapsed() < 2 * WARM_UP) {
+            slowness = self.keep_warm()?;
+        }
+        // A pace that cannot be regained, as on a hot device, is the new best.
+        self.best_warming_ms *= slowness;
+        Ok(true)
+    }
+
+    /// After an idle gap the clocks may yet fall, so the pace is checked afterwards, and the point gets a second try.
+    pub fn sample_warm(&mut self, loaded: &mut Loaded, settings: &Settings, hopeless_ms: f64) -> Result<(Samples, bool)> {
+        let mut attempt = || {
+            let had_idled = self.warm_up()?;
+            let samples = sample(loaded, settings, hopeless_ms)?;
+            self.note_work();
+            Ok((samples, had_idled && self.has_slowed()?))
+        };
+        match attempt()? {
+            (_, true) => attempt(),
+            steady => Ok(steady),
+        }
+    }
+
+    /// Whether the device has fallen clearly below the pace that the last warm-up reached.
+    fn has_slowed(&mut self) -> Result<bool> {
+        let has_slowed = self.keep_warm()? > 1.1;
+        self.owed = if has_slowed { WARM_UP } else { self.owed };
+        Ok(has_slowed)
     }
 }

@@ -9,6 +9,6 @@ mod telemetry;
 
 pub use baseline::Baseline;
 pub use judge::{Claim, LARGEST_CACHE_BYTES, cautions, disbelief};
-pub use sampler::{Samples, sample};
+use sampler::{Samples, sample};
 pub use sizing::size_automatically;
 pub use telemetry::Telemetry;

@@ -10,8 +10,10 @@ use std::time::Instant;
 const FEWEST_FOR_INTERVAL: usize = 6;
 const FEWEST_HOST_SAMPLES: usize = 3;
 const MOST_SAMPLES: usize = 1_000_000;
-/// Short runs share a submission of about this length, which spares each its own round trip.
-const BATCH_MS: f64 = 1.0;
+/// Runs share a submission of up to this length, which spares each its own round trip.
+const BATCH_MS: f64 = 10.0;
+/// The first run of a submission takes a microsecond or two more. Below this that shows, so all runs go alone.
+const SHORTEST_BATCHED_MS: f64 = 0.5;
 /// No submission costs this much every time; if the host always waits longer, the timestamps miss work.
 const SLOWEST_SUBMISSION_MS: f64 = 5.0;
 
@@ -99,9 +101,11 @@ pub fn sample(timer: &mut impl Timer, settings: &Settings, hopeless_ms: f64) -> 
         let single = timer.run(1)?;
         let run_ms = single.runs[0].device_ms.unwrap_or(single.host_ms);
         samples.add(single);
-        let batched =
-            ((BATCH_MS / run_ms) as usize).min(4 * samples.host_ms.len()).min(64).min(timer.most_runs_at_once());
-        if batched > 1 && !samples.uses_host_clock() {
+        let taken = samples.times().len();
+        let wanted = settings.min_samples.max(FEWEST_FOR_INTERVAL).max(taken + taken / 4).saturating_sub(taken);
+        let batched = wanted.min((BATCH_MS / run_ms) as usize).min(timer.most_runs_at_once());
+        let is_timed_alike = run_ms >= SHORTEST_BATCHED_MS && !samples.uses_host_clock();
+        if batched > 1 && is_timed_alike && samples.host_ms.len() >= FEWEST_HOST_SAMPLES {
             samples.add(timer.run(batched)?);
         }
         let times = samples.times();
@@ -167,8 +171,9 @@ mod tests {
     fn sampling_ends_at_the_precision_or_the_time_limit_but_not_before_min_samples() {
         assert_eq!(sampled(Settings::default(), |_| Some(2.0)).times().len(), 6);
         let noisy = |run| Some(1.1 + (crate::digest::random(1, run) % 900) as f64 / 1e3);
-        assert_eq!(sampled(Settings::default(), noisy).times().len(), 239, "0.5 s of runs that take 2.1 ms");
-        assert_eq!(sampled(Settings { min_samples: 300, ..Settings::default() }, noisy).times().len(), 300);
+        let taken = sampled(Settings::default(), noisy).times().len();
+        assert!((238..260).contains(&taken), "{taken} runs of 2 ms in 0.5 s");
+        assert!(sampled(Settings { min_samples: 300, ..Settings::default() }, noisy).times().len() >= 300);
     }
 
     #[test]
@@ -191,6 +196,7 @@ mod tests {
     fn one_bad_timestamp_is_dropped() {
         let samples =
             sampled(Settings { min_samples: 20, ..Settings::default() }, |run| Some(if run == 9 { 0.0 } else { 2.0 }));
-        assert_eq!((samples.faults, samples.times()), (1, &[2.0; 20][..]));
+        assert_eq!(samples.faults, 1);
+        assert!(samples.times().len() >= 20 && samples.times().iter().all(|time| *time == 2.0));
     }
 }

@@ -33,13 +33,6 @@ impl Telemetry {
         Self { library, uuid: format!("GPU-{}", device.uuid), last: None }
     }
 
-    pub fn is_at_full_clock(&self) -> bool {
-        let device = self.library.get().and_then(|library| library.as_ref()?.device_by_uuid(self.uuid.as_str()).ok());
-        let clocks =
-            device.and_then(|device| device.clock_info(Clock::SM).ok().zip(device.max_clock_info(Clock::SM).ok()));
-        clocks.is_some_and(|(now, highest)| now >= highest)
-    }
-
     pub fn read(&mut self) -> Reading {
         if let Some((_, reading)) = self.last.filter(|(taken, _)| taken.elapsed() < READING_LASTS) {
             return reading;

@@ -11,7 +11,7 @@ use crate::data::Contents;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::experiment::Point;
-use crate::measure::{Baseline, Claim, Telemetry, cautions, disbelief, sample, size_automatically};
+use crate::measure::{Baseline, Claim, Telemetry, cautions, disbelief, size_automatically};
 use crate::plan::{self, Job, Settings};
 use crate::results::Status;
 use crate::stats::Summary;
@@ -186,10 +186,11 @@ impl Rig {
         let settings = adjusted(job.settings, effort);
         let mut loaded = Loaded::new(&mut self.bench, &job, &work.pipelines)?;
         loaded.refresh()?;
-        self.baseline.warm_up(&mut self.telemetry)?;
         let mut first_run_ms = None;
         if job.is_auto() {
+            self.baseline.warm_up()?;
             first_run_ms = Some(size_automatically(&mut loaded, settings.auto_ms)?);
+            self.baseline.note_work();
             loaded.refresh()?;
         }
         let auto = loaded.auto;
@@ -198,6 +199,7 @@ impl Rig {
         let check = |(written, reference)| Check::new(written, &point, &workshop.tools, &mut loaded, reference);
         let checks = experiment.checks.iter().zip(references).map(check).collect::<Result<Vec<_>>>()?;
         let fresh_run_ms = loaded.run(1)?.host_ms;
+        self.baseline.note_run(fresh_run_ms);
         workshop.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, &outcome.id, &mut loaded))?;
         if let Some(fault) = first_fault(&checks, &mut loaded)? {
             (outcome.status, outcome.reason) = (Status::Wrong, fault);
@@ -210,9 +212,7 @@ impl Rig {
         let amounts = plan::work(&point, &job, auto)?;
         let declared = amounts.each_ref().map(|amount| amount.as_ref().and_then(|amount| amount.number().ok()));
         let hopeless_ms = hopeless_ms(effort, &job, auto, declared);
-        self.baseline.warm_up(&mut self.telemetry)?;
-        let samples = sample(&mut loaded, &settings, hopeless_ms)?;
-        self.baseline.note_work();
+        let (samples, has_slowed) = self.baseline.sample_warm(&mut loaded, &settings, hopeless_ms)?;
         let reading = self.telemetry.read();
         outcome.time_transfers(&mut loaded)?;
         drop(loaded);
@@ -229,6 +229,7 @@ impl Rig {
         others.into_iter().for_each(|(column, value)| outcome.set_number(column, value));
         outcome.floor_ms = self.baseline.floor_ms()?;
         outcome.notes = cautions(&claim, outcome.floor_ms);
+        outcome.notes.extend(has_slowed.then(|| "the device lowered its pace while it was timed".into()));
         outcome.notes.extend(reading.throttled_by.map(|cause| format!("the device was throttled by {cause}")));
         outcome.notes.extend((time.min > hopeless_ms).then(|| "dropped early, as clearly slower than the best".into()));
         if let Some(reason) = disbelief(&claim, device, &workshop.ceilings, &mut self.baseline)? {

@@ -6,11 +6,13 @@ use super::memory::{Buffer, Image};
 use crate::error::{Error, Kind, Result};
 use ash::vk;
 use std::sync::{Arc, PoisonError, atomic::Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub const MOST_TIMESTAMPS: usize = 4096;
 /// For the runner's own transfers, which `timeout_s` is not about.
 const HOUSEKEEPING_TIMEOUT_S: f64 = 120.0;
+/// Waking from a wait takes longer than a short run does, so the fence is polled at first.
+const POLLING: Duration = Duration::from_micros(300);
 
 pub struct Queue {
     pool: Owned<vk::CommandPool>,
@@ -66,7 +68,7 @@ impl Queue {
         record: impl FnOnce(&mut Recorder),
     ) -> Result<Submitted> {
         let gpu = &self.pool.gpu;
-        let (device, commands, fence) = (&gpu.raw, [self.commands], [self.fence.handle]);
+        let device = &gpu.raw;
         if gpu.is_stuck() {
             return Err(Error::new(Kind::DeviceLost, "the device no longer answers"));
         }
@@ -76,12 +78,12 @@ impl Queue {
         let mut ticks = vec![0u64; if gpu.device().timestamp_bits == 0 { 0 } else { timestamps }];
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the last submission has finished, so the pool, the fence and the queries are free. What `record`
-        // names is borrowed until this returns; if the wait fails, `busy` stays set and nothing is destroyed.
+        // names is borrowed until this function returns.
         unsafe {
             device
                 .reset_command_pool(self.pool.handle, vk::CommandPoolResetFlags::empty())
                 .map_err(failed("vkResetCommandPool"))?;
-            device.reset_fences(&fence).map_err(failed("vkResetFences"))?;
+            device.reset_fences(&[self.fence.handle]).map_err(failed("vkResetFences"))?;
             device.begin_command_buffer(self.commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
             if !ticks.is_empty() {
                 device.cmd_reset_query_pool(self.commands, self.queries.handle, 0, ticks.len() as u32);
@@ -94,13 +96,24 @@ impl Queue {
             });
             device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
 
-            let queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
-            gpu.busy.store(true, Ordering::SeqCst);
+        }
+        let host_ms = self.run_recorded(timeout_s, &mut ticks).inspect_err(|_| gpu.stuck.store(true, Ordering::SeqCst))?;
+        Ok(Submitted { host_ms, ticks })
+    }
+
+    fn run_recorded(&self, timeout_s: f64, ticks: &mut [u64]) -> Result<f64> {
+        let gpu = &self.pool.gpu;
+        let (device, commands, fence) = (&gpu.raw, [self.commands], self.fence.handle);
+        let queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        // A CPU device needs the core that polling would take.
+        let polling = if gpu.device().is_cpu() { Duration::ZERO } else { POLLING };
+        // SAFETY: the commands are recorded, the fence is reset, and the queue is locked. If this fails, the
+        // caller marks the device as stuck, so that nothing is destroyed under the queue.
+        unsafe {
             let started = Instant::now();
-            device
-                .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence[0])
-                .map_err(failed("vkQueueSubmit"))?;
-            let waited = device.wait_for_fences(&fence, true, (timeout_s * 1e9) as u64);
+            device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence).map_err(failed("vkQueueSubmit"))?;
+            while started.elapsed() < polling && device.get_fence_status(fence) == Ok(false) {}
+            let waited = device.wait_for_fences(&[fence], true, (timeout_s * 1e9) as u64);
             let host_ms = started.elapsed().as_secs_f64() * 1e3;
             if waited == Err(vk::Result::TIMEOUT) {
                 let error = Error::new(Kind::Timeout, format!("a submission outlasted the timeout of {timeout_s} s"));
@@ -108,15 +121,12 @@ impl Queue {
             }
             waited.map_err(failed("vkWaitForFences"))?;
             // After a loss a wait may still succeed; the fence's status tells.
-            device.get_fence_status(fence[0]).map_err(failed("vkGetFenceStatus"))?;
+            device.get_fence_status(fence).map_err(failed("vkGetFenceStatus"))?;
             if !ticks.is_empty() {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-                device
-                    .get_query_pool_results(self.queries.handle, 0, &mut ticks, flags)
-                    .map_err(failed("vkGetQueryPoolResults"))?;
+                device.get_query_pool_results(self.queries.handle, 0, ticks, flags).map_err(failed("vkGetQueryPoolResults"))?;
             }
-            gpu.busy.store(false, Ordering::SeqCst);
-            Ok(Submitted { host_ms, ticks })
+            Ok(host_ms)
         }
     }
 }

@@ -14,8 +14,8 @@ pub struct Gpu {
     position: usize,
     pub(super) raw: ash::Device,
     pub(super) queue: Mutex<vk::Queue>,
-    /// Set while the queue may still be running. Nothing may be destroyed then, so objects leak instead.
-    pub(super) busy: AtomicBool,
+    /// Set once a submission fails to finish. The queue may still run, so objects leak from then on.
+    pub(super) stuck: AtomicBool,
 }
 
 impl Gpu {
@@ -39,7 +39,7 @@ impl Gpu {
         let raw = created.map_err(failed("vkCreateDevice"))?;
         // SAFETY: the device was created with this queue.
         let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, 0) });
-        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, busy: AtomicBool::new(false) }))
+        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, stuck: AtomicBool::new(false) }))
     }
 
     pub(super) fn adapter(&self) -> &Adapter {
@@ -52,7 +52,7 @@ impl Gpu {
 
     /// Whether a submission never finished, after which only a new process can go on.
     pub fn is_stuck(&self) -> bool {
-        self.busy.load(Ordering::SeqCst)
+        self.stuck.load(Ordering::SeqCst)
     }
 
     /// Takes ownership of what `call` created.
