@@ -182,9 +182,14 @@ fn unlinked<'a>((name, cell): (&'a str, &'a str)) -> (&'a str, &'a str) {
 fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
     let mut row = winner.map_or(blank, |winner| winner.under(&header()));
     match winner {
-        Some(winner) if winner.is_ok() => {
-            row.set("point", format!("{} {}", winner.get("experiment"), describe_axes(winner.axes().map(unlinked).filter(|(name, _)| *name != "test"))))
-        }
+        Some(winner) if winner.is_ok() => row.set(
+            "point",
+            format!(
+                "{} {}",
+                winner.get("experiment"),
+                describe_axes(winner.axes().map(unlinked).filter(|(name, _)| *name != "test"))
+            ),
+        ),
         Some(_) => row.set("value", ""),
         None => {
             row.set("status", Status::Skipped.name());

@@ -129,7 +129,9 @@ fn bound_sentence(placement: &Placement, floor_ms: f64) -> String {
         ),
         "memory" => format!("memory-bound, {reached}: more arithmetic is free"),
         _ if placement.roof.as_ref().is_some_and(|roof| roof.share < 0.8) => {
-            format!("compute-bound, {reached}: the rest goes to idle lanes, dependent chains, or operations that are no multiply-adds")
+            format!(
+                "compute-bound, {reached}: the rest goes to idle lanes, dependent chains, or operations that are no multiply-adds"
+            )
         }
         _ => format!("compute-bound, {reached}: only less arithmetic, or a cheaper kind, makes it faster"),
     }

@@ -89,7 +89,8 @@ mod tests {
     #[test]
     fn each_resource_can_be_the_limit() {
         let cores = Some(Cores { count: 132, resident_invocations: 2048, registers: None });
-        let hopper = Device { vendor: "nvidia".into(), device_id: 0x2330, max_shared_bytes: 49152, cores, ..Device::default() };
+        let hopper =
+            Device { vendor: "nvidia".into(), device_id: 0x2330, max_shared_bytes: 49152, cores, ..Device::default() };
         let of = |invocations, registers, shared_bytes| {
             let found = occupancy(
                 &hopper,

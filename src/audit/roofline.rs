@@ -79,7 +79,8 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
     } else if job.settings.cold || job.working_set_bytes() > LARGEST_CACHE_BYTES {
         // Reading and writing have ceilings of their own, and each takes its share of the time.
         let blend = |(read, write): (f64, f64)| requested / (mix.loaded() / read + mix.stored() / write);
-        let blended = ceilings.get("memory_read").zip(ceilings.get("memory_write")).filter(|_| requested > 0.0).map(blend);
+        let blended =
+            ceilings.get("memory_read").zip(ceilings.get("memory_write")).filter(|_| requested > 0.0).map(blend);
         ("memory", blended.or(ceilings.highest("memory_")))
     } else {
         ("last-level cache", ceilings.get("last_cache_read"))

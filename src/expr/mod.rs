@@ -182,7 +182,7 @@ impl Expr {
     /// The expression as written, without its TOML quotes.
     pub fn written(&self) -> &str {
         let text = self.place.file.text.get(self.place.span.clone()).unwrap_or("");
-        text.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(text)
+        ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
     }
 
     pub fn eval(&self, names: &dyn Names) -> Result<Value> {

@@ -1,1 +1,81 @@
+use super::*;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
+fn eval(text: &str) -> Result<Value> {
+    Expr::parse(text, &Place::whole("test", text))?.eval(&vec![("n", Value::Int(7)), ("xs", Value::list([3u32, 5, 8]))])
+}
+
+fn expressions() -> impl Strategy<Value = String> {
+    let leaf = prop_oneof![
+        (0..40i32).prop_map(|number| number.to_string()),
+        (0..400i32).prop_map(|tenths| format!("{:.1}", f64::from(tenths) / 10.0)),
+        Just("n".to_owned()),
+        Just("xs[-1]".to_owned()),
+    ];
+    let operators: Vec<&str> = "+ - * / // % & | ^ >> < <= == != > and or".split(' ').collect();
+    leaf.prop_recursive(4, 24, 3, move |inner| {
+        let operator = prop::sample::select(operators.clone());
+        let function = prop::sample::select(vec!["abs", "round", "floor", "ceil", "-", "not ", ""]);
+        prop_oneof![
+            4 => (inner.clone(), operator, inner.clone()).prop_map(|(a, operator, b)| format!("{a} {operator} {b}")),
+            2 => (function, inner.clone()).prop_map(|(function, a)| format!("({function}({a}))")),
+            1 => (inner.clone(), 0..4i32).prop_map(|(a, power)| format!("-({a}) ** {power}")),
+            1 => (inner.clone(), inner.clone()).prop_map(|(a, b)| format!("min({a}, {b})")),
+            1 => (inner.clone(), inner.clone(), inner.clone()).prop_map(|(a, c, b)| format!("{a} if ({c}) else {b}")),
+            1 => inner.prop_map(|a| format!("sum(k * ({a}) for k in range(3))")),
+        ]
+    })
+}
+
+#[test]
+fn expressions_mean_what_they_mean_in_python() {
+    const ORACLE: &str = "import sys\nfrom math import floor, ceil\nn, xs = 7, [3, 5, 8]\nfor line in sys.stdin.readlines():\n \
+        try: print(repr(+eval(line)))\n except (ArithmeticError, TypeError, ValueError): print('error')";
+    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let texts: Vec<String> = (0..3000).map(|_| expressions().new_tree(&mut runner).unwrap().current()).collect();
+    let mut python =
+        Command::new("python3").args(["-c", ORACLE]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    python.stdin.take().unwrap().write_all(texts.join("\n").as_bytes()).unwrap();
+    let answers = String::from_utf8(python.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(answers.lines().count(), texts.len());
+    for (text, answer) in texts.iter().zip(answers.lines()) {
+        match (eval(text), answer.parse::<i128>(), answer.parse::<f64>()) {
+            (Ok(ours), Ok(exact), _) => assert_eq!(ours.exact(), Some(exact), "{text}"),
+            (Ok(Value::Float(ours)), _, Ok(float)) => {
+                assert!((ours - float).abs() <= 1e-12 * float.abs(), "{text}: {ours}")
+            }
+            (ours, ..) => assert!(ours.is_err() && answer == "error", "{text}: {ours:?}, and Python {answer}"),
+        }
+    }
+}
+
+#[test]
+fn precedence_and_exactness() {
+    for (text, expected) in
+        [("-7**2", -49), ("2**3**2", 512), ("1 << 2 + 3", 32), ("ceil_div(7, 2)", 4), ("2**126 // 2**120", 64)]
+    {
+        assert_eq!(eval(text).unwrap().exact(), Some(expected), "{text}");
+    }
+    assert_eq!(eval("sum(sum(j * k for j in range(k)) for k in range(4))").unwrap(), Value::Int(11));
+}
+
+#[test]
+fn mistakes_name_their_remedy() {
+    let deep = format!("{}1{}", "(".repeat(100), ")".repeat(100));
+    for (text, expected) in [
+        ("2**127", "128 bits"),
+        ("n && n", "write `and`"),
+        ("sqr(4)", "did you mean `sqrt`"),
+        ("xs[3]", "outside the 3 elements"),
+        ("sum(1 for k in range(10**12))", "steps of work"),
+        (&"1+".repeat(2000), "1,000 nodes"),
+        (&deep, "64 levels"),
+    ] {
+        let error = eval(text).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+    assert!(eval("7 / 2").unwrap().integer().unwrap_err().to_string().contains("ceil_div"));
+}

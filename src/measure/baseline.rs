@@ -48,7 +48,10 @@ impl Baseline {
             floor_ms,
             gflops,
             copy_gb_per_s,
-            warming_groups, best_warming_ms: f64::INFINITY, last_work: Instant::now(), owed: WARM_UP,
+            warming_groups,
+            best_warming_ms: f64::INFINITY,
+            last_work: Instant::now(),
+            owed: WARM_UP,
         })
     }
 
@@ -130,7 +133,10 @@ impl Baseline {
             }
             Ok((loaded.auto, loaded.run(1)?))
         })?;
-        let run_ms = batch.runs[0].device_ms.filter(|ms| (0.5 * batch.host_ms..batch.host_ms).contains(ms)).unwrap_or(batch.host_ms);
+        let run_ms = batch.runs[0]
+            .device_ms
+            .filter(|ms| (0.5 * batch.host_ms..batch.host_ms).contains(ms))
+            .unwrap_or(batch.host_ms);
         (self.warming_groups, self.best_warming_ms) = (Some(groups), self.best_warming_ms.min(run_ms));
         self.owed = self.owed.saturating_sub(known.map_or(Duration::ZERO, |_| started.elapsed()));
         self.note_work();
@@ -163,7 +169,12 @@ impl Baseline {
     }
 
     /// After an idle gap the clocks may yet fall, so the pace is checked afterwards, and the point gets a second try.
-    pub fn sample_warm(&mut self, loaded: &mut Loaded, settings: &Settings, hopeless_ms: f64) -> Result<(Samples, bool)> {
+    pub fn sample_warm(
+        &mut self,
+        loaded: &mut Loaded,
+        settings: &Settings,
+        hopeless_ms: f64,
+    ) -> Result<(Samples, bool)> {
         let mut attempt = || {
             let had_idled = self.warm_up()?;
             let samples = sample(loaded, settings, hopeless_ms)?;

@@ -62,7 +62,8 @@ impl Samples {
                 self.device_ms.push(device_ms);
                 self.pass_ms.push(run.pass_ms);
                 self.overhead_ms.extend(alone.then_some(batch.host_ms - device_ms));
-                self.has_covered_run |= batch.host_ms < 10.0 * device_ms + SLOWEST_SUBMISSION_MS * batch.submissions as f64;
+                self.has_covered_run |=
+                    batch.host_ms < 10.0 * device_ms + SLOWEST_SUBMISSION_MS * batch.submissions as f64;
             } else {
                 self.faults += 1;
                 self.fault = if exceeds_host { "backwards or longer than the host's time" } else { "zero" };
@@ -188,7 +189,11 @@ mod tests {
     #[test]
     fn timestamps_that_miss_the_work_give_way_too() {
         let mut samples = Samples::default();
-        samples.add(Batch { runs: vec![Run { device_ms: Some(0.02), pass_ms: vec![] }], host_ms: 30.0, submissions: 1 });
+        samples.add(Batch {
+            runs: vec![Run { device_ms: Some(0.02), pass_ms: vec![] }],
+            host_ms: 30.0,
+            submissions: 1,
+        });
         assert_eq!((samples.times(), samples.broken_clock()), (&[30.0][..], Some("far shorter than the host's time")));
     }
 

@@ -64,8 +64,8 @@ mod tests {
 
     #[test]
     fn a_fixed_cost_may_hide_the_small_points() {
-        assert_eq!(suspects(&AMOUNTS, true, |amount| 50.0 + amount * 1e-5), []);
-        assert_eq!(suspects(&AMOUNTS, true, |amount| f64::max(50.0, amount * 1e-3)), []);
+        assert_eq!(suspects(&AMOUNTS, true, |amount| 50.0 + amount * 1e-5), [0.0; 0]);
+        assert_eq!(suspects(&AMOUNTS, true, |amount| f64::max(50.0, amount * 1e-3)), [0.0; 0]);
     }
 
     #[test]
@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_folded_chain_is_found_once_the_series_is_complete() {
-        assert_eq!(suspects(&AMOUNTS, false, |_| 0.004), []);
+        assert_eq!(suspects(&AMOUNTS, false, |_| 0.004), [0.0; 0]);
         assert_eq!(suspects(&AMOUNTS, true, |_| 0.004), AMOUNTS[1..]);
     }
 }

@@ -28,7 +28,9 @@ pub fn is_plain_number(cell: &str) -> bool {
 fn needs_quote(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_numeric = bare.contains(|character: char| character.is_ascii_digit())
-        && bare.chars().all(|character| character.is_ascii_digit() || ".,:/-+eE% ".contains(character));
+        && bare.chars().all(|character| {
+            character.is_ascii_digit() || character.is_whitespace() || ".,:/-+eE%'".contains(character)
+        });
     let is_version = bare.split('.').count() > 2 && bare.starts_with("0.");
     bare.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
         || (is_numeric && !is_version && !bare.starts_with(['e', 'E']))

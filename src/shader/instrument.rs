@@ -83,6 +83,9 @@ pub fn instrument(original: &Module, target: &Target) -> Result<Instrumented> {
     }
     module.entry_points.retain(|point| word(point, 1) == Some(entry));
     module.execution_modes.retain(|mode| word(mode, 0) == Some(entry));
+    for mode in module.execution_modes.iter_mut().filter(|mode| spirv::ids(mode).count() > 1) {
+        *mode = Instruction::new(Op::ExecutionModeId, None, None, std::mem::take(&mut mode.operands));
+    }
     let mut builder = Builder::new_from_module(module);
     let failed = |cause| Error::runtime(format!("cannot add the counters: {cause}"));
     let (count, void, uint) =

@@ -31,10 +31,13 @@ pub fn parse(words: &[u32]) -> Result<dr::Module> {
         let (instruction, after) =
             length.and_then(|length| rest.split_at_checked(length)).ok_or_else(|| malformed("it is cut short"))?;
         match (Op::from_u32(first & 0xffff), instruction) {
-            (Some(Op::ExtInstImport), [_, id, name, ..]) if name.to_le_bytes() == *b"NonS" => {
-                non_semantic.extend([id])
-            }
+            (Some(Op::ExtInstImport), [_, id, name, ..]) if name.to_le_bytes() == *b"NonS" => non_semantic.extend([id]),
             (Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR), [_, _, _, set, ..]) if non_semantic.contains(set) => {}
+            // rspirv cannot place this one either, but reads its operands as those of its twin.
+            (Some(Op::ExecutionModeId), [_, operands @ ..]) => {
+                kept.push(first & 0xffff_0000 | Op::ExecutionMode as u32);
+                kept.extend(operands);
+            }
             _ => kept.extend(instruction),
         }
         rest = after;

@@ -92,12 +92,13 @@ impl Queue {
                 device,
                 commands: self.commands,
                 queries: self.queries.handle,
-                unwritten: 0..ticks.len() as u32, is_software: gpu.device().is_cpu(),
+                unwritten: 0..ticks.len() as u32,
+                is_software: gpu.device().is_cpu(),
             });
             device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
-
         }
-        let host_ms = self.run_recorded(timeout_s, &mut ticks).inspect_err(|_| gpu.stuck.store(true, Ordering::SeqCst))?;
+        let host_ms =
+            self.run_recorded(timeout_s, &mut ticks).inspect_err(|_| gpu.stuck.store(true, Ordering::SeqCst))?;
         Ok(Submitted { host_ms, ticks })
     }
 
@@ -111,7 +112,9 @@ impl Queue {
         // caller marks the device as stuck, so that nothing is destroyed under the queue.
         unsafe {
             let started = Instant::now();
-            device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence).map_err(failed("vkQueueSubmit"))?;
+            device
+                .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence)
+                .map_err(failed("vkQueueSubmit"))?;
             while started.elapsed() < polling && device.get_fence_status(fence) == Ok(false) {}
             let waited = device.wait_for_fences(&[fence], true, (timeout_s * 1e9) as u64);
             let host_ms = started.elapsed().as_secs_f64() * 1e3;
@@ -124,7 +127,9 @@ impl Queue {
             device.get_fence_status(fence).map_err(failed("vkGetFenceStatus"))?;
             if !ticks.is_empty() {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-                device.get_query_pool_results(self.queries.handle, 0, ticks, flags).map_err(failed("vkGetQueryPoolResults"))?;
+                device
+                    .get_query_pool_results(self.queries.handle, 0, ticks, flags)
+                    .map_err(failed("vkGetQueryPoolResults"))?;
             }
             Ok(host_ms)
         }

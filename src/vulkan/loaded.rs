@@ -213,7 +213,8 @@ impl<'a> Loaded<'a> {
         };
         let mut batch = Batch {
             runs: vec![Run { device_ms: None, pass_ms: vec![0.0; self.job.passes.len()] }; count],
-            host_ms: 0.0, submissions: self.timed.len(),
+            host_ms: 0.0,
+            submissions: self.timed.len(),
         };
         for submission in &self.timed {
             let record = |recorder: &mut Recorder| (0..count).for_each(|_| scene.record(recorder, submission));

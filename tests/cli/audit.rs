@@ -1,0 +1,92 @@
+//! `runner audit` on kernels whose answers are known.
+
+use crate::sandbox::*;
+
+const SHADER: &str = r#"#version 450
+layout(binding = 0) buffer Data { float data[]; };
+#include "square.glsl"
+void main() {
+    uint id = gl_GlobalInvocationID.x;
+    if (id >= 1000) return;
+    float x = data[id];
+    if (id / TOGETHER % 4 == 0) {
+        x = square(x) * x + 1.0;
+    }
+    for (uint k = 0; k < id % 8; k++) {
+        x = sin(x);
+    }
+    data[id] = x;
+}"#;
+
+const EXPERIMENT: &str = r#"
+[sweep]
+together = [1, 64]
+[kernel]
+source = "k.comp"
+defines = { TOGETHER = "${together}" }
+workgroup = 64
+extent = 1024
+vulkan = "1.3"
+flops = 1
+[buffers]
+data = { type = "f32", length = 1024, init = 0.5 }
+[verify.data]
+point = { together = "${together}" }
+"#;
+
+fn line<'a>(lines: &'a [Row], together: &str, file: &str, line: &str) -> &'a Row {
+    lines.iter().find(|row| row["together"] == together && row["file"].ends_with(file) && row["line"] == line).unwrap()
+}
+
+#[test]
+fn counts_are_exact_and_idle_lanes_are_traced_to_their_lines() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("k.comp", SHADER)
+        .write("square.glsl", "float square(float x) {\n    return x * x;\n}")
+        .write("e.toml", EXPERIMENT);
+    sandbox
+        .run("audit e.toml --lines lines.csv --emit out --report")
+        .expect(0)
+        .says("the loop at k.comp:11 diverges")
+        .says("`flops` declares 1, but 750");
+    let rows = sandbox.rows("results/e.audit.csv");
+    assert_eq!([column(&rows, "counted_flops"), column(&rows, "counted_bytes")], [["750", "768"], ["8000", "8000"]]);
+    assert_eq!(column(&rows, "counted_transcendentals"), ["3500", "3500"]);
+    let lines = sandbox.rows("lines.csv");
+    for (together, lane_use, executions) in [("1", "25", "250"), ("64", "100", "256")] {
+        for row in [line(&lines, together, "k.comp", "9"), line(&lines, together, "square.glsl", "2")] {
+            assert_eq!([&row["lane_use_pct"], &row["executions"]], [lane_use, executions]);
+        }
+    }
+    assert!(sandbox.read("results/e.audit.html").contains("x = square(x) * x + 1.0;"));
+    let instrumented = sandbox.list("out", "counting.spv");
+    assert_eq!(instrumented.len(), 2);
+    instrumented.iter().for_each(|module| {
+        drop(finish(sandbox.program("spirv-val").args(["--target-env", "vulkan1.3"]).arg(module)).expect(0))
+    });
+
+    // The ceilings are saved now, so an ordinary run is placed under them too.
+    assert!(number(&sandbox.measure(EXPERIMENT, 0)[0], "roof_pct") > 0.0);
+    sandbox
+        .write("e.toml", EXPERIMENT.replace("workgroup = 64", "workgroup = 2"))
+        .run("audit e.toml")
+        .expect(0)
+        .says("subgroups start partly filled");
+
+    sandbox.run("examples .").expect(0);
+    sandbox
+        .run("audit experiments/divergence.toml --set ways=4")
+        .expect(0)
+        .says("the branch at divergence.comp:9 diverges");
+    let audited = |arguments: &str| {
+        parse(&sandbox.run(&format!("audit experiments/{arguments} --out -")).expect(0).stdout).remove(0)
+    };
+    let reference = audited("fma_reference.toml");
+    assert!((number(&reference, "counted_flops") / 256e6 - 1.0).abs() < 1e-3);
+    let saxpy = audited("saxpy.toml --set n=1000000 --set width=4 --set size=128");
+    assert_eq!([&saxpy["counted_flops"], &saxpy["counted_bytes"]], ["2000000", "12000000"]);
+    assert_eq!(audited("dispatch_overhead.toml --set groups=1 --set dispatches=1")["bound"], "overhead");
+    let drawn = audited("branch_count.toml --set stage=fragment --set branches=4");
+    assert!(drawn["notes"].contains("only compute shaders") && number(&drawn, "time_ms") > 0.0);
+}

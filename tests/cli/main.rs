@@ -1,0 +1,11 @@
+//! Runs the program as users do: on lavapipe, with the validation layer on and any message a failure.
+
+mod analysis;
+mod audit;
+mod believability;
+mod docs;
+mod running;
+mod sandbox;
+mod shaders;
+mod shipped;
+mod survival;

@@ -1,0 +1,153 @@
+//! A folder to run `runner` in, and what came of a run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A kernel that is quick to compile and to time; `n` is for the test to define.
+pub const QUICK: &str = r#"
+[kernel]
+code = """
+layout(push_constant) uniform Inputs { uint n; };
+layout(binding = 0) buffer Result { uint result; };
+void main() { result = n; }
+"""
+push = { n = "n" }
+[buffers]
+result = { type = "u32", length = 1 }
+[measure]
+max_time_s = 0
+"#;
+
+pub type Row = HashMap<String, String>;
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("no number in `{column}`: {row:?}"))
+}
+
+pub fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| row[name].as_str()).collect()
+}
+
+pub fn parse(text: &str) -> Vec<Row> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+fn lavapipe_in(prefix: &Path) -> PathBuf {
+    let mut manifests =
+        std::fs::read_dir(prefix.join("share/vulkan/icd.d")).expect("no Vulkan driver: run scripts/test");
+    let native =
+        |path: &PathBuf| path.to_string_lossy().contains("lvp_icd") && !path.to_string_lossy().contains("i686");
+    manifests.find_map(|entry| Some(entry.unwrap().path()).filter(native)).expect("no lavapipe: run scripts/test")
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn expect(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}\n{}", self.stdout, self.stderr);
+        assert!(!self.stderr.contains("panicked") && !self.stderr.contains("validation layer"), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+}
+
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let environment = vec![("VK_DRIVER_FILES", lavapipe_in("/usr".as_ref()).display().to_string())];
+        Self { folder: tempfile::Builder::new().prefix("runner tëst ").tempdir().unwrap(), environment }
+    }
+
+    /// With the lavapipe and the layer under `NEWER_MESA` ahead of the system's, if that is set.
+    pub fn with_two_devices() -> Option<Self> {
+        let (prefix, mut sandbox) = (PathBuf::from(std::env::var_os("NEWER_MESA")?), Self::new());
+        sandbox.environment[0].1.insert_str(0, &format!("{}:", lavapipe_in(&prefix).display()));
+        sandbox.environment.push(("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").display().to_string()));
+        sandbox.environment.push(("LD_LIBRARY_PATH", prefix.join("lib").display().to_string()));
+        Some(sandbox)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn rows(&self, name: &str) -> Vec<Row> {
+        parse(&self.read(name))
+    }
+
+    /// The files in a folder whose names end so.
+    pub fn list(&self, folder: &str, ending: &str) -> Vec<PathBuf> {
+        let all = std::fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+        let mut paths: Vec<_> = all.filter(|path| path.to_string_lossy().ends_with(ending)).collect();
+        paths.sort();
+        paths
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.folder.path())
+            .envs(self.environment.clone())
+            .env("RUNNER_CACHE_DIR", self.path("cache"));
+        command
+    }
+
+    /// Commands that use a device get `--validate`.
+    pub fn command(&self, line: &str) -> Command {
+        let words = shlex::split(line).unwrap();
+        let uses_device = words[0].ends_with(".toml") || ["audit", "tune", "peak"].contains(&words[0].as_str());
+        let mut command = self.program(env!("CARGO_BIN_EXE_runner"));
+        command.args(words).args(uses_device.then_some("--validate"));
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Finished {
+        finish(&mut self.command(line))
+    }
+
+    /// Writes `e.toml`, runs it, and returns its rows.
+    #[track_caller]
+    pub fn measure(&self, experiment: &str, status: i32) -> Vec<Row> {
+        self.write("e.toml", experiment).run("e.toml").expect(status);
+        self.rows("results/e.csv")
+    }
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Finished { status: output.status.code().unwrap_or(-1), stdout, stderr }
+}
