@@ -76,9 +76,11 @@ pub fn starter(shader: &Path, include: Vec<PathBuf>, defines: Vec<(String, Strin
     }
     kernel.push("# bytes = \"8 * n\"  # declare flops, ops or bytes to get a rate".into());
     let params = "[params]\nside = 64\nn = \"side * side\"  # elements in each buffer; raise it once the values below are right\n";
-    let addressed = addressed
-        .then_some("\n[buffers.addressed]  # what the shader reaches by address\ntype = \"f32\"\nlength = \"4 * n\"\n")
-        .unwrap_or("");
+    let addressed = if addressed {
+        "\n[buffers.addressed]  # what the shader reaches by address\ntype = \"f32\"\nlength = \"4 * n\"\n"
+    } else {
+        ""
+    };
     let name = shader.file_name().unwrap_or_default().to_string_lossy();
     Ok(format!(
         "description = {}\n\n{params}\n{sweep}\n{}\n{}{addressed}\n# [verify.NAME]\n# expr = \"2 * input[i]\"  # check an output before it is timed",

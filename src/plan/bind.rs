@@ -27,8 +27,11 @@ pub fn position_of(name: &str, resources: &[Resource]) -> Result<usize> {
     found.ok_or_else(|| unknown("buffer or image", name, resources.iter().map(|resource| &resource.name)))
 }
 
+/// The resources behind a binding; none is a sampler that was left unbound.
+type Positions = Vec<Option<usize>>;
+
 /// Each used binding with its resources. Blocks that alias one binding each get an entry.
-pub type Connections<'a> = Vec<(&'a Binding, Vec<Option<usize>>)>;
+pub type Connections<'a> = Vec<(&'a Binding, Positions)>;
 
 pub fn connect<'a>(
     listed: &[(String, Expr)],
@@ -36,7 +39,7 @@ pub fn connect<'a>(
     interface: &'a Interface,
     resources: &[Resource],
 ) -> Result<Connections<'a>> {
-    let mut chosen: BTreeMap<(u32, u32), Vec<Option<usize>>> = BTreeMap::new();
+    let mut chosen: BTreeMap<(u32, u32), Positions> = BTreeMap::new();
     for (key, value) in listed {
         let numbered = |binding: &&Binding| {
             let (set, number) = key.split_once('.').unwrap_or(("0", key));
@@ -91,7 +94,7 @@ pub fn connect<'a>(
 }
 
 /// One slot for each binding number.
-pub fn slots(connections: &Connections) -> Result<(Vec<Slot>, Vec<Vec<Option<usize>>>)> {
+pub fn slots(connections: &Connections) -> Result<(Vec<Slot>, Vec<Positions>)> {
     let (mut slots, mut bound) = (Vec::<Slot>::new(), Vec::new());
     for (binding, positions) in connections {
         match slots.last_mut().filter(|last| (last.set, last.binding) == (binding.set, binding.binding)) {

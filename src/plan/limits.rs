@@ -193,10 +193,10 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
         device.max_push_bytes,
     )?;
     if let Grid::Groups(groups) = launch.grid {
-        for axis in 0..3 {
+        for (axis, count) in groups.into_iter().enumerate() {
             at_most(
                 format_args!("groups in {}", &"xyz"[axis..=axis]),
-                groups[axis],
+                count,
                 "maxComputeWorkGroupCount",
                 device.max_groups[axis],
             )?;

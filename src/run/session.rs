@@ -22,8 +22,11 @@ pub struct Fleet {
     validate: bool,
 }
 
+/// The devices, and the loader's warnings.
+type Found = (Vec<Device>, Vec<String>);
+
 /// A new worker with the devices that it found, or with why it found none.
-fn start(validate: bool) -> Result<(Worker, Result<(Vec<Device>, Vec<String>)>)> {
+fn start(validate: bool) -> Result<(Worker, Result<Found>)> {
     let mut worker = Worker::start(validate)?;
     let found = match worker.listen(Some(PATIENCE))? {
         Heard::Event(Event::Devices { devices, warnings }) => Ok((devices, warnings)),

@@ -73,7 +73,7 @@ fn the_report_works_in_a_browser_and_text_stays_text() {
         const sorted = cells(3);
         document.getElementById('filter').value = 'n=1 alert';
         document.getElementById('filter').dispatchEvent(new Event('input'));
-        document.title = [sorted, cells(2), document.scripts.length, window.alerted].join(' ');
+        document.title = [sorted, cells(2), document.scripts.length, String(window.alerted)].join(' ');
     }</script>"#;
     let page = sandbox
         .read("results/e.html")
@@ -94,7 +94,7 @@ fn the_report_works_in_a_browser_and_text_stays_text() {
         "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --dump-dom"
             .split(' '),
     );
-    let title = "<title>2000|2000|2000|2000|1|1|1|1 &lt;script&gt;alert(1)&lt;/script&gt; 4</title>";
+    let title = "<title>2000|2000|2000|2000|1|1|1|1 &lt;script&gt;alert(1)&lt;/script&gt; 4 undefined</title>";
     finish(browser.arg(sandbox.path("page.html"))).says(title).says("<b>skipped</b>: label=1-2");
     sandbox.run("report results/e.csv --out chart.svg").expect(0);
     assert!(sandbox.read("chart.svg").starts_with("<svg") && !sandbox.read("chart.svg").contains("<script"));

@@ -11,13 +11,17 @@ fn follow(text: &str, sandbox: &Sandbox) -> usize {
     let mut commands = 0;
     for (marker, body) in text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
         match marker.split_once(' ') {
-            Some((_, name)) => drop(sandbox.write(name, body)),
+            Some((_, name)) => {
+                sandbox.write(name, body);
+            }
             None if marker == "console" => {
                 for line in body.lines().filter_map(|line| line.strip_prefix("$ runner ")) {
                     let (line, target) =
                         line.split_once(" > ").map_or((line, None), |(line, target)| (line, Some(target)));
                     let output = sandbox.run(line).expect(0).stdout;
-                    target.into_iter().for_each(|target| drop(sandbox.write(target, &output)));
+                    if let Some(target) = target {
+                        sandbox.write(target, &output);
+                    }
                     commands += 1;
                 }
             }
