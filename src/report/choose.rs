@@ -43,10 +43,7 @@ impl<'a> Dimension<'a> {
 }
 
 fn label(row: &Row, columns: &[&str]) -> String {
-    let is_clear_alone = |name: &str| {
-        ["device", "unit", "test"].contains(&name)
-            || (columns.len() == 1 && row.number(name).is_none() && row.get(name).len() > 5)
-    };
+    let is_clear_alone = |name: &str| ["device", "unit", "test"].contains(&name);
     joined(
         columns
             .iter()
@@ -144,6 +141,11 @@ impl<'a> Chooser<'a> {
         let x =
             chosen.as_ref().or(free.max_by_key(|axis| (axis.is_numeric && axis.values.len() > 2, axis.values.len())));
         let draws_lines = x.is_some_and(|x| x.is_numeric && x.values.len() > 1);
+        // With no axis to draw lines along and none chosen, each bar is a whole point.
+        let along: Vec<&str> = match x.filter(|_| draws_lines || chosen.is_some()) {
+            Some(x) => vec![x.name],
+            None => self.axes.iter().map(|axis| axis.name).filter(|name| !is_placed(name)).collect(),
+        };
         let devices = Dimension::of("device", &self.rows);
         let role = |role| {
             self.plot
@@ -153,7 +155,7 @@ impl<'a> Chooser<'a> {
         };
         let (mut series, mut facets, mut hidden) = (role("series"), role("facet"), Vec::new());
         // A column that `[plot]` names may stand for an axis, which then needs no place of its own.
-        let placed: Vec<&str> = x.map(|x| x.name).into_iter().chain(series.0.clone()).chain(facets.0.clone()).collect();
+        let placed: Vec<&str> = [&along[..], &series.0, &facets.0].concat();
         let places = grouped(&self.rows, |row| label(row, &placed));
         let adds_something = |axis: &&Dimension| {
             places.values().any(|rows| rows.iter().any(|row| row.get(axis.name) != rows[0].get(axis.name)))
@@ -166,7 +168,9 @@ impl<'a> Chooser<'a> {
             match if is_series {
                 Some(&mut series)
             } else {
-                Some(&mut facets).filter(|facets| facets.1 * count <= MOST_FACETS || axis.name == "device")
+                Some(&mut facets).filter(|facets| {
+                    (facets.1 * count <= MOST_FACETS && !self.plot.contains_key("series")) || axis.name == "device"
+                })
             } {
                 Some((names, product)) => {
                     names.push(axis.name);
@@ -182,7 +186,7 @@ impl<'a> Chooser<'a> {
             let labels = Labels { title: &title, x: x.map_or("", |x| x.name), y: &measured };
             match x.filter(|_| draws_lines) {
                 Some(x) => self.lines(&labels, x, &names, &grouped(&rows, |row| label(row, &series.0))),
-                None => self.bars(&labels, x, &names, &series.0, &rows),
+                None => self.bars(&labels, &along, &names, &series.0, &rows),
             }
         };
         grouped(&self.rows, |row| label(row, &facets.0)).into_iter().take(2 * MOST_FACETS).map(chart).collect()
@@ -205,8 +209,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn bars(&self, labels: &Labels, x: Option<&Dimension>, names: &[String], series: &[&str], rows: &[&Row]) -> Canvas {
-        let mut places = grouped(rows, |row| x.map_or(String::new(), |x| row.get(x.name).to_owned()));
+    fn bars(&self, labels: &Labels, along: &[&str], names: &[String], series: &[&str], rows: &[&Row]) -> Canvas {
+        let mut places = grouped(rows, |row| joined(along.iter().map(|name| row.get(name)), " · "));
         let mut title = labels.title.to_owned();
         if places.len() > MOST_BARS {
             let best = |rows: &Vec<&Row>| rows.iter().filter_map(|row| self.goal.cost(row)).fold(f64::MAX, f64::min);
@@ -217,8 +221,9 @@ impl<'a> Chooser<'a> {
             let by_name = grouped(&rows, |row| label(row, series));
             (place, names.iter().map(|name| self.mark(by_name.get(name)?)).collect())
         };
+        let unit = format!("{}, by {}", labels.y, along.join(" · "));
         charts::bars(
-            &Labels { title: &title, ..*labels },
+            &Labels { title: &title, y: unit.trim_end_matches(", by "), ..*labels },
             names,
             &places.into_iter().take(MOST_BARS).map(group).collect::<Vec<_>>(),
             false,

@@ -6,7 +6,7 @@ use std::fmt::Write;
 pub const WIDTH: f64 = 640.0;
 const LINE: f64 = 17.0;
 /// About the width of a character at the charts' font size.
-pub const CHARACTER: f64 = 6.6;
+pub const CHARACTER: f64 = 7.0;
 const COLORS: [&str; 10] =
     ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4e9c", "#7f7f7f", "#8c564b", "#222222"];
 
@@ -79,11 +79,11 @@ impl Scale {
 
     /// A scale for an axis's sorted values: logarithmic if they grow by factors, and then ticked at the values.
     pub fn along(values: &[f64]) -> Self {
-        let (first, middle, last) = (values[0], values[values.len() / 2], values[values.len() - 1]);
-        let is_geometric = first > 0.0
-            && values.len() > 2
-            && last >= 4.0 * first
-            && middle / (first * last).sqrt() < (first + last) / 2.0 / middle;
+        let (first, last) = (values[0], values[values.len() - 1]);
+        let widest_gap = |map: fn(f64) -> f64| {
+            values.windows(2).map(|pair| map(pair[1]) - map(pair[0])).fold(0.0, f64::max) / (map(last) - map(first))
+        };
+        let is_geometric = first > 0.0 && last >= 4.0 * first && widest_gap(f64::ln) < widest_gap(|value| value);
         if !is_geometric {
             return Self::spanning(values.iter().copied(), false, false);
         }
@@ -184,7 +184,7 @@ impl Canvas {
     }
 
     pub fn x_label(&mut self, label: &str) {
-        self.text(self.x(0.5), self.y(0.0) + 2.2 * LINE, "middle", &shortened(label, 60));
+        self.text(self.x(0.5), self.y(0.0) + 2.2 * LINE, "middle", &shortened(label, 80));
     }
 
     pub fn y_axis(&mut self, scale: &Scale, label: &str) {

@@ -6,6 +6,7 @@ use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
 use std::collections::{HashMap, HashSet};
 
 const HEADER_WORDS: usize = 5;
+const MOST_IDS: u32 = 4_194_303;
 
 pub fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the SPIR-V is malformed: {cause}")).help("check it with spirv-val")
@@ -24,6 +25,9 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 
 /// Parses a module without its non-semantic instructions, which rspirv cannot place.
 pub fn parse(words: &[u32]) -> Result<dr::Module> {
+    if words[3] > MOST_IDS {
+        return Err(malformed("it has more ids than SPIR-V's limit of 4,194,303"));
+    }
     let (mut kept, mut rest) = (words[..HEADER_WORDS].to_vec(), &words[HEADER_WORDS..]);
     let mut non_semantic = HashSet::<&Word>::new();
     while let Some(first) = rest.first() {

@@ -51,3 +51,10 @@ fn shared_memory_follows_specialisation_constants() {
         [72, 1608, 120]
     );
 }
+
+#[test]
+fn an_absurd_id_bound_is_refused() {
+    let mut bytes = Compiler::new(None).built_in("void main() {}", Stage::Compute).unwrap().bytes();
+    bytes[12..16].fill(0xff);
+    assert!(Module::new(&bytes, &[], None, None).err().unwrap().to_string().contains("more ids"));
+}
