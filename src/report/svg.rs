@@ -87,12 +87,10 @@ impl Scale {
         if !is_geometric {
             return Self::spanning(values.iter().copied(), false, false);
         }
-        Self {
-            low: first,
-            high: last,
-            is_log: true,
-            ticks: values.iter().copied().step_by(values.len().div_ceil(10)).collect(),
-        }
+        // Labels need a thirteenth of the axis each.
+        let mut ticks = values.to_vec();
+        ticks.dedup_by(|next, kept| (*next / *kept).ln() < (last / first).ln() / 13.0);
+        Self { low: first, high: last, is_log: true, ticks }
     }
 
     pub fn bounds(&self) -> (f64, f64) {

@@ -40,6 +40,8 @@ pub struct Sheet<'a> {
     body: &'a str,
     first_line: u64,
     delimiter: u8,
+    /// Whether a space follows each separator. Elsewhere a space is part of its cell.
+    is_padded: bool,
     /// Whether the measured columns have numbers with a decimal point, and with a decimal comma.
     separators_seen: [bool; 2],
 }
@@ -88,14 +90,6 @@ fn number_in(cell: &str, decimal: char) -> Option<String> {
 
 impl<'a> Sheet<'a> {
     pub fn new(text: &'a str) -> Result<Self> {
-        let heading = |cell: &str| {
-            let lowered = cell.trim().to_lowercase();
-            if is_own_column(&lowered) && cell.trim() != lowered && !text.contains(&lowered) {
-                lowered
-            } else {
-                unquoted(cell.trim()).into()
-            }
-        };
         let is_header = |record: &csv::StringRecord| {
             let has = |name: &str| record.iter().any(|cell| cell.trim().eq_ignore_ascii_case(name));
             has("device") && (has("status") || has("executions"))
@@ -108,6 +102,15 @@ impl<'a> Sheet<'a> {
             Error::invalid("no header row with `device` and `status` was found").help("give a CSV that runner wrote")
         };
         let (delimiter, headings, body_start) = found.ok_or_else(no_header)?;
+        // Where the headings were capitalised, the `axes` cells still have the axes' true names.
+        let is_recased = !headings.iter().any(|cell| cell.trim() == "device");
+        let heading = |cell: &str| {
+            let (written, lowered) = (unquoted(cell.trim()), cell.trim().to_lowercase());
+            let is_known =
+                || is_own_column(&lowered) || text.get(body_start..).is_some_and(|body| body.contains(&lowered));
+            if is_recased && is_known() { lowered } else { written.into() }
+        };
+        let is_padded = headings.iter().any(|cell| cell.starts_with(' '));
         let named: Vec<(usize, String)> =
             headings.iter().map(heading).enumerate().filter(|(_, name)| !name.is_empty()).collect();
         let header = Header::new(named.iter().map(|(_, name)| name));
@@ -134,8 +137,16 @@ impl<'a> Sheet<'a> {
         let columns = named.iter().enumerate().map(content).collect();
         let (before, body) = text.split_at_checked(body_start).ok_or_else(no_header)?;
         let first_line = before.matches('\n').count() as u64;
-        let mut sheet =
-            Self { header, is_torn: false, columns, body, first_line, delimiter, separators_seen: [false; 2] };
+        let mut sheet = Self {
+            header,
+            is_torn: false,
+            is_padded,
+            columns,
+            body,
+            first_line,
+            delimiter,
+            separators_seen: [false; 2],
+        };
         sheet.survey(headings.len());
         Ok(sheet)
     }
@@ -181,6 +192,7 @@ impl<'a> Sheet<'a> {
     }
 
     fn cell(&self, written: &str, content: Content) -> Result<String> {
+        let written = if self.is_padded { written.trim() } else { written };
         let starts_as_number =
             written.trim_start().starts_with(|first: char| first.is_ascii_digit() || "-+.,−".contains(first));
         if content == Content::Text || !starts_as_number {

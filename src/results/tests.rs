@@ -41,7 +41,8 @@ fn what_spreadsheets_save_reads_the_same() {
     for saved in [
         "My results\r\n\r\nstatus;device;experiment;n;time_ms;axes;mine\r\n;;;;;;\r\nok;gpu;e;1.024,0;1,5E-03;n;x\r\n",
         "sep=,\nexperiment,device,n,status,time_ms,axes\ne,gpu,\"1,024\",ok,0.0015,n\n,,,,0.0015,\n",
-        "Experiment\tDevice\tn\tStatus\ttime_ms\taxes\ne\tgpu\t1024\tOK\t1.5e-3\tn",
+        "experiment, device, n, status, time_ms, axes\ne, gpu, 1024, ok, 0.0015, n\n",
+        "Experiment\tDevice\tN\tStatus\ttime_ms\taxes\ne\tgpu\t1024\tOK\t1.5e-3\tn",
     ] {
         let rows = parse(saved).unwrap();
         assert_eq!(
