@@ -151,3 +151,24 @@ pub fn finish(command: &mut Command) -> Finished {
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Finished { status: output.status.code().unwrap_or(-1), stdout, stderr }
 }
+
+/// Every key in `runner schema`, as a path such as `kernel.macros.code`.
+pub fn schema_keys(sandbox: &Sandbox) -> Vec<String> {
+    let mut keys = Vec::new();
+    collect_keys(&serde_json::from_str(&sandbox.run("schema").expect(0).stdout).unwrap(), "", &mut keys);
+    keys
+}
+
+fn collect_keys(schema: &serde_json::Value, prefix: &str, keys: &mut Vec<String>) {
+    if let Some(properties) = schema["properties"].as_object() {
+        for (key, inner) in properties {
+            keys.push(format!("{prefix}{key}"));
+            collect_keys(inner, &format!("{prefix}{key}."), keys);
+        }
+    }
+    for inner in [&schema["additionalProperties"], &schema["anyOf"][0]] {
+        if inner.is_object() {
+            collect_keys(inner, prefix, keys);
+        }
+    }
+}
