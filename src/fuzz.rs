@@ -1,12 +1,14 @@
 //! What the targets in `fuzz/` feed: each takes any bytes, and must return. Not part of a normal build.
 
+use crate::analysis;
 use crate::device::Device;
-use crate::error::{Place, Result};
 use crate::experiment::{self, Experiment, Space};
 use crate::expr::{Expr, Value};
+use crate::report;
 use crate::results::{Row, Sheet};
 use crate::shader::{self, Macro, Module, Options, Request, Specialisation, Stage, instrument};
-use crate::{analysis, files, report};
+use crate::support::error::{Place, Result};
+use crate::support::files;
 use std::sync::Arc;
 
 fn attempt(work: impl FnOnce() -> Result<()>) -> bool {
@@ -79,8 +81,8 @@ pub(crate) fn seeded() -> proptest::test_runner::Config {
 
 #[cfg(test)]
 mod tests {
-    use crate::digest::random;
     use crate::shader::{Compiler, Stage};
+    use crate::support::digest::random;
 
     /// A whole sample is accepted, and damage to it is refused or accepted but never panics.
     fn survives_damage(target: fn(&[u8]) -> bool, sample: &[u8]) {

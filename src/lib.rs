@@ -3,34 +3,25 @@
 
 mod analysis;
 mod audit;
-mod cache;
-mod ceilings;
 mod cli;
 mod data;
 mod device;
-mod digest;
-mod error;
 mod experiment;
 mod expr;
-mod files;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 mod measure;
-mod peak;
 mod plan;
-mod platform;
+mod protocol;
 mod report;
 mod results;
-mod run;
-mod scalar;
 mod search;
 mod shader;
 mod starter;
-mod stats;
-mod text;
-mod tune;
-mod ui;
+mod supervisor;
+mod support;
 mod vulkan;
+mod worker;
 
 /// Runs the command line of this process.
 ///

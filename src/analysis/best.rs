@@ -1,8 +1,8 @@
 //! Ranks rows by a column, and finds those that tie with the best.
 
-use crate::error::{Result, unknown};
 use crate::results::Row;
-use crate::text::{joined, printable, readable, table};
+use crate::support::error::{Result, unknown};
+use crate::support::text::{joined, printable, readable, table};
 use indexmap::IndexMap;
 use std::cmp::Ordering;
 

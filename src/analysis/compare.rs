@@ -1,8 +1,8 @@
 //! Matches the rows of two results, and judges each change.
 
-use crate::error::{Error, Result};
 use crate::results::{Row, Status};
-use crate::text::{duration, joined, markdown_text, printable, table};
+use crate::support::error::{Error, Result};
+use crate::support::text::{duration, joined, markdown_text, printable, table};
 use indexmap::IndexMap;
 
 /// New time over old time for the same work: above 1 is slower.

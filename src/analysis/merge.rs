@@ -1,7 +1,7 @@
 //! Joins shards, or the results of several machines.
 
 use crate::results::{Header, Row};
-use crate::text::{counted, joined};
+use crate::support::text::{counted, joined};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 

@@ -1,14 +1,14 @@
 //! The copy of a job that counts its own work.
 
 use super::divergence::Profile;
+use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
 use crate::device::Device;
-use crate::digest::Digest;
-use crate::error::{Error, Result};
 use crate::plan::{self, Action, Job, Launch, Resource, Slot};
-use crate::scalar::Scalar;
 use crate::shader::instrument::{Instrumented, Target, instrument};
 use crate::shader::{Compiler, Descriptor, Language, Work};
+use crate::support::digest::Digest;
+use crate::support::error::{Error, Result};
 use crate::vulkan::Loaded;
 use std::sync::Arc;
 

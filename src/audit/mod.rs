@@ -5,14 +5,14 @@ mod divergence;
 mod occupancy;
 mod roofline;
 
-use crate::ceilings::Ceilings;
 use crate::device::Device;
+use crate::device::ceilings::Ceilings;
 use crate::measure::Claim;
 use crate::plan::product;
 use crate::results::MIX;
 use crate::shader::Work;
 use crate::shader::instrument::Location;
-use crate::text::{decimal, duration, readable};
+use crate::support::text::{decimal, duration, readable};
 pub use counting::Counting;
 pub use divergence::Profile;
 use occupancy::{Demand, occupancy};

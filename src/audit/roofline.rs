@@ -1,6 +1,6 @@
 //! Places a point under the device's ceilings.
 
-use crate::ceilings::Ceilings;
+use crate::device::ceilings::Ceilings;
 use crate::measure::LARGEST_CACHE_BYTES;
 use crate::plan::{Job, Memory};
 use crate::shader::{Mix, Work};

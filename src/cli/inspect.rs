@@ -3,12 +3,14 @@
 use super::Passed;
 use super::arguments::{DeviceFlags, PointFlags};
 use super::measure::{load, spaces};
+use crate::cli::terminal;
 use crate::device::Device;
-use crate::error::{Error, Kind, Result};
 use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source};
-use crate::run::{Fleet, Options};
-use crate::text::{counted, printable, readable, size, table};
-use crate::{files, ui};
+use crate::protocol::Options;
+use crate::supervisor::Fleet;
+use crate::support::error::{Error, Kind, Result};
+use crate::support::files;
+use crate::support::text::{counted, printable, readable, size, table};
 use std::path::{Path, PathBuf};
 
 pub fn devices(json: bool) -> Result<String> {
@@ -35,7 +37,7 @@ pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags) -> Res
     let experiments = load(paths, points)?;
     let mut fleet = flags.find().or_else(|error| match error.kind() {
         Kind::Runtime => {
-            ui::warn(&format!("checking against a generic device; {error}"));
+            terminal::warn(&format!("checking against a generic device; {error}"));
             Ok(Fleet::generic())
         }
         _ => Err(error),
@@ -47,13 +49,13 @@ pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags) -> Res
         let checked = fleet
             .session(&space.device, vec![space.experiment.source.clone()], options.clone(), Default::default())
             .check()?;
-        checked.errors.iter().for_each(|error| ui::stderr(error));
+        checked.errors.iter().for_each(|error| terminal::stderr(error));
         let path = space.experiment.source.path.display();
         let total = counted(checked.runnable + checked.skipped + checked.failed, "point");
         let [runnable, skipped, failed] =
             [checked.runnable, checked.skipped, checked.failed].map(|count| readable(count as f64));
         let example = checked.first_skip.map_or(String::new(), |skip| format!("; the first skipped is {skip}"));
-        ui::summarise(&printable(&format!(
+        terminal::summarise(&printable(&format!(
             "{path} on {}: {total}: {runnable} can run, {skipped} skipped, {failed} failed{example}",
             space.device.title()
         )));

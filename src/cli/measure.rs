@@ -2,15 +2,18 @@
 
 use super::Passed;
 use super::arguments::{DeviceFlags, OutputFlags, PointFlags, RunFlags, SweepFlags};
-use crate::ceilings::Ceilings;
+use crate::cli::terminal;
 use crate::device::Device;
-use crate::error::{Error, Kind, Result};
+use crate::device::ceilings::Ceilings;
 use crate::experiment::{Experiment, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Source, Space};
+use crate::protocol::Options;
 use crate::results::{Destination, Output};
-use crate::run::{Extras, Fleet, Ledger, Options, Summary, Sweep, columns, sweep};
-use crate::text::{file_safe, joined, printable, shell_word};
-use crate::tune::Tuning;
-use crate::{files, peak, ui};
+use crate::supervisor::peak;
+use crate::supervisor::tune::Tuning;
+use crate::supervisor::{Extras, Fleet, Ledger, Summary, Sweep, columns, sweep};
+use crate::support::error::{Error, Kind, Result};
+use crate::support::files;
+use crate::support::text::{file_safe, joined, printable, shell_word};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -19,7 +22,7 @@ pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>
     let load = |path: &PathBuf| {
         if !files::exists(path) && path.extension().is_none() && !files::is_special(path) {
             let commands = <super::Arguments as clap::CommandFactory>::command();
-            return Err(crate::error::unknown(
+            return Err(crate::support::error::unknown(
                 "command or file",
                 &path.to_string_lossy(),
                 commands.get_subcommands().map(clap::Command::get_name),
@@ -30,7 +33,7 @@ pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>
             filters: flags.filter.clone(),
             ..Source::read(path)?
         })?;
-        experiment.warnings.iter().for_each(|warning| ui::warn(warning));
+        experiment.warnings.iter().for_each(|warning| terminal::warn(warning));
         Ok(Arc::new(experiment))
     };
     paths.iter().map(load).collect()
@@ -38,8 +41,8 @@ pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>
 
 impl DeviceFlags {
     pub fn find(&self) -> Result<Fleet> {
-        ui::QUIET.store(self.quiet, Ordering::Relaxed);
-        let _ = ctrlc::set_handler(|| ui::INTERRUPTED.store(true, Ordering::Relaxed));
+        terminal::QUIET.store(self.quiet, Ordering::Relaxed);
+        let _ = ctrlc::set_handler(|| terminal::INTERRUPTED.store(true, Ordering::Relaxed));
         Fleet::find(&self.device, self.validate)
     }
 }
@@ -85,7 +88,7 @@ impl RunFlags {
         })?;
         ledger.finish()?;
         if !ledger.output.is_stdout() {
-            ui::summarise(&printable(&format!("wrote {}", ledger.output.path.display())));
+            terminal::summarise(&printable(&format!("wrote {}", ledger.output.path.display())));
         }
         if self.report {
             let lines = extras.lines.filter(|lines| lines.is_file());
@@ -169,7 +172,7 @@ fn measure_missing_ceilings(fleet: &mut Fleet, device: &Device, sources: &[Sourc
     let plain = Options { no_cache: options.no_cache, ..Options::default() };
     let checked =
         fleet.session(device, sources.to_vec(), Options { audit: true, ..plain.clone() }, saved.clone()).check();
-    ui::check_interrupt()?;
+    terminal::check_interrupt()?;
     // A compiler that crashes here will do so again in the run, which names the point.
     let missing: Vec<String> = checked
         .map(|checked| checked.needed_tests)
@@ -178,7 +181,7 @@ fn measure_missing_ceilings(fleet: &mut Fleet, device: &Device, sources: &[Sourc
         .filter(|test| !saved.was_tried(test))
         .collect();
     if !missing.is_empty() {
-        ui::inform(&format!("measuring the ceilings that are not saved yet: {}", missing.join(", ")));
+        terminal::inform(&format!("measuring the ceilings that are not saved yet: {}", missing.join(", ")));
         peak::find(fleet, device, &missing, plain)?;
     }
     Ok(())
@@ -207,7 +210,7 @@ pub fn peak(only: &[String], output: &OutputFlags, flags: &DeviceFlags) -> Resul
     peak::check_names(only)?;
     let mut fleet = flags.find()?;
     let mut output = Output::open(&output.destination("peak"), peak::header())?;
-    ui::STDOUT_IS_TAKEN.store(output.is_stdout(), Ordering::Relaxed);
+    terminal::STDOUT_IS_TAKEN.store(output.is_stdout(), Ordering::Relaxed);
     let mut summary = Summary::default();
     for device in fleet.devices.clone() {
         let rows = peak::find(&mut fleet, &device, only, Options { no_cache: flags.no_cache, ..Options::default() })?;
@@ -215,11 +218,11 @@ pub fn peak(only: &[String], output: &OutputFlags, flags: &DeviceFlags) -> Resul
             output.push(row)?;
             summary.add(row);
         }
-        ui::summarise(&peak::summary(&device, &rows));
+        terminal::summarise(&peak::summary(&device, &rows));
     }
-    output.warnings.iter().for_each(|warning| ui::warn(warning));
+    output.warnings.iter().for_each(|warning| terminal::warn(warning));
     if !output.is_stdout() {
-        ui::summarise(&printable(&format!("wrote {}", output.path.display())));
+        terminal::summarise(&printable(&format!("wrote {}", output.path.display())));
     }
     Ok(!Summary::failed(&[summary], false))
 }

@@ -4,9 +4,10 @@ mod arguments;
 mod inspect;
 mod measure;
 mod results;
+pub mod terminal;
 
-use crate::error::{Kind, Result};
-use crate::{run, ui};
+use crate::support::error::{Kind, Result};
+use crate::worker;
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
@@ -16,15 +17,15 @@ type Passed = bool;
 
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|first| first == run::WORKER_ARGUMENT) {
-        run::serve(words.next().is_some());
+    if words.next().is_some_and(|first| first == worker::WORKER_ARGUMENT) {
+        worker::serve(words.next().is_some());
     }
     let error = match dispatch(Arguments::parse()) {
         Ok(passed) => return ExitCode::from(u8::from(!passed)),
         Err(error) if error.kind() == Kind::ClosedPipe => return ExitCode::SUCCESS,
         Err(error) => error,
     };
-    ui::stderr(&error.render());
+    terminal::stderr(&error.render());
     ExitCode::from(match error.kind() {
         Kind::Invalid => 2,
         Kind::Interrupted => 130,
@@ -33,7 +34,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(Arguments { command, files, sweep }: Arguments) -> Result<Passed> {
-    let print = |text: &str| ui::print(text).map(|()| true);
+    let print = |text: &str| terminal::print(text).map(|()| true);
     match command {
         None => measure::run(&files, &sweep, None),
         Some(Command::Audit { file, lines, sweep }) => measure::run(&[file], &sweep, Some(lines)),

@@ -3,17 +3,19 @@
 use super::Passed;
 use super::arguments::OutputFlags;
 use crate::analysis::{self, Comparison};
-use crate::error::{Error, Result};
+use crate::cli::terminal;
+use crate::report;
 use crate::results::{self, Destination, Output, Row};
-use crate::text::{counted, printable};
-use crate::{files, report, ui};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::text::{counted, printable};
 use std::path::{Path, PathBuf};
 
 const MOST_DUPLICATES_SHOWN: usize = 10;
 
 fn read_any(path: &Path) -> Result<Vec<Row>> {
     let (rows, warnings) = results::read(path)?;
-    warnings.iter().for_each(|warning| ui::warn(warning));
+    warnings.iter().for_each(|warning| terminal::warn(warning));
     Ok(rows)
 }
 
@@ -35,7 +37,7 @@ fn deliver(text: &str, out: Option<&Path>) -> Result<()> {
             Err(Error::io("write", path, "this output is no CSV, and would replace one"))
         }
         Some(path) => files::write(path, format!("{text}\n")),
-        None => ui::print(text),
+        None => terminal::print(text),
     }
 }
 
@@ -68,7 +70,7 @@ pub fn deliver_comparison(comparison: &Comparison, markdown: bool, out: Option<&
     let delivered = deliver(&comparison.render(markdown || out.is_some_and(|path| has_extension(path, "md"))), out);
     // A reader that stops early must not turn a regression into a success.
     if comparison.is_regression()
-        && delivered.as_ref().is_err_and(|error| error.kind() == crate::error::Kind::ClosedPipe)
+        && delivered.as_ref().is_err_and(|error| error.kind() == crate::support::error::Kind::ClosedPipe)
     {
         return Ok(false);
     }
@@ -89,13 +91,13 @@ pub fn merge(paths: &[PathBuf], flags: &OutputFlags) -> Result<Passed> {
         .duplicates
         .iter()
         .take(MOST_DUPLICATES_SHOWN)
-        .for_each(|duplicate| ui::warn(&format!("duplicate: {duplicate}")));
-    merged.gaps.iter().for_each(|gap| ui::warn(&format!("gap: {gap}")));
-    output.warnings.iter().for_each(|warning| ui::warn(warning));
+        .for_each(|duplicate| terminal::warn(&format!("duplicate: {duplicate}")));
+    merged.gaps.iter().for_each(|gap| terminal::warn(&format!("gap: {gap}")));
+    output.warnings.iter().for_each(|warning| terminal::warn(warning));
     let dropped = Some(merged.duplicates.len() as u64)
         .filter(|count| *count > 0)
         .map(|count| format!("; of {}, the `ok` or later row was kept", counted(count, "duplicate")));
-    ui::inform(&format!(
+    terminal::inform(&format!(
         "merged {} from {}{}",
         counted(merged.rows.len() as u64, "row"),
         counted(paths.len() as u64, "file"),
@@ -110,7 +112,7 @@ pub fn report(paths: &[PathBuf], out: Option<PathBuf>) -> Result<()> {
     let out = out.unwrap_or_else(|| paths[0].with_extension("html"));
     deliver(&if has_extension(&out, "svg") { report::chart(&rows)? } else { report::page(&rows) }, Some(&out))?;
     if out != Path::new("-") {
-        ui::summarise(&printable(&format!("wrote {}", out.display())));
+        terminal::summarise(&printable(&format!("wrote {}", out.display())));
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Compares a kernel's output with what is expected.
 
 use super::{Contents, TASK};
-use crate::error::Result;
+use crate::data::scalar::Scalar;
 use crate::expr::{Elements, PerElement, Value};
-use crate::scalar::Scalar;
+use crate::support::error::Result;
 use rayon::prelude::*;
 
 pub enum Expectation {

@@ -1,9 +1,9 @@
 //! `.npy`, `.png` and raw files.
 
-use crate::digest::{self, Digest};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::scalar::{Format, SCALARS, Sampled, Scalar};
+use crate::data::scalar::{Format, SCALARS, Sampled, Scalar};
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ impl DataFile {
     }
 
     fn read_npy_header(&mut self, mut file: File) -> Result<(), Box<dyn std::error::Error>> {
-        let header = crate::error::without_panic(|| npyz::NpyHeader::from_reader(&mut file))
+        let header = crate::support::error::without_panic(|| npyz::NpyHeader::from_reader(&mut file))
             .ok_or("its header is damaged")??;
         let descr = header.dtype().descr().replace('\'', "").replace('|', "<").replace("b1", "u1");
         let scalar = SCALARS
@@ -147,7 +147,7 @@ fn npy_type(scalar: Scalar) -> String {
 
 /// The start of a `.npy` file. npyz writes only from typed values, and outputs are streamed as bytes.
 pub fn npy_header(scalar: Scalar, shape: &[u64]) -> Vec<u8> {
-    let shape = crate::text::joined(shape, ", ");
+    let shape = crate::support::text::joined(shape, ", ");
     let dictionary = format!("{{'descr': '{}', 'fortran_order': False, 'shape': ({shape},), }}", npy_type(scalar));
     let length = (dictionary.len() + 11).next_multiple_of(64) - 10;
     [&b"\x93NUMPY\x01\x00"[..], &(length as u16).to_le_bytes(), format!("{dictionary:0$}\n", length - 1).as_bytes()]

@@ -2,11 +2,12 @@
 
 mod compare;
 mod file;
+pub mod scalar;
 
-use crate::digest::{self, Digest, random};
-use crate::error::Result;
+use crate::data::scalar::Scalar;
 use crate::expr::{Elements, PerElement, Value};
-use crate::scalar::Scalar;
+use crate::support::digest::{self, Digest, random};
+use crate::support::error::Result;
 pub use compare::{Comparison, Expectation, Tally};
 pub use file::{DataFile, npy_header, png};
 use rayon::prelude::*;

@@ -3,8 +3,8 @@
 use super::item::{Content, Item};
 use super::keys;
 use super::reader::Reader;
-use crate::error::{Error, Place, Result};
 use crate::expr::{Expr, Names, Value};
+use crate::support::error::{Error, Place, Result};
 use std::collections::HashSet;
 use std::sync::Arc;
 

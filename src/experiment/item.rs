@@ -1,8 +1,8 @@
 //! TOML values that remember their place, and their conversion to expressions.
 
 use super::keys::{Keys, Shape};
-use crate::error::{Error, Place, Result, unknown};
 use crate::expr::{Expr, Value};
+use crate::support::error::{Error, Place, Result, unknown};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 

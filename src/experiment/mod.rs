@@ -11,9 +11,10 @@ mod space;
 #[cfg(test)]
 mod tests;
 
-use crate::error::{Error, Place, Result, unknown};
 use crate::expr::{Expr, Value};
-use crate::{files, results};
+use crate::results;
+use crate::support::error::{Error, Place, Result, unknown};
+use crate::support::files;
 use axis::Axis;
 use indexmap::IndexMap;
 use item::Item;

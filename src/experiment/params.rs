@@ -1,7 +1,7 @@
 //! `[params]`: ordering them so that each follows the names that it uses.
 
-use crate::error::Result;
 use crate::expr::Expr;
+use crate::support::error::Result;
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
 

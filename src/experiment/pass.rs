@@ -2,8 +2,8 @@
 
 use super::item::{Entry, Item};
 use super::reader::Reader;
-use crate::error::{Place, Result};
 use crate::expr::{Expr, is_name};
+use crate::support::error::{Place, Result};
 
 #[derive(Debug, Hash)]
 pub enum Body {

@@ -1,8 +1,8 @@
 //! Turns items into expressions, checking at once that every name in them will have a value.
 
 use super::item::{Entry, Item};
-use crate::error::{Result, unknown};
 use crate::expr::{Expr, is_name};
+use crate::support::error::{Result, unknown};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 

@@ -3,8 +3,8 @@
 use super::item::{Content, Entry, Item};
 use super::keys;
 use super::reader::{Reader, name_of};
-use crate::error::{Place, Result, unknown};
 use crate::expr::{Expr, Value};
+use crate::support::error::{Place, Result, unknown};
 
 #[derive(Debug)]
 pub enum Init {

@@ -3,9 +3,9 @@
 use super::axis::Values;
 use super::{Depends, Experiment};
 use crate::device::Device;
-use crate::error::{Error, Result, unknown};
 use crate::expr::{Names, Value};
-use crate::text::readable;
+use crate::support::error::{Error, Result, unknown};
+use crate::support::text::readable;
 use std::sync::Arc;
 
 pub const MOST_SWEPT_POINTS: u64 = 1_000_000;

@@ -12,7 +12,7 @@ fn space(sweep: &str, settings: &[&str], device: Device) -> Result<Space> {
 
 fn points(sweep: &str, settings: &[&str]) -> String {
     let space = space(sweep, settings, Device::generic()).unwrap();
-    crate::text::joined(space.selected(None).map(|point| space.point(point.unwrap().index).describe()), "; ")
+    crate::support::text::joined(space.selected(None).map(|point| space.point(point.unwrap().index).describe()), "; ")
 }
 
 #[test]
@@ -67,7 +67,7 @@ proptest! {
     #[test]
     fn ranges_hold_both_ends(from in -50..50i32, steps in 0..30i32, step in 1..9i32, beyond in 0..9i32) {
         let sweep = format!("n = {{ from = {from}, to = {}, step = {step} }}", from + steps * step + beyond % step);
-        prop_assert_eq!(points(&sweep, &[]), crate::text::joined((0..=steps).map(|k| format!("n={}", from + k * step)), "; "));
+        prop_assert_eq!(points(&sweep, &[]), crate::support::text::joined((0..=steps).map(|k| format!("n={}", from + k * step)), "; "));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::operators::{self, Operator};
 use super::{Names, Node, Value};
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 use std::fmt::Write;
 
 const MOST_STEPS: usize = 10_000_000;

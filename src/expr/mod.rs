@@ -7,7 +7,7 @@ mod parser;
 mod tests;
 mod value;
 
-use crate::error::{Error, Place, Result};
+use crate::support::error::{Error, Place, Result};
 use eval::Evaluator;
 pub use operators::{Operator, binary};
 pub use parser::is_word_character;

@@ -1,7 +1,7 @@
 //! What operators and functions compute, as Python defines it.
 
 use super::Value::{self, Bool, Float, Int};
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
@@ -115,7 +115,9 @@ fn integers(operator: Operator, a: i128, b: i128) -> Result<Value> {
 /// Refuses a result that left the real numbers though its arguments had not.
 fn real(name: &str, result: f64, arguments: &[f64]) -> Result<Value> {
     if !result.is_finite() && arguments.iter().all(|argument| argument.is_finite()) {
-        return Err(format!("`{name}` has no finite result for {}", crate::text::joined(arguments, " and ")).into());
+        return Err(
+            format!("`{name}` has no finite result for {}", crate::support::text::joined(arguments, " and ")).into()
+        );
     }
     Ok(Float(result))
 }

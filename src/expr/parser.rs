@@ -2,7 +2,7 @@
 
 use super::operators::{Comparison, FUNCTIONS, Operator};
 use super::{Node, Value};
-use crate::error::{Error, Result, choose};
+use crate::support::error::{Error, Result, choose};
 
 const MOST_NODES: usize = 1000;
 const DEEPEST_NESTING: usize = 64;
@@ -223,7 +223,7 @@ impl<'a> Parser<'a> {
         let (fewest, most) = choose("function", &name, &FUNCTIONS)?;
         let arguments = self.items(")")?;
         if !(fewest..=most).contains(&arguments.len()) {
-            let wanted = crate::text::counted(fewest as u64, "argument");
+            let wanted = crate::support::text::counted(fewest as u64, "argument");
             return Err(format!("`{name}` takes {wanted}, not {}", arguments.len()).into());
         }
         Ok(Node::Call(name, arguments))

@@ -1,7 +1,7 @@
 //! The values that expressions compute with.
 
-use crate::error::{Error, Result};
-use crate::text::joined;
+use crate::support::error::{Error, Result};
+use crate::support::text::joined;
 use std::hash::{Hash, Hasher};
 use std::{fmt, sync::Arc};
 
@@ -94,7 +94,7 @@ impl Value {
     pub fn field(&self, key: &str) -> Result<&Value> {
         let Self::Table(entries) = self else { return Err(self.mismatch(&format!("a table with `{key}`"))) };
         let found = entries.iter().find(|(name, _)| name == key).map(|(_, value)| value);
-        found.ok_or_else(|| crate::error::unknown("key", key, entries.iter().map(|(name, _)| name)))
+        found.ok_or_else(|| crate::support::error::unknown("key", key, entries.iter().map(|(name, _)| name)))
     }
 
     /// How much there is to visit in this value. Lists can share their items, so memory does not bound it.

@@ -2,9 +2,9 @@
 
 use super::{Samples, sample, size_automatically};
 use crate::device::Device;
-use crate::error::{Error, Result};
 use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
 use crate::plan::{self, Job, Settings, Tools};
+use crate::support::error::{Error, Result};
 use crate::vulkan::{Bench, Gpu, Loaded, Pipeline, Pipelines};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -82,7 +82,7 @@ impl Baseline {
             Ok((loaded.auto, samples))
         })?;
         let summary =
-            crate::stats::Summary::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
+            crate::support::stats::Summary::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
         let work = plan::work(&self.space.point(index), &job, auto)?.into_iter().flatten().next();
         Ok((summary.median, work.map_or(Ok(0.0), |work| work.number())? / summary.min / 1e6))
     }

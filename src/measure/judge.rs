@@ -1,13 +1,13 @@
 //! Whether a timed row can be true, and softer cautions about one that can.
 
 use super::{Baseline, Samples};
-use crate::ceilings::Ceilings;
 use crate::device::Device;
-use crate::error::Result;
+use crate::device::ceilings::Ceilings;
 use crate::plan::{Action, Job, Memory};
 use crate::shader::{Mix, Work};
-use crate::stats::Summary;
-use crate::text::{duration, readable, size};
+use crate::support::error::Result;
+use crate::support::stats::Summary;
+use crate::support::text::{duration, readable, size};
 use crate::vulkan::Pipelines;
 use rspirv::spirv::Capability;
 

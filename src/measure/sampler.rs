@@ -1,8 +1,8 @@
 //! Takes samples until their median is precise enough, or time is up.
 
-use crate::error::Result;
 use crate::plan::Settings;
-use crate::stats::{Summary, median};
+use crate::support::error::Result;
+use crate::support::stats::{Summary, median};
 use crate::vulkan::{Batch, Loaded};
 use std::time::Instant;
 
@@ -171,7 +171,7 @@ mod tests {
     #[test]
     fn sampling_ends_at_the_precision_or_the_time_limit_but_not_before_min_samples() {
         assert_eq!(sampled(Settings::default(), |_| Some(2.0)).times().len(), 6);
-        let noisy = |run| Some(1.1 + (crate::digest::random(1, run) % 900) as f64 / 1e3);
+        let noisy = |run| Some(1.1 + (crate::support::digest::random(1, run) % 900) as f64 / 1e3);
         let taken = sampled(Settings::default(), noisy).times().len();
         assert!((238..260).contains(&taken), "{taken} runs of 2 ms in 0.5 s");
         assert!(sampled(Settings { min_samples: 300, ..Settings::default() }, noisy).times().len() >= 300);

@@ -1,7 +1,7 @@
 //! `groups = "auto"`: finds a group count at which a run lasts long enough to time.
 
 use crate::device::Device;
-use crate::error::Result;
+use crate::support::error::Result;
 use crate::vulkan::Loaded;
 
 /// Counts are the cores times a power of two: all cores get the same share, and runs agree on the count.

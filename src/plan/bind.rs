@@ -2,11 +2,11 @@
 
 use super::job::{Resource, Slot};
 use crate::data::Contents;
-use crate::error::{Error, Result, unknown};
+use crate::data::scalar::{Format, Sampled};
 use crate::expr::{Expr, Names, Value};
-use crate::scalar::{Format, Sampled};
 use crate::shader::{Binding, Descriptor, Interface, Type};
-use crate::text::joined;
+use crate::support::error::{Error, Result, unknown};
+use crate::support::text::joined;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

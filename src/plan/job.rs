@@ -1,9 +1,9 @@
 //! A point, ready for a device: plain data with nothing left to evaluate but the work counts.
 
 use crate::data::Contents;
-use crate::digest::{self, Digest};
-use crate::scalar::Format;
+use crate::data::scalar::Format;
 use crate::shader::{Descriptor, Interface, Module, Request, Specialisation, View};
+use crate::support::digest::{self, Digest};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,14 +2,14 @@
 
 use super::job::{Grid, Launch, Program};
 use super::{Planner, bind, flag, limits, resources, sizes};
-use crate::error::{Error, Result, choose};
 use crate::experiment::{Body, Pass, Size};
 use crate::expr::{Names, Value};
-use crate::files;
 use crate::shader::{
     Interface, Language, MOST_REPEATS, Macro, Options, Reflection, Request, Source, Specialisation, Stage,
 };
-use crate::text::joined;
+use crate::support::error::{Error, Result, choose};
+use crate::support::files;
+use crate::support::text::joined;
 use std::sync::Arc;
 
 impl Planner<'_> {
@@ -93,7 +93,7 @@ impl Planner<'_> {
             Body::File(file) => self.tools.compiler.source(path(file)?).map_err(|error| error.at(&file.place))?,
             Body::Inline(code) | Body::Copy { from: code, .. } => {
                 let (text, path) = (code.text(names)?, &experiment.source.path);
-                let key = crate::digest::of(&(&text, path, pass.first_line));
+                let key = crate::support::digest::of(&(&text, path, pass.first_line));
                 self.tools.inline_sources.get(key, || Arc::new(Source::inline(text, path, pass.first_line)))
             }
         };

@@ -2,9 +2,9 @@
 
 use super::job::{Grid, Job, Launch, product};
 use crate::device::Device;
-use crate::error::{Error, Result};
 use crate::shader::{Descriptor, Reflection, Stage, Tile};
-use crate::text::{joined, size};
+use crate::support::error::{Error, Result};
+use crate::support::text::{joined, size};
 use std::collections::BTreeMap;
 
 /// SPIR-V's capabilities and extensions, each with the feature or extension that it needs.

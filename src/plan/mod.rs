@@ -6,15 +6,15 @@ mod launch;
 mod limits;
 mod resources;
 
-use crate::cache::Memo;
 use crate::data::DataFile;
-use crate::digest::{self, Digest};
-use crate::error::{Error, Result, choose};
+use crate::data::scalar::Format;
 use crate::experiment::{self, Body, Expected, Init, Point};
 use crate::expr::{Expr, Layered, Names, Operator, Value, binary};
-use crate::files;
-use crate::scalar::Format;
 use crate::shader::{Compiler, Request, Source, Type};
+use crate::support::cache::Memo;
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Result, choose};
+use crate::support::files;
 pub use job::*;
 pub use limits::{check_launch, check_module};
 pub use resources::file_contents;
@@ -218,7 +218,7 @@ impl Planner<'_> {
 
 /// Points a fault of the experiment at its pass. The compiler and the device's limits name their own causes.
 fn blame(error: Error, pass: &experiment::Pass) -> Error {
-    if error.kind() == crate::error::Kind::Invalid { error.at(&pass.place) } else { error }
+    if error.kind() == crate::support::error::Kind::Invalid { error.at(&pass.place) } else { error }
 }
 
 fn flag(written: &Option<Expr>, names: &dyn Names, default: bool) -> Result<bool> {

@@ -2,13 +2,13 @@
 
 use super::job::{Image, MEMORIES, Resource, product};
 use super::{Tools, flag, sizes};
+use crate::data::scalar::{Format, Scalar};
 use crate::data::{Contents, DataFile, Fill};
-use crate::digest::{self, seed_of};
-use crate::error::{Error, Result, choose};
 use crate::experiment::{self, Init, Point};
 use crate::expr::{Expr, Value};
-use crate::scalar::{Format, Scalar};
 use crate::shader::View;
+use crate::support::digest::{self, seed_of};
+use crate::support::error::{Error, Result, choose};
 use std::sync::Arc;
 
 pub fn resolve(written: &experiment::Resource, point: &Point, tools: &Tools) -> Result<Resource> {

@@ -4,7 +4,7 @@ use super::charts::{self, Labels, Mark};
 use super::svg::{Canvas, tick_label};
 use crate::analysis::Goal;
 use crate::results::Row;
-use crate::text::{duration, joined, readable};
+use crate::support::text::{duration, joined, readable};
 use indexmap::{IndexMap, IndexSet};
 
 const MOST_SERIES: usize = 10;

@@ -4,10 +4,10 @@ mod charts;
 mod choose;
 mod svg;
 
-use crate::error::{Error, Result};
 use crate::results::Row;
-use crate::run::Summary;
-use crate::text::{joined, readable};
+use crate::supervisor::Summary;
+use crate::support::error::{Error, Result};
+use crate::support::text::{joined, readable};
 use choose::Chooser;
 use indexmap::{IndexMap, IndexSet};
 use svg::{document, escape};

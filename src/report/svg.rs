@@ -1,6 +1,6 @@
 //! Drawing: scales, axes and legends. All text goes through [`escape`].
 
-use crate::text::{printable, readable};
+use crate::support::text::{printable, readable};
 use std::fmt::Write;
 
 pub const WIDTH: f64 = 640.0;

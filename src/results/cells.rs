@@ -46,7 +46,7 @@ pub fn canonical(cell: &str) -> String {
         "TRUE" | "WAHR" | "VRAI" | "VERDADERO" | "VERO" | "WAAR" => "true".into(),
         "FALSE" | "FALSCH" | "FAUX" | "FALSO" | "ONWAAR" => "false".into(),
         _ if cell.contains('.') && is_plain_number(cell) => {
-            cell.parse().map_or(cell.into(), |number| crate::text::decimal(number, 14))
+            cell.parse().map_or(cell.into(), |number| crate::support::text::decimal(number, 14))
         }
         _ => cell.into(),
     }

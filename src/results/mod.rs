@@ -17,6 +17,6 @@ pub use row::{Header, Row, Status, describe_axes};
 const POINT_ID_LENGTH: usize = 17;
 
 /// The `point_id` cell. Its letter keeps a spreadsheet from taking it for a number.
-pub fn point_id(identity: &crate::digest::Digest) -> String {
-    format!("p{}", crate::digest::hex(&identity[..POINT_ID_LENGTH / 2]))
+pub fn point_id(identity: &crate::support::digest::Digest) -> String {
+    format!("p{}", crate::support::digest::hex(&identity[..POINT_ID_LENGTH / 2]))
 }

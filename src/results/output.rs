@@ -1,8 +1,8 @@
 //! The file that a run writes: locked, flushed row by row, and never at the cost of an earlier result.
 
 use super::{Header, Preset, Row, RowWriter, Sheet};
-use crate::error::{Error, Kind, Result};
-use crate::files;
+use crate::support::error::{Error, Kind, Result};
+use crate::support::files;
 use indexmap::IndexMap;
 use std::fs::{File, TryLockError};
 use std::io::Write;

@@ -3,8 +3,8 @@
 use super::cells::{is_plain_number, unquoted};
 use super::columns::{TEXT, is_own_column};
 use super::{Header, Preset, Row, Status};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use std::path::Path;
 
 const LARGEST_FILE: u64 = 4 << 30;

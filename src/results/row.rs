@@ -1,7 +1,7 @@
 //! One point on one device. Cells are text in one form, whatever the file's: numbers are plain decimals.
 
-use crate::error::Kind;
-use crate::text::joined;
+use crate::support::error::Kind;
+use crate::support::text::joined;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -4,13 +4,14 @@ use proptest::prelude::*;
 const HEADER: [&str; 8] = ["experiment", "device", "value", "status", "reason", "time_ms", "axes", "point_id"];
 const ID: &str = "p0123456789abcdef";
 
-fn parse(text: &str) -> crate::error::Result<Vec<Row>> {
-    Sheet::new(&crate::files::decode(text.as_bytes())?)?.rows().collect()
+fn parse(text: &str) -> crate::support::error::Result<Vec<Row>> {
+    Sheet::new(&crate::support::files::decode(text.as_bytes())?)?.rows().collect()
 }
 
 fn file(preset: Preset, value: &str, time: f64) -> (Row, String) {
-    let cells =
-        ["e", "gpu", value, "ok", value, &crate::text::decimal(time, 6), "value", ID].map(String::from).to_vec();
+    let cells = ["e", "gpu", value, "ok", value, &crate::support::text::decimal(time, 6), "value", ID]
+        .map(String::from)
+        .to_vec();
     let row = Row { header: Header::new(HEADER), cells };
     let bytes = [RowWriter(preset).header(&row.header), RowWriter(preset).row(&row)].concat();
     (row, String::from_utf8(bytes).unwrap())

@@ -1,6 +1,6 @@
 //! Chooses the next points to try in a large space, with a Gaussian process over those tried so far.
 
-use crate::digest::random;
+use crate::support::digest::random;
 use indexmap::{IndexMap, IndexSet};
 
 /// The model is fitted to no more points than this, which bounds its cubic cost.

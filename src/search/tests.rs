@@ -8,7 +8,7 @@ fn replay(shape: &[u64], costs: &HashMap<u64, f64>, seed: u64) -> (f64, f64) {
     let (is_valid, budget) = (|index| costs.contains_key(&index), costs.len() / 10);
     let mut search = Search::new(shape.to_vec(), &is_valid, seed, budget);
     while search.tried() < budget {
-        for index in search.propose(crate::tune::BATCH.min(budget - search.tried())) {
+        for index in search.propose(crate::supervisor::tune::BATCH.min(budget - search.tried())) {
             search.observe(index, Some(costs[&index]));
         }
     }

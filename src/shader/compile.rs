@@ -2,10 +2,10 @@
 
 use super::Module;
 use super::source::{LARGEST_SOURCE, Language, Request, Source, Stage};
-use crate::cache::{DiskCache, Memo};
-use crate::digest::{self, Digest};
-use crate::error::{Error, Kind, Result};
-use crate::files;
+use crate::support::cache::{DiskCache, Memo};
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Kind, Result};
+use crate::support::files;
 use shaderc::{CompileOptions, IncludeType, Limit, ResolvedInclude, ResourceKind, ShaderKind};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -242,7 +242,7 @@ fn compile_error(cause: shaderc::Error) -> Error {
         .iter()
         .take(SHOWN_LINES)
         .map(|line| line.replacen(" error: ", " ", 1).chars().take(600).collect::<String>());
-    Error::new(Kind::Compile, crate::text::joined(shown, "; "))
+    Error::new(Kind::Compile, crate::support::text::joined(shown, "; "))
 }
 
 fn unpack(stored: &[u8]) -> Option<(Probes, &[u8], &[u8])> {

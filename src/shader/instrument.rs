@@ -4,7 +4,7 @@ use super::mix::{Counter, Mix};
 use super::spirv::{self, Globals, word};
 use super::types::Specialisation;
 use super::{Module, reflect};
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Operand};
 use rspirv::spirv::{

@@ -1,9 +1,9 @@
 //! The layout of blocks, and writing users' values into them.
 
-use crate::error::{Error, Result, unknown};
+use crate::data::scalar::Scalar;
 use crate::expr::Value;
-use crate::scalar::Scalar;
-use crate::text::joined;
+use crate::support::error::{Error, Result, unknown};
+use crate::support::text::joined;
 use std::{fmt, sync::Arc};
 
 const LARGEST_BLOCK: u64 = 64 << 20;

@@ -3,7 +3,7 @@
 use super::layout::Shape;
 use super::spirv::{Globals, word};
 use super::types::{Resolver, Specialisation};
-use crate::scalar::Scalar;
+use crate::data::scalar::Scalar;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass, Word};
 use std::collections::{HashMap, HashSet};

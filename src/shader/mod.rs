@@ -11,9 +11,9 @@ mod spirv;
 mod tests;
 mod types;
 
-use crate::cache::Cost;
-use crate::digest::{self, Digest};
-use crate::error::Result;
+use crate::support::cache::Cost;
+use crate::support::digest::{self, Digest};
+use crate::support::error::Result;
 pub use compile::Compiler;
 pub use layout::{Member, Shape, Type};
 pub use mix::{Mix, Work};

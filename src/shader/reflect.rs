@@ -5,9 +5,9 @@ use super::mix::Facts;
 use super::source::Stage;
 use super::spirv::{self, Globals, malformed, word};
 use super::types::{Resolver, Specialisation, Tile};
-use crate::cache::Memo;
-use crate::error::{Error, Result, unknown};
-use crate::scalar::{Sampled, Scalar};
+use crate::data::scalar::{Sampled, Scalar};
+use crate::support::cache::Memo;
+use crate::support::error::{Error, Result, unknown};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op, StorageClass, Word,

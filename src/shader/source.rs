@@ -1,10 +1,10 @@
 //! What is asked of the compiler, and the text that it is given.
 
 use crate::device::Version;
-use crate::digest::{self, Digest};
-use crate::error::{Error, Result};
 use crate::expr::{PerElement, is_word_character};
-use crate::files;
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Parsing SPIR-V, and the questions that several modules ask of it.
 
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op, Word};
 use std::collections::{HashMap, HashSet};
@@ -46,7 +46,7 @@ pub fn parse(words: &[u32]) -> Result<dr::Module> {
         }
         rest = after;
     }
-    let parsed = crate::error::without_panic(|| dr::load_words(&kept))
+    let parsed = crate::support::error::without_panic(|| dr::load_words(&kept))
         .ok_or_else(|| malformed("an instruction has the wrong operands"))?;
     parsed.map_err(|cause| malformed(cause.to_string().chars().take(200).collect::<String>()))
 }

@@ -35,7 +35,7 @@ proptest! {
         let mut bytes = Vec::new();
         module.reflection.interface(&Specialisation::new()).unwrap().bindings[0].block.write(&Value::list(values), 0, &mut bytes).unwrap();
         for at in expected {
-            prop_assert_eq!(crate::scalar::Scalar::U32.load(&bytes[at as usize..]), Value::from(at + 1));
+            prop_assert_eq!(crate::data::scalar::Scalar::U32.load(&bytes[at as usize..]), Value::from(at + 1));
         }
     }
 }

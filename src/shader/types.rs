@@ -2,8 +2,8 @@
 
 use super::layout::{Member, Shape, Type};
 use super::spirv::{Globals, malformed, word};
-use crate::error::{Error, Result};
-use crate::scalar::Scalar;
+use crate::data::scalar::Scalar;
+use crate::support::error::{Error, Result};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, FPEncoding, Op, Word};
 use std::collections::{BTreeMap, BTreeSet, HashMap};

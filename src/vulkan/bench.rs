@@ -3,9 +3,9 @@
 use super::commands::{Queue, Recorder};
 use super::gpu::{Gpu, Owned};
 use super::memory::{Buffer, Image};
-use crate::digest::{self, Digest};
-use crate::error::Result;
 use crate::plan::{Job, Memory, Resource};
+use crate::support::digest::{self, Digest};
+use crate::support::error::Result;
 use ash::vk;
 use std::sync::Arc;
 

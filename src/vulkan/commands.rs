@@ -3,7 +3,7 @@
 use super::failed;
 use super::gpu::{Gpu, Owned};
 use super::memory::{Buffer, Image};
-use crate::error::{Error, Kind, Result};
+use crate::support::error::{Error, Kind, Result};
 use ash::vk;
 use std::sync::{Arc, PoisonError, atomic::Ordering};
 use std::time::{Duration, Instant};

@@ -7,9 +7,9 @@ use super::gpu::{Gpu, Owned};
 use super::graphics::Target;
 use super::memory::sampler;
 use super::pipeline::{Pipeline, descriptor_type};
-use crate::error::Result;
 use crate::plan::{Grid, Job, Launch};
 use crate::shader::Descriptor;
+use crate::support::error::Result;
 use ash::vk;
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use super::describe::Adapter;
 use super::{Instance, failed};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 use ash::{prelude::VkResult, vk};
 use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};

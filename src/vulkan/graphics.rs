@@ -4,9 +4,9 @@ use super::commands::Recorder;
 use super::gpu::{Gpu, Owned};
 use super::memory::Image;
 use super::pipeline::shader_module;
-use crate::error::Result;
-use crate::scalar::Format;
+use crate::data::scalar::Format;
 use crate::shader::Module;
+use crate::support::error::Result;
 use ash::vk;
 use std::sync::Arc;
 

@@ -3,8 +3,8 @@
 use super::describe::{Adapter, describe};
 use super::failed;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::platform::INSTALL_VULKAN;
+use crate::support::error::{Error, Result};
+use crate::support::platform::INSTALL_VULKAN;
 use ash::{ext::debug_utils, khr::portability_enumeration, vk};
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
@@ -99,7 +99,8 @@ impl Instance {
         }
         let no_device = |cause: String| {
             let causes = take(&LOADER_ERRORS).into_iter().chain([cause]);
-            Error::runtime(format!("no Vulkan device: {}", crate::text::joined(causes, "; "))).help(INSTALL_VULKAN)
+            Error::runtime(format!("no Vulkan device: {}", crate::support::text::joined(causes, "; ")))
+                .help(INSTALL_VULKAN)
         };
         // SAFETY: `info` and all that it points to outlive the call.
         let raw = unsafe { entry.create_instance(&info, None) }

@@ -2,9 +2,9 @@
 
 use super::failed;
 use super::gpu::{Gpu, Owned};
-use crate::error::{Error, Result};
+use crate::data::scalar::Format;
 use crate::plan::{self, Memory};
-use crate::scalar::Format;
+use crate::support::error::{Error, Result};
 use ash::vk;
 use std::sync::Arc;
 

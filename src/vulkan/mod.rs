@@ -13,7 +13,7 @@ mod loaded;
 mod memory;
 mod pipeline;
 
-use crate::error::{Error, Kind};
+use crate::support::error::{Error, Kind};
 use ash::vk;
 pub use bench::Bench;
 pub use gpu::Gpu;

@@ -3,11 +3,11 @@
 use super::describe::owned;
 use super::gpu::{Gpu, Owned};
 use super::graphics;
-use crate::cache::{Cost, DiskCache};
-use crate::digest::{self, Digest};
-use crate::error::{Error, Result};
 use crate::plan::Program;
 use crate::shader::{Descriptor, Module};
+use crate::support::cache::{Cost, DiskCache};
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Result};
 use ash::vk;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::CString;

@@ -1,17 +1,17 @@
 //! All that a point needs before it goes on the device: plans, shaders and pipelines. Runs on every core.
 
 use super::outputs;
-use super::protocol::{Options, Setup, Task};
 use crate::audit::Counting;
-use crate::cache::{DiskCache, Memo};
-use crate::ceilings::Ceilings;
 use crate::device::Device;
-use crate::digest::{self, Digest};
-use crate::error::{Error, Kind, Result};
+use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
 use crate::plan::{Job, Tools, plan};
+use crate::protocol::{Options, Setup, Task};
 use crate::results::point_id;
 use crate::shader::{Compiler, Stage};
+use crate::support::cache::{DiskCache, Memo};
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Pipeline, Pipelines, VERTEX_SHADER};
 use std::sync::Arc;
 

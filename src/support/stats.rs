@@ -50,7 +50,7 @@ pub fn fit_line(points: &[(f64, f64)]) -> Option<(f64, f64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::digest::random;
+    use crate::support::digest::random;
 
     #[test]
     fn the_interval_holds_the_true_median_95_times_in_100() {

@@ -1,7 +1,7 @@
 //! What the user sees: data on standard output, and progress and warnings on standard error.
 
-use crate::error::{Error, Kind, Result};
-use crate::text::printable;
+use crate::support::error::{Error, Kind, Result};
+use crate::support::text::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
@@ -59,7 +59,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn start(title: &str, total: u64) -> Self {
-        inform(&format!("{title}: {}", crate::text::counted(total, "point")));
+        inform(&format!("{title}: {}", crate::support::text::counted(total, "point")));
         let on_terminal = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let bar = (on_terminal && !QUIET.load(Ordering::Relaxed)).then(|| {
             let style = ProgressStyle::with_template("{bar:24} {pos}/{len}  ETA {eta}  {wide_msg}");

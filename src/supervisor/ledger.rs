@@ -1,13 +1,14 @@
 //! Turns outcomes into rows, and writes them with their samples and lines.
 
-use super::protocol::Outcome;
-use super::timing::RATES;
-use crate::ceilings::Ceilings;
-use crate::error::{Error, Result};
+use crate::cli::terminal;
+use crate::device::ceilings::Ceilings;
 use crate::experiment::{Point, Space, WORK};
+use crate::protocol::Outcome;
 use crate::results::{AUDIT, Columns, Destination, Header, MIX, Output, ROOF, Row, Status};
-use crate::text::{decimal, joined};
-use crate::{files, ui};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::text::{decimal, joined};
+use crate::worker::RATES;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -124,7 +125,7 @@ impl Ledger {
         };
         let takes_stdout =
             [&ledger.samples, &ledger.lines].into_iter().flatten().chain([&ledger.output]).any(Output::is_stdout);
-        ui::STDOUT_IS_TAKEN.store(takes_stdout, std::sync::atomic::Ordering::Relaxed);
+        terminal::STDOUT_IS_TAKEN.store(takes_stdout, std::sync::atomic::Ordering::Relaxed);
         Ok(ledger)
     }
 
@@ -169,7 +170,7 @@ impl Ledger {
         }
         self.release()?;
         self.output.push(row)?;
-        self.output.warnings.drain(..).for_each(|warning| ui::warn(&warning));
+        self.output.warnings.drain(..).for_each(|warning| terminal::warn(&warning));
         self.write_extras(row, outcome)
     }
 
@@ -235,7 +236,7 @@ impl Ledger {
             .flatten()
             .chain([&mut self.output])
             .try_for_each(Output::finish)?;
-        self.output.warnings.drain(..).for_each(|warning| ui::warn(&warning));
+        self.output.warnings.drain(..).for_each(|warning| terminal::warn(&warning));
         Ok(())
     }
 }

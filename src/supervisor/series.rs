@@ -4,8 +4,8 @@ use crate::experiment::{Point, Space};
 use crate::expr::{Names, Value};
 use crate::measure::scaling::{Step, stalled};
 use crate::results::{Row, Status, describe_axes};
-use crate::stats::{fit_line, median};
-use crate::text::{duration, joined, printable};
+use crate::support::stats::{fit_line, median};
+use crate::support::text::{duration, joined, printable};
 use indexmap::IndexMap;
 use std::collections::HashSet;
 

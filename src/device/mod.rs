@@ -1,7 +1,9 @@
 //! The plain description of a device.
 
-use crate::error::{Result, unknown};
+pub mod ceilings;
+
 use crate::expr::Value;
+use crate::support::error::{Result, unknown};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -162,8 +164,8 @@ impl Device {
 pub fn select(devices: &[Device], selectors: &[String]) -> Result<Vec<Device>> {
     if let Some(unmatched) = selectors.iter().find(|selector| !devices.iter().any(|device| device.matches(selector))) {
         let found = devices.iter().map(|device| format!("{} = {} ({})", device.index, device.name, device.kind));
-        let error = crate::error::Error::invalid(format!("no device matches `{unmatched}`"));
-        return Err(error.help(format!("the devices are: {}", crate::text::joined(found, ", "))));
+        let error = crate::support::error::Error::invalid(format!("no device matches `{unmatched}`"));
+        return Err(error.help(format!("the devices are: {}", crate::support::text::joined(found, ", "))));
     }
     let chosen = |device: &&Device| selectors.is_empty() || selectors.iter().any(|selector| device.matches(selector));
     Ok(devices.iter().filter(chosen).cloned().collect())

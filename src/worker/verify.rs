@@ -1,11 +1,11 @@
 //! `[verify]`: checks a point's outputs after one run from fresh data.
 
 use crate::data::{Comparison, Contents, Expectation, Tally};
-use crate::error::{Error, Result};
 use crate::experiment::{Expected, Point, Verify};
 use crate::expr::{Expr, Layered, Value};
 use crate::plan::{Tools, file_contents};
-use crate::text::readable;
+use crate::support::error::{Error, Result};
+use crate::support::text::readable;
 use crate::vulkan::Loaded;
 
 pub struct Check {

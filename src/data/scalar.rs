@@ -1,7 +1,7 @@
 //! Element types and image formats, and their little-endian bits.
 
-use crate::error::{Result, choose};
 use crate::expr::Value;
+use crate::support::error::{Result, choose};
 use half::{bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -181,7 +181,7 @@ impl Format {
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let unknown = || crate::error::unknown("image format", name, Self::all().map(|format| format.name));
+        let unknown = || crate::support::error::unknown("image format", name, Self::all().map(|format| format.name));
         Self::all().find(|format| format.name == name).ok_or_else(unknown)
     }
 

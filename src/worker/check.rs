@@ -1,10 +1,10 @@
 //! `runner check` in a worker, where a compiler that crashes harms nobody.
 
 use super::prepare::Workshop;
-use super::protocol::{Checked, Task};
 use crate::audit::needed_tests;
-use crate::error::{Kind, Result};
+use crate::protocol::{Checked, Task};
 use crate::shader::Mix;
+use crate::support::error::{Kind, Result};
 use rayon::prelude::*;
 
 const MOST_ERRORS: usize = 5;

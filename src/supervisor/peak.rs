@@ -1,16 +1,17 @@
 //! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
 
 use crate::analysis::Goal;
-use crate::ceilings::Ceilings;
+use crate::cli::terminal::{self, Progress};
 use crate::device::Device;
-use crate::error::{Result, unknown};
+use crate::device::ceilings::Ceilings;
 use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
 use crate::expr::Names;
-use crate::files;
+use crate::protocol::{Effort, Options, Task};
 use crate::results::{Header, Row, Status, describe_axes};
-use crate::run::{Effort, Fleet, Options, Origin, Session, Task, columns};
-use crate::text::{printable, readable, table};
-use crate::ui::{self, Progress};
+use crate::supervisor::{Fleet, Origin, Session, columns};
+use crate::support::error::{Result, unknown};
+use crate::support::files;
+use crate::support::text::{printable, readable, table};
 use indexmap::IndexMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -152,7 +153,7 @@ pub fn find(fleet: &mut Fleet, device: &Device, only: &[String], options: Option
         }
         rows.push(row);
     }
-    ceilings.save(device).unwrap_or_else(|error| ui::warn(&format!("the ceilings are not saved: {error}")));
+    ceilings.save(device).unwrap_or_else(|error| terminal::warn(&format!("the ceilings are not saved: {error}")));
     Ok(rows)
 }
 

@@ -1,7 +1,7 @@
 //! Caches for compiled code: one on disk that runs share, and one in memory.
 
-use crate::digest::{self, Digest};
-use crate::files;
+use crate::support::digest::{self, Digest};
+use crate::support::files;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::PathBuf;

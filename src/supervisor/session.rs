@@ -1,13 +1,13 @@
 //! The supervisor: gets every task an outcome, however often the workers die.
 
 use super::process::{Heard, Worker};
-use super::protocol::{Checked, Event, Options, Outcome, Request, Setup, Task};
-use crate::ceilings::Ceilings;
+use crate::cli::terminal;
 use crate::device::Device;
-use crate::error::{Error, Kind, Result};
+use crate::device::ceilings::Ceilings;
 use crate::experiment::Source;
+use crate::protocol::{Checked, Event, Options, Outcome, Request, Setup, Task};
 use crate::results::{Status, point_id};
-use crate::ui;
+use crate::support::error::{Error, Kind, Result};
 use std::time::Duration;
 
 /// After so many points in a row have killed their worker, the device is given up.
@@ -44,7 +44,7 @@ impl Fleet {
     pub fn find(selectors: &[String], validate: bool) -> Result<Self> {
         let (worker, found) = start(validate)?;
         let (devices, warnings) = found?;
-        warnings.iter().for_each(|warning| ui::warn(&format!("Vulkan loader: {warning}")));
+        warnings.iter().for_each(|warning| terminal::warn(&format!("Vulkan loader: {warning}")));
         Ok(Self { devices: crate::device::select(&devices, selectors)?, spare: Some(worker), validate })
     }
 
@@ -129,7 +129,7 @@ impl Session {
         // The tasks before `suspects_end` were in flight at a death, and are retried singly.
         let (mut next, mut suspects_end) = (0, 0);
         while next < tasks.len() {
-            ui::check_interrupt()?;
+            terminal::check_interrupt()?;
             if let Some(reason) = &self.given_up {
                 sink(next, Some(Outcome::failed(point_id(&[0; 16]), &Error::runtime(reason))))?;
                 next += 1;
@@ -176,14 +176,14 @@ impl Session {
                     patience = Some(PATIENCE).filter(|_| !matches!(event, Event::Waiting | Event::Started(_)));
                     match event {
                         Event::Waiting if !std::mem::replace(&mut self.has_waited, true) => {
-                            ui::inform(&format!("waiting for another runner to leave {}", self.setup.device.name))
+                            terminal::inform(&format!("waiting for another runner to leave {}", self.setup.device.name))
                         }
                         Event::Started(id) => (running, self.is_fresh) = (Some(id), false),
                         Event::Finished(outcome) => {
                             outcome.iter().for_each(|outcome| self.count(outcome));
                             sink(*next, outcome.map(|outcome| *outcome))?;
                             (running, *next) = (None, *next + 1);
-                            ui::check_interrupt()?;
+                            terminal::check_interrupt()?;
                         }
                         Event::Done => return Ok(Ending::Orderly),
                         Event::Failed(message, _) => {

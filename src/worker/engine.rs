@@ -1,20 +1,20 @@
 //! Measures a batch of points in a worker: compiles them all in parallel, then times each alone.
 
 use super::prepare::{Prepared, Reference, Work, Workshop, blame_reference};
-use super::protocol::{Effort, Event, Outcome, Setup, Task};
+use super::serve::send;
 use super::timing::RATES;
 use super::verify::{Check, named_buffers};
-use super::worker::send;
-use super::{outputs, turn};
+use super::{device_lock, outputs};
 use crate::audit::{self, Counting, Findings, Profile};
 use crate::data::Contents;
-use crate::digest::Digest;
-use crate::error::{Error, Result};
 use crate::experiment::Point;
 use crate::measure::{Baseline, Claim, Telemetry, cautions, disbelief, size_automatically};
 use crate::plan::{self, Job, Settings};
+use crate::protocol::{Effort, Event, Outcome, Setup, Task};
 use crate::results::Status;
-use crate::stats::Summary;
+use crate::support::digest::Digest;
+use crate::support::error::{Error, Result};
+use crate::support::stats::Summary;
 use crate::vulkan::{Bench, Gpu, Instance, Loaded, Pipelines, exit_now, take_validation_messages};
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -44,7 +44,7 @@ impl Engine {
         let Self { workshop, gpu, rig } = self;
         let device = &workshop.device;
         // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
-        let _turn = turn::take(device, || send(&Event::Waiting));
+        let _turn = device_lock::take(device, || send(&Event::Waiting));
         send(&Event::Preparing);
         let (prepared, rig) = std::thread::scope(|scope| {
             // Entering rayon's pool gives even a lone point one of its large stacks.

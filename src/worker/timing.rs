@@ -1,13 +1,13 @@
 //! The cells of a timed point.
 
-use super::protocol::Outcome;
-use crate::error::{Error, Result};
 use crate::experiment::{Point, WORK};
 use crate::expr::{Layered, Names, Value};
 use crate::measure::Claim;
 use crate::plan::{Job, Resource};
-use crate::stats::median;
-use crate::text::decimal;
+use crate::protocol::Outcome;
+use crate::support::error::{Error, Result};
+use crate::support::stats::median;
+use crate::support::text::decimal;
 use crate::vulkan::{Direction, Loaded, Pipelines};
 use std::time::Instant;
 

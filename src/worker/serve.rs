@@ -1,8 +1,8 @@
 //! The worker process: it drives one device, and may die with it.
 
 use super::engine::Engine;
-use super::protocol::{Event, MARK, Request};
-use crate::error::{Error, Kind, Result};
+use crate::protocol::{Event, MARK, Request};
+use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Instance, exit_now, take_validation_messages};
 use std::io::Write;
 use std::sync::mpsc::{Receiver, channel};

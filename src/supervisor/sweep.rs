@@ -1,15 +1,15 @@
 //! Runs every point of an experiment on one device.
 
 use super::ledger::Ledger;
-use super::protocol::Task;
 use super::series::Series;
 use super::session::Session;
 use super::summary::{Summary, outcome_text};
-use crate::error::{Kind, Result};
+use crate::cli::terminal::{self, Progress};
 use crate::experiment::{Selected, Shard, Space};
+use crate::protocol::Task;
 use crate::results::Row;
-use crate::text::printable;
-use crate::ui::{self, Progress};
+use crate::support::error::{Kind, Result};
+use crate::support::text::printable;
 use std::time::{Duration, Instant};
 
 /// A shorter sweep has little time to drift.
@@ -70,7 +70,7 @@ pub fn sweep(sweep: &Sweep, session: &mut Session, ledger: &mut Ledger) -> Resul
     if !ledger.seems_invalid() {
         summary.warn();
         let parts = [format!("\n{title}: {}", summary.tally())].into_iter().chain(summary.table());
-        ui::summarise(
+        terminal::summarise(
             &parts.chain(series.iter().flat_map(Series::fits)).chain(verdicts).collect::<Vec<_>>().join("\n"),
         );
     }
@@ -143,13 +143,13 @@ impl Running<'_> {
     /// Changes the written rows for what only the end of the sweep shows.
     fn amend(&mut self, drift: Option<String>) -> Result<()> {
         let late = self.series.as_mut().map(|series| series.conclude(self.sweep.shard.is_none())).unwrap_or_default();
-        drift.iter().for_each(|drift| ui::warn(drift));
+        drift.iter().for_each(|drift| terminal::warn(drift));
         if late.is_empty() && drift.is_none() {
             return Ok(());
         }
         let (space, output) = (self.sweep.space, &mut self.ledger.output);
         if !output.is_file() && !late.is_empty() {
-            ui::warn(&format!(
+            terminal::warn(&format!(
                 "{} rows that were written as `ok` are suspect: time does not grow with `scales_with`",
                 late.len()
             ));

@@ -1,8 +1,8 @@
 //! The ceilings that `runner peak` found, saved for each device and driver.
 
 use crate::device::Device;
-use crate::error::Result;
-use crate::{digest, files, text};
+use crate::support::error::Result;
+use crate::support::{digest, files, text};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;

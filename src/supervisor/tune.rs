@@ -1,13 +1,14 @@
 //! `runner tune`: searches a space within a budget, then lets the finalists race.
 
 use crate::analysis::Goal;
-use crate::error::Result;
+use crate::cli::terminal::{self, Progress};
 use crate::experiment::Space;
+use crate::protocol::{Effort, Task};
 use crate::results::Row;
-use crate::run::{Effort, Ledger, Session, Summary, Task, outcome_text};
 use crate::search::Search;
-use crate::text::{joined, printable, shell_word};
-use crate::ui::{self, Progress};
+use crate::supervisor::{Ledger, Session, Summary, outcome_text};
+use crate::support::error::Result;
+use crate::support::text::{joined, printable, shell_word};
 use indexmap::IndexMap;
 
 /// Points are proposed so many at a time, whatever the machine, so that a seed means the same everywhere.
@@ -57,13 +58,16 @@ impl Tuning<'_> {
         let mut summary = Summary::default();
         rows.values().for_each(|row| summary.add(row));
         summary.warn();
-        ui::summarise(&format!("\n{title}: {}", summary.tally()));
+        terminal::summarise(&format!("\n{title}: {}", summary.tally()));
         let mut standing: Vec<_> =
             finalists.iter().map(|index| (*index, &rows[index])).filter(|(_, row)| row.is_ok()).collect();
         standing.sort_by(|a, b| goal.order(a.1, b.1));
         if let Some((index, winner)) = standing.first() {
             let listing = joined(standing.iter().map(|(_, row)| format!("  {}", printable(&outcome_text(row)))), "\n");
-            ui::summarise(&format!("the finalists, by {}:\n{listing}\nthe winner:", printable(&goal.describe(winner))));
+            terminal::summarise(&format!(
+                "the finalists, by {}:\n{listing}\nthe winner:",
+                printable(&goal.describe(winner))
+            ));
             let point = space.point(*index);
             let flag = |(name, value): (&str, &crate::expr::Value)| {
                 // A lone list would be taken for several values of the axis.
@@ -75,7 +79,7 @@ impl Tuning<'_> {
                 format!("--set {}", shell_word(&format!("{name}={value}")))
             };
             let flags = joined(point.axis_values().map(flag), " ");
-            if ledger.output.is_stdout() { ui::stderr(&flags) } else { ui::print(&flags)? }
+            if ledger.output.is_stdout() { terminal::stderr(&flags) } else { terminal::print(&flags)? }
         }
         Ok(summary)
     }

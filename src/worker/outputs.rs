@@ -1,13 +1,13 @@
 //! The files of `--emit` and `--dump`.
 
 use super::prepare::Prepared;
+use crate::data::scalar::Scalar;
 use crate::data::{npy_header, png};
-use crate::error::Result;
 use crate::experiment::Point;
-use crate::files;
-use crate::scalar::Scalar;
 use crate::shader::{Compiler, Language, Request, Stage};
-use crate::text::{file_safe, joined};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::text::{file_safe, joined};
 use crate::vulkan::Loaded;
 use std::collections::HashSet;
 use std::path::Path;

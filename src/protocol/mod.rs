@@ -1,11 +1,11 @@
 //! What the supervisor and a worker say to each other, as lines of JSON.
 
 use crate::audit::LineUse;
-use crate::ceilings::Ceilings;
 use crate::device::Device;
-use crate::error::{Error, Kind};
+use crate::device::ceilings::Ceilings;
 use crate::experiment::Source;
 use crate::results::Status;
+use crate::support::error::{Error, Kind};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! The one error type: what is wrong, where, and what to do about it.
 
-use crate::text::printable;
+use crate::support::text::printable;
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::{files::SimpleFile, term};
 use std::sync::{Arc, Once};

@@ -1,9 +1,10 @@
 //! The supervisor's handle on a worker process.
 
-use super::protocol::{Event, MARK, Request};
-use super::worker::WORKER_ARGUMENT;
-use crate::error::{Error, Result};
-use crate::{platform, ui};
+use crate::cli::terminal;
+use crate::protocol::{Event, MARK, Request};
+use crate::support::error::{Error, Result};
+use crate::support::platform;
+use crate::worker::WORKER_ARGUMENT;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -79,7 +80,7 @@ impl Worker {
                 Ok(Line::Other(text)) => {
                     // Mesa says this of every software device, which the results label anyway.
                     if !text.contains("not a conformant") {
-                        ui::inform(&text);
+                        terminal::inform(&text);
                         self.last_words = Some(text.chars().take(300).collect());
                     }
                 }
@@ -88,14 +89,14 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    ui::check_interrupt()?;
+                    terminal::check_interrupt()?;
                     let cause = self.child.wait().map_or_else(|cause| cause.to_string(), platform::cause_of_death);
                     return Ok(Heard::Death(
                         cause + &self.last_words.take().map_or(String::new(), |words| format!(" ({words})")),
                     ));
                 }
             }
-            ui::check_interrupt()?;
+            terminal::check_interrupt()?;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading and writing files, on disk or embedded in the binary.
 
-use crate::error::{Error, Result};
-use crate::text;
+use crate::support::error::{Error, Result};
+use crate::support::text;
 use include_dir::{Dir, include_dir};
 use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};

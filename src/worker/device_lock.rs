@@ -8,7 +8,7 @@ use std::fs::{File, TryLockError};
 pub fn take(device: &Device, on_waiting: impl FnOnce()) -> Option<File> {
     // All CPU drivers share the same cores.
     let name = if device.is_cpu() { "cpu" } else { &device.uuid };
-    let path = crate::platform::host_wide_folder().join(format!("shader-sweep-{name}.lock"));
+    let path = crate::support::platform::host_wide_folder().join(format!("shader-sweep-{name}.lock"));
     // Another user's file can be locked though it cannot be written.
     let file = File::create_new(&path).or_else(|_| File::open(&path)).ok()?;
     if let Err(TryLockError::WouldBlock) = file.try_lock() {

@@ -1,13 +1,13 @@
 //! `runner init`: a starter experiment for a shader, with every binding and constant filled in.
 
-use crate::error::Result;
+use crate::data::scalar::{Sampled, Scalar};
 use crate::expr::is_name;
-use crate::scalar::{Sampled, Scalar};
 use crate::shader::{
     Binding, Compiler, Descriptor, Interface, Language, Options, Reflection, Request, Shape, Specialisation, Stage,
     Type,
 };
-use crate::text::joined;
+use crate::support::error::Result;
+use crate::support::text::joined;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use crate::analysis::Goal;
 use crate::results::{Row, Status};
-use crate::text::{duration, joined, printable, readable, table};
+use crate::support::text::{duration, joined, printable, readable, table};
 use std::collections::BTreeMap;
 
 const MOST_ROWS_SHOWN: usize = 12;
@@ -85,7 +85,11 @@ impl Summary {
     /// The first rows of each status other than `ok`, with their reasons.
     pub fn warn(&self) {
         let line = |(status, text): &(Status, String)| {
-            if *status == Status::Skipped { crate::ui::inform(text) } else { crate::ui::warn(text) }
+            if *status == Status::Skipped {
+                crate::cli::terminal::inform(text)
+            } else {
+                crate::cli::terminal::warn(text)
+            }
         };
         self.problems.iter().for_each(line);
     }

@@ -1,0 +1,9 @@
+//! What any program needs: errors, files, text, hashes, caches and statistics. Nothing here knows of GPUs.
+
+pub mod cache;
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod platform;
+pub mod stats;
+pub mod text;

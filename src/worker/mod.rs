@@ -1,0 +1,13 @@
+//! The worker process: it drives one device, and may die with it.
+
+mod check;
+mod device_lock;
+mod engine;
+mod outputs;
+mod prepare;
+mod serve;
+mod timing;
+mod verify;
+
+pub use serve::{WORKER_ARGUMENT, serve};
+pub use timing::RATES;
