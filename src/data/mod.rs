@@ -6,12 +6,12 @@ pub mod scalar;
 
 use crate::data::scalar::Scalar;
 use crate::expr::{Elements, PerElement, Value};
-use crate::support::digest::{self, Digest, random};
+use crate::support::digest::{Digest, random};
+use crate::support::encoding::{Encode, Encoder, stable_digest};
 use crate::support::error::Result;
 pub use compare::{Comparison, Expectation, Tally};
 pub use file::{DataFile, npy_header, png};
 use rayon::prelude::*;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// Elements that one task handles.
@@ -54,7 +54,7 @@ impl Contents {
     }
 
     pub fn digest(&self) -> Digest {
-        digest::of(self)
+        stable_digest(self)
     }
 
     /// The 32-bit word that the contents repeat, if they do: the device can write that by itself.
@@ -139,16 +139,16 @@ impl Elements for Contents {
     }
 }
 
-impl Hash for Contents {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.scalar, self.count).hash(state);
+impl Encode for Contents {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.scalar).put(&self.count);
         match &self.fill {
-            Fill::Constant(bits) => (0u8, bits).hash(state),
-            Fill::PerElement(expr) => (1u8, expr).hash(state),
-            Fill::RandomFloats { seed, low, width } => (2u8, seed, low.to_bits(), width.to_bits()).hash(state),
-            Fill::RandomIntegers { seed, low, choices } => (3u8, seed, low, choices).hash(state),
-            Fill::File(file) => (4u8, file.digest).hash(state),
-            Fill::Bytes(bytes) => (5u8, bytes).hash(state),
-        }
+            Fill::Constant(bits) => out.put(&0u8).put(bits),
+            Fill::PerElement(expr) => out.put(&1u8).put(expr),
+            Fill::RandomFloats { seed, low, width } => out.put(&2u8).put(seed).put(low).put(width),
+            Fill::RandomIntegers { seed, low, choices } => out.put(&3u8).put(seed).put(low).put(choices),
+            Fill::File(file) => out.put(&4u8).put(&file.digest),
+            Fill::Bytes(bytes) => out.put(&5u8).put(bytes.as_slice()),
+        };
     }
 }

@@ -1,6 +1,7 @@
 //! Element types and image formats, and their little-endian bits.
 
 use crate::expr::Value;
+use crate::support::encoding::{Encode, Encoder, encode_as_tags};
 use crate::support::error::{Result, choose};
 use half::{bf16, f16};
 
@@ -19,6 +20,8 @@ pub enum Scalar {
     F32,
     F64,
 }
+
+encode_as_tags!(Scalar { U8 = 0, I8 = 1, U16 = 2, I16 = 3, U32 = 4, I32 = 5, U64 = 6, I64 = 7, F16 = 8, Bf16 = 9, F32 = 10, F64 = 11 });
 
 use Scalar::*;
 
@@ -130,6 +133,8 @@ pub enum Sampled {
     Signed,
 }
 
+encode_as_tags!(Sampled { Float = 0, Unsigned = 1, Signed = 2 });
+
 impl Sampled {
     pub fn of(scalar: Scalar) -> Self {
         match scalar {
@@ -148,6 +153,13 @@ pub struct Format {
     pub sampled: Sampled,
     /// The value of its `VkFormat`.
     pub vulkan: i32,
+}
+
+impl Encode for Format {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { name, channels, scalar, sampled, vulkan } = self;
+        out.put(name).put(channels).put(scalar).put(sampled).put(vulkan);
+    }
 }
 
 /// GLSL's suffixes, each with its `VkFormat` for one, two and four channels.

@@ -5,14 +5,14 @@ use super::reader::Reader;
 use crate::expr::{Expr, is_name};
 use crate::support::error::{Place, Result};
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub enum Body {
     File(Expr),
     Inline(Expr),
     Copy { from: Expr, to: Expr },
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub enum Size {
     /// One group, or the whole colour target.
     Default,
@@ -21,7 +21,7 @@ pub enum Size {
     Extent(Expr),
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub struct Macro {
     pub name: String,
     pub code: Expr,

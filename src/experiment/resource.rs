@@ -4,6 +4,7 @@ use super::item::{Content, Entry, Item};
 use super::keys;
 use super::reader::{Reader, name_of};
 use crate::expr::{Expr, Value};
+use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Place, Result, unknown};
 
 #[derive(Debug)]
@@ -82,7 +83,7 @@ fn read_init(item: &Item, reader: &Reader) -> Result<Init> {
     })
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub enum Expected {
     PerElement(Expr),
     File(Expr),
@@ -90,7 +91,17 @@ pub enum Expected {
     Point(Vec<(String, Expr)>),
 }
 
-#[derive(Debug, Hash)]
+impl Encode for Expected {
+    fn encode(&self, out: &mut Encoder) {
+        match self {
+            Self::PerElement(expr) => out.variant(0).put(expr),
+            Self::File(path) => out.variant(1).put(path),
+            Self::Point(replacements) => out.variant(2).put(replacements),
+        };
+    }
+}
+
+#[derive(Debug)]
 pub struct Verify {
     pub resource: String,
     pub expected: Expected,
@@ -98,6 +109,13 @@ pub struct Verify {
     pub atol: Option<Expr>,
     pub rtol: Option<Expr>,
     pub max_wrong_pct: Option<Expr>,
+}
+
+impl Encode for Verify {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { resource, expected, only, atol, rtol, max_wrong_pct } = self;
+        out.put(resource).put(expected).put(only).put(atol).put(rtol).put(max_wrong_pct);
+    }
 }
 
 impl Verify {

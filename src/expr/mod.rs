@@ -7,11 +7,11 @@ mod parser;
 mod tests;
 mod value;
 
+use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Error, Place, Result};
 use eval::Evaluator;
 pub use operators::{Operator, binary};
 pub use parser::is_word_character;
-use std::hash::{Hash, Hasher};
 pub use value::{Elements, Value};
 
 /// What the names in an expression stand for.
@@ -55,7 +55,7 @@ pub fn is_name(word: &str) -> bool {
         && !parser::KEYWORDS.contains(&word)
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 enum Node {
     Constant(Value),
     Name(String),
@@ -77,6 +77,30 @@ enum Node {
     List(Vec<Node>),
     Table(Vec<String>, Vec<Node>),
     Format(Vec<Node>),
+}
+
+impl Encode for Node {
+    fn encode(&self, out: &mut Encoder) {
+        match self {
+            Self::Constant(value) => out.variant(0).put(value),
+            Self::Name(name) => out.variant(1).put(name),
+            Self::Element => out.variant(2),
+            Self::Counter(outward) => out.variant(3).put(outward),
+            Self::Negate(inner) => out.variant(4).put(&**inner),
+            Self::Not(inner) => out.variant(5).put(&**inner),
+            Self::Binary(operator, pair) => out.variant(6).put(operator).put(&**pair),
+            Self::And(pair) => out.variant(7).put(&**pair),
+            Self::Or(pair) => out.variant(8).put(&**pair),
+            Self::Index(pair) => out.variant(9).put(&**pair),
+            Self::If(parts) => out.variant(10).put(&**parts),
+            Self::Sum(parts) => out.variant(11).put(&**parts),
+            Self::Compare(comparisons, operands) => out.variant(12).put(comparisons).put(operands),
+            Self::Call(function, arguments) => out.variant(13).put(function).put(arguments),
+            Self::List(items) => out.variant(14).put(items),
+            Self::Table(keys, values) => out.variant(15).put(keys).put(values),
+            Self::Format(parts) => out.variant(16).put(parts),
+        };
+    }
 }
 
 impl Node {
@@ -215,9 +239,9 @@ impl Expr {
     }
 }
 
-impl Hash for Expr {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.node.hash(state);
+impl Encode for Expr {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.node);
     }
 }
 
@@ -251,8 +275,8 @@ impl PerElement {
     }
 }
 
-impl Hash for PerElement {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.node.hash(state);
+impl Encode for PerElement {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.node);
     }
 }

@@ -1,10 +1,11 @@
 //! What operators and functions compute, as Python defines it.
 
 use super::Value::{self, Bool, Float, Int};
+use crate::support::encoding::encode_as_tags;
 use crate::support::error::{Error, Result};
 use std::cmp::Ordering;
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
     Add,
     Subtract,
@@ -20,7 +21,9 @@ pub enum Operator {
     ShiftRight,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+encode_as_tags!(Operator { Add = 0, Subtract = 1, Multiply = 2, Divide = 3, FloorDivide = 4, Modulo = 5, Power = 6, BitAnd = 7, BitOr = 8, BitXor = 9, ShiftLeft = 10, ShiftRight = 11 });
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Comparison {
     Equal,
     NotEqual,
@@ -29,6 +32,8 @@ pub enum Comparison {
     Greater,
     GreaterOrEqual,
 }
+
+encode_as_tags!(Comparison { Equal = 0, NotEqual = 1, Less = 2, LessOrEqual = 3, Greater = 4, GreaterOrEqual = 5 });
 
 /// Each function with the fewest and the most arguments that it takes.
 pub const FUNCTIONS: [(&str, (usize, usize)); 17] = [

@@ -1,8 +1,8 @@
 //! The values that expressions compute with.
 
+use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Error, Result};
 use crate::support::text::joined;
-use std::hash::{Hash, Hasher};
 use std::{fmt, sync::Arc};
 
 /// The contents of a buffer or image, produced on demand because they may not fit in memory.
@@ -154,17 +154,17 @@ impl PartialEq for Value {
     }
 }
 
-impl Hash for Value {
-    fn hash<H: Hasher>(&self, state: &mut H) {
+impl Encode for Value {
+    fn encode(&self, out: &mut Encoder) {
         match self {
-            Self::Bool(value) => (0u8, value).hash(state),
-            Self::Int(value) => (1u8, value).hash(state),
-            Self::Float(value) => (2u8, value.to_bits()).hash(state),
-            Self::Text(text) => (3u8, text).hash(state),
-            Self::List(items) => (4u8, items).hash(state),
-            Self::Table(entries) => (5u8, entries).hash(state),
-            Self::Buffer(elements) => (6u8, elements.count()).hash(state),
-        }
+            Self::Bool(value) => out.put(&0u8).put(value),
+            Self::Int(value) => out.put(&1u8).put(value),
+            Self::Float(value) => out.put(&2u8).put(value),
+            Self::Text(text) => out.put(&3u8).put(&**text),
+            Self::List(items) => out.put(&4u8).put(&**items),
+            Self::Table(entries) => out.put(&5u8).put(&**entries),
+            Self::Buffer(elements) => out.put(&6u8).put(&elements.count()),
+        };
     }
 }
 

@@ -3,7 +3,8 @@
 use crate::data::Contents;
 use crate::data::scalar::Format;
 use crate::shader::{Descriptor, Interface, Module, Request, Specialisation, View};
-use crate::support::digest::{self, Digest};
+use crate::support::digest::Digest;
+use crate::support::encoding::{Encode, Encoder, encode_as_tags};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +14,8 @@ pub enum Memory {
     HostCached,
     Mapped,
 }
+
+encode_as_tags!(Memory { Device = 0, Host = 1, HostCached = 2, Mapped = 3 });
 
 pub const MEMORIES: [(&str, Memory); 4] = [
     ("device", Memory::Device),
@@ -39,8 +42,15 @@ pub struct Image {
     pub drawn: bool,
 }
 
+impl Encode for Image {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { format, extent, view, linear, stored, sampled, drawn } = self;
+        out.put(format).put(extent).put(view).put(linear).put(stored).put(sampled).put(drawn);
+    }
+}
+
 /// A buffer or an image.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Resource {
     pub name: String,
     pub contents: Contents,
@@ -56,6 +66,14 @@ pub struct Resource {
     pub written_in_set_up: bool,
     /// Whether a timed pass may touch it.
     pub in_working_set: bool,
+}
+
+impl Encode for Resource {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.name).put(&self.contents).put(&self.memory).put(&self.image).put(&self.texels);
+        out.put(&self.reset).put(&self.upload).put(&self.download);
+        out.put(&self.written).put(&self.written_in_set_up).put(&self.in_working_set);
+    }
 }
 
 impl Resource {
@@ -76,12 +94,19 @@ impl Resource {
     }
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Slot {
     pub set: u32,
     pub binding: u32,
     pub descriptor: Descriptor,
     pub count: u32,
+}
+
+impl Encode for Slot {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { set, binding, descriptor, count } = self;
+        out.put(set).put(binding).put(descriptor).put(count);
+    }
 }
 
 /// All that a pipeline is made from.
@@ -98,20 +123,35 @@ pub struct Program {
 }
 
 impl Program {
+    /// Equal for programs that can share one pipeline.
     pub fn key(&self) -> Digest {
-        digest::of(&(self.module.digest, &self.module.reflection.entry, self.settings()))
-    }
-
-    pub(super) fn settings(&self) -> impl std::hash::Hash {
-        (&self.values, self.subgroup_size, self.full_subgroups, &self.slots, self.push_bytes, &self.color)
+        Encoder::default().put(&self.module.digest).put(&self.module.reflection.entry).put(self).digest()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+/// Leaves the SPIR-V out: it changes with the compiler's version, and its source identifies it.
+impl Encode for Program {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { module: _, values, subgroup_size, full_subgroups, slots, push_bytes, color } = self;
+        out.put(values).put(subgroup_size).put(full_subgroups).put(slots).put(push_bytes).put(color);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grid {
     Groups([u32; 3]),
     Auto,
     Draw { color: usize, extent: [u32; 2], triangles: u32 },
+}
+
+impl Encode for Grid {
+    fn encode(&self, out: &mut Encoder) {
+        match self {
+            Self::Groups(groups) => out.variant(0).put(groups),
+            Self::Auto => out.variant(1),
+            Self::Draw { color, extent, triangles } => out.variant(2).put(color).put(extent).put(triangles),
+        };
+    }
 }
 
 #[derive(Clone)]
@@ -156,12 +196,14 @@ pub enum Action {
     Copy { from: usize, to: usize },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Separation {
     Barrier,
     None,
     Submit,
 }
+
+encode_as_tags!(Separation { Barrier = 0, None = 1, Submit = 2 });
 
 #[derive(Clone)]
 pub struct Pass {
@@ -195,6 +237,13 @@ pub struct Settings {
     pub timeout_s: f64,
     pub auto_ms: f64,
     pub cold: bool,
+}
+
+impl Encode for Settings {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { precision_pct, min_samples, max_time_s, timeout_s, auto_ms, cold } = self;
+        out.put(&[precision_pct, max_time_s, timeout_s, auto_ms]).put(min_samples).put(cold);
+    }
 }
 
 impl Default for Settings {

@@ -17,7 +17,7 @@ impl Planner<'_> {
         let device = &*self.point.space.device;
         let (request, workgroup) = self.request(pass, names)?;
         let compiled = self.tools.compiler.compile(&request);
-        self.identify(&compiled.identity);
+        self.identity.put(&compiled.identity);
         let module = compiled.module.clone().inspect_err(|_| self.rejected = Some(request.clone()))?;
         let reflection = &module.reflection;
         if reflection.stage != request.options.stage && (pass.stage.is_some() || reflection.stage != Stage::Fragment) {
@@ -80,7 +80,7 @@ impl Planner<'_> {
             push_bytes: push.len() as u32,
             color,
         };
-        self.identify(&(program.settings(), &bound, &push, grid));
+        self.identity.put(&program).put(&bound).put(&push).put(&grid);
         let launch = Launch { request, program, interface: interface.clone(), bound, push, grid };
         limits::check_launch(&launch, device).map(|()| launch)
     }

@@ -12,13 +12,13 @@ use crate::experiment::{self, Body, Expected, Init, Point};
 use crate::expr::{Expr, Layered, Names, Operator, Value, binary};
 use crate::shader::{Compiler, Request, Source, Type};
 use crate::support::cache::Memo;
-use crate::support::digest::{self, Digest};
-use crate::support::error::{Error, Result, choose};
+use crate::support::digest::Digest;
+use crate::support::encoding::{Encoder, stable_digest};
+use crate::support::error::{Error, Kind, Result, choose};
 use crate::support::files;
 pub use job::*;
 pub use limits::{check_launch, check_module};
 pub use resources::file_contents;
-use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -53,18 +53,34 @@ pub struct Plan {
 }
 
 pub fn plan(point: &Point, tools: &Tools) -> Plan {
-    let mut planner =
-        Planner { point, tools, identity: Vec::new(), resources: Vec::new(), blocks: Vec::new(), rejected: None };
-    planner.identify(&point.axis_values().collect::<Vec<_>>());
+    let mut planner = Planner {
+        point,
+        tools,
+        identity: Encoder::default(),
+        resources: Vec::new(),
+        blocks: Vec::new(),
+        rejected: None,
+    };
+    planner.identity.put(&point.axis_values().collect::<Vec<_>>());
     let job = planner.job();
-    planner.identify(&job.as_ref().err().map(|error| error.kind() as u8));
-    Plan { identity: digest::of_bytes(&planner.identity), job, rejected: planner.rejected }
+    planner.identity.put(&job.as_ref().err().map(failure_tag));
+    Plan { identity: planner.identity.digest(), job, rejected: planner.rejected }
+}
+
+/// What stands for a failure in the point's identity.
+fn failure_tag(error: &Error) -> u8 {
+    match error.kind() {
+        Kind::Invalid => 0,
+        Kind::Unsupported => 1,
+        Kind::Compile => 2,
+        _ => 5,
+    }
 }
 
 struct Planner<'a> {
     point: &'a Point<'a>,
     tools: &'a Tools,
-    identity: Vec<u8>,
+    identity: Encoder,
     resources: Vec<Resource>,
     /// Each block that is bound, with the position of its buffer.
     blocks: Vec<(usize, Arc<Type>)>,
@@ -72,14 +88,10 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn identify(&mut self, part: &impl Hash) {
-        digest::append(part, &mut self.identity);
-    }
-
     /// For an expression that is evaluated later: its form, and the values that it will use.
     fn identify_later(&mut self, expr: &Expr) {
         let used: Vec<_> = expr.uses.names.iter().map(|name| self.point.get(name).and_then(Result::ok)).collect();
-        self.identify(&(expr, used));
+        self.identity.put(&(expr, used));
     }
 
     fn touch(&mut self, position: usize, writes: bool, timed: bool) {
@@ -97,15 +109,11 @@ impl Planner<'_> {
             limits::need("bufferDeviceAddress", device)?;
         }
         let settings = settings(&experiment.measure, point)?;
-        self.identify(&(
-            [settings.precision_pct, settings.max_time_s, settings.timeout_s, settings.auto_ms].map(f64::to_bits),
-            settings.min_samples,
-            settings.cold,
-        ));
+        self.identity.put(&settings);
         for written in &experiment.resources {
             self.resources.push(resources::resolve(written, point, tools).map_err(|error| error.at(&written.place))?);
         }
-        self.identify(&digest::of(&self.resources));
+        self.identity.put(&stable_digest(&self.resources));
         let mut passes = Vec::new();
         for (position, written) in experiment.passes.iter().enumerate() {
             passes.extend(self.pass(position, written).map_err(|error| blame(error, written))?);
@@ -119,15 +127,15 @@ impl Planner<'_> {
             self.complete(position, written).map_err(|error| error.at(&written.place))?;
         }
         for check in &experiment.checks {
-            self.identify(check);
+            self.identity.put(check);
             check.expressions().for_each(|expr| self.identify_later(expr));
             if let Expected::File(path) = &check.expected {
                 let image = self.resources[bind::position_of(&check.resource, &self.resources)?].image.as_ref();
-                self.identify(&tools.data_file(path, point, image.map(|image| &image.format))?.digest);
+                self.identity.put(&tools.data_file(path, point, image.map(|image| &image.format))?.digest);
             }
         }
         for (name, metric) in &experiment.metrics {
-            self.identify(name);
+            self.identity.put(name);
             self.identify_later(metric);
         }
         let job = Job { resources: std::mem::take(&mut self.resources), passes, settings };
@@ -151,9 +159,9 @@ impl Planner<'_> {
             written.sync.as_ref().map(|sync| sync.eval_as(point, |name| choose("`sync`", &name.to_string(), &choices)));
         let (separation, timed) =
             (separation.transpose()?.unwrap_or(Separation::Barrier), flag(&written.timed, point, true)?);
-        self.identify(&(repeat, separation, timed, &written.name));
+        self.identity.put(&repeat).put(&separation).put(&timed).put(&written.name);
         for (kind, count) in written.work.iter().enumerate() {
-            self.identify(&kind);
+            self.identity.put(&kind);
             count.iter().for_each(|count| self.identify_later(count));
         }
         let mut actions = Vec::new();
@@ -180,7 +188,7 @@ impl Planner<'_> {
             ));
             return Err(error.help("the target must be another buffer that is large enough, or an image of that size"));
         }
-        self.identify(&(from, to));
+        self.identity.put(&(from, to));
         self.touch(from, false, timed);
         self.touch(to, true, timed);
         Ok(Action::Copy { from, to })
@@ -199,7 +207,7 @@ impl Planner<'_> {
                 true => crate::data::Contents::of_bytes(resource.contents.scalar, vec![0; 8]),
                 false => fields.eval_as(self.point, |value| bind::fields(value, &blocks, resource))?,
             };
-            self.identify(&contents);
+            self.identity.put(&contents);
             self.resources[position].contents = contents;
         }
         let bytes = self.resources[position].contents.bytes();
@@ -218,7 +226,7 @@ impl Planner<'_> {
 
 /// Points a fault of the experiment at its pass. The compiler and the device's limits name their own causes.
 fn blame(error: Error, pass: &experiment::Pass) -> Error {
-    if error.kind() == crate::support::error::Kind::Invalid { error.at(&pass.place) } else { error }
+    if error.kind() == Kind::Invalid { error.at(&pass.place) } else { error }
 }
 
 fn flag(written: &Option<Expr>, names: &dyn Names, default: bool) -> Result<bool> {

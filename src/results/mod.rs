@@ -16,7 +16,7 @@ pub use row::{Header, Row, Status, describe_axes};
 
 const POINT_ID_LENGTH: usize = 17;
 
-/// The `point_id` cell. Its letter keeps a spreadsheet from taking it for a number.
+/// The `point_id` cell. Its letter names version 1 of the encoding, and keeps a spreadsheet from taking it for a number.
 pub fn point_id(identity: &crate::support::digest::Digest) -> String {
     format!("p{}", crate::support::digest::hex(&identity[..POINT_ID_LENGTH / 2]))
 }

@@ -3,7 +3,8 @@
 use super::Module;
 use super::source::{LARGEST_SOURCE, Language, Request, Source, Stage};
 use crate::support::cache::{DiskCache, Memo};
-use crate::support::digest::{self, Digest};
+use crate::support::digest::Digest;
+use crate::support::encoding::{Encoder, stable_digest};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use shaderc::{CompileOptions, IncludeType, Limit, ResolvedInclude, ResourceKind, ShaderKind};
@@ -50,14 +51,14 @@ impl Compiler {
     fn include(&self, path: &Path) -> Option<Result<Arc<(String, Digest)>>> {
         let read = || {
             files::read_text(path, LARGEST_SOURCE)
-                .map(|text| (digest::of(&text), text))
+                .map(|text| (stable_digest(&text), text))
                 .map(|(digest, text)| Arc::new((text, digest)))
         };
         files::exists(path).then(|| self.included.get(path.into(), read))
     }
 
     fn digest_of(&self, path: &Path) -> Option<Digest> {
-        self.include(path).map(|found| found.map_or_else(|error| digest::of(&error.to_string()), |file| file.1))
+        self.include(path).map(|found| found.map_or_else(|error| stable_digest(&error.to_string()), |file| file.1))
     }
 
     /// Compiles one of the runner's own shaders.
@@ -72,7 +73,8 @@ impl Compiler {
             let probes = RefCell::default();
             let module = self.load_or_build(request, &key, &probes).map(Arc::new);
             let included: Vec<Digest> = probes.take().into_iter().filter_map(|(_, found)| found).collect();
-            Arc::new(Compiled { identity: digest::of(&(request.source.digest, &request.options, included)), module })
+            let identity = Encoder::default().put(&request.source.digest).put(&request.options).put(&included).digest();
+            Arc::new(Compiled { identity, module })
         })
     }
 

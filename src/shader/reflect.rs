@@ -7,6 +7,7 @@ use super::spirv::{self, Globals, malformed, word};
 use super::types::{Resolver, Specialisation, Tile};
 use crate::data::scalar::{Sampled, Scalar};
 use crate::support::cache::Memo;
+use crate::support::encoding::{Encode, Encoder, encode_as_tags};
 use crate::support::error::{Error, Result, unknown};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{
@@ -26,6 +27,8 @@ pub enum Descriptor {
     StorageTexels,
     UniformTexels,
 }
+
+encode_as_tags!(Descriptor { StorageBuffer = 0, UniformBuffer = 1, StorageImage = 2, SampledImage = 3, CombinedImage = 4, Sampler = 5, StorageTexels = 6, UniformTexels = 7 });
 
 impl Descriptor {
     pub fn takes_buffer(self) -> bool {
@@ -50,6 +53,13 @@ pub struct View {
     pub dimensions: usize,
     pub layered: bool,
     pub cube: bool,
+}
+
+impl Encode for View {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { dimensions, layered, cube } = self;
+        out.put(dimensions).put(layered).put(cube);
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 use crate::device::Version;
 use crate::expr::{PerElement, is_word_character};
 use crate::support::digest::{self, Digest};
+use crate::support::encoding::{Encode, Encoder, encode_as_tags, stable_digest};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use std::collections::HashMap;
@@ -19,6 +20,8 @@ pub enum Stage {
     Fragment,
     Vertex,
 }
+
+encode_as_tags!(Stage { Compute = 0, Fragment = 1, Vertex = 2 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Language {
@@ -66,7 +69,7 @@ impl Source {
             path: path.into(),
             first_line,
             language: Language::Glsl,
-            digest: digest::of(&text),
+            digest: stable_digest(&text),
             binary: Vec::new(),
             stage: pragma.map(|line| if line.contains("fragment") { Stage::Fragment } else { Stage::Compute }),
             ignores_workgroup: unconditional.contains("local_size_")
@@ -77,14 +80,21 @@ impl Source {
     }
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Macro {
     pub name: String,
     pub code: PerElement,
     pub repeat: u64,
 }
 
-#[derive(Clone, Debug, Hash)]
+impl Encode for Macro {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { name, code, repeat } = self;
+        out.put(name).put(code).put(repeat);
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Options {
     pub stage: Stage,
     pub entry: Option<String>,
@@ -95,6 +105,13 @@ pub struct Options {
     pub optimize: bool,
     /// Keep file names and line numbers in the SPIR-V.
     pub lines: bool,
+}
+
+impl Encode for Options {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { stage, entry, defines, macros, workgroup, vulkan, optimize, lines } = self;
+        out.put(stage).put(entry).put(defines).put(macros).put(workgroup).put(vulkan).put(optimize).put(lines);
+    }
 }
 
 impl Options {
@@ -115,7 +132,8 @@ impl Request {
     /// Covers all but the included files, whose contents are known only after compiling.
     pub fn key(&self) -> Digest {
         let source = &self.source;
-        digest::of(&(source.digest, source.language, &source.path, source.first_line, &self.include, &self.options))
+        let options = stable_digest(&self.options);
+        digest::of(&(source.digest, source.language, &source.path, source.first_line, &self.include, options))
     }
 
     /// Each name with its one-line replacement. One line keeps the user's line numbers true.

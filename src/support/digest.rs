@@ -25,15 +25,11 @@ pub fn shortened(hash: blake3::Hash) -> Digest {
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 
+/// For caches alone: Rust does not keep `Hash` the same between versions. What is stored uses `encoding`.
 pub fn of(value: &impl Hash) -> Digest {
     let mut bytes = Vec::with_capacity(512);
-    append(value, &mut bytes);
+    value.hash(&mut Collected(&mut bytes));
     of_bytes(&bytes)
-}
-
-/// Adds the bytes that stand for `value`, for a digest of several parts.
-pub fn append(value: &impl Hash, bytes: &mut Vec<u8>) {
-    value.hash(&mut Collected(bytes));
 }
 
 pub fn hex(bytes: &[u8]) -> String {

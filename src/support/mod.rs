@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod digest;
+pub mod encoding;
 pub mod error;
 pub mod files;
 pub mod platform;

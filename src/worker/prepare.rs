@@ -10,7 +10,8 @@ use crate::protocol::{Options, Setup, Task};
 use crate::results::point_id;
 use crate::shader::{Compiler, Stage};
 use crate::support::cache::{DiskCache, Memo};
-use crate::support::digest::{self, Digest};
+use crate::support::digest::Digest;
+use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Pipeline, Pipelines, VERTEX_SHADER};
 use std::sync::Arc;
@@ -83,7 +84,7 @@ impl Workshop {
             let counting = self.options.audit.then(|| Counting::new(&job, &self.tools.compiler, &self.device));
             Ok(Work { job, references, counting, pipelines: Pipelines::new() })
         });
-        let mut prepared = Prepared { id: point_id(&digest::of(&identities)), point, work };
+        let mut prepared = Prepared { id: point_id(&stable_digest(&identities)), point, work };
         if let Some(folder) = &self.options.emit
             && let Err(error) = outputs::emit(folder, &prepared, planned.rejected.as_ref(), &self.tools.compiler)
         {
