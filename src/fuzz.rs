@@ -17,7 +17,8 @@ fn attempt(work: impl FnOnce() -> Result<()>) -> bool {
 
 pub fn experiment(bytes: &[u8]) -> bool {
     attempt(|| {
-        let source = experiment::Source { path: "fuzz.toml".into(), text: files::decode(bytes)?, ..Default::default() };
+        let source =
+            experiment::ExperimentFile { path: "fuzz.toml".into(), text: files::decode(bytes)?, ..Default::default() };
         let space = Space::new(Arc::new(Experiment::parse(source)?), Arc::new(Device::generic()), 10_000)?;
         [0, space.size() - 1].into_iter().map(|index| space.point(index)).try_for_each(|point| {
             point.describe();
@@ -36,7 +37,7 @@ pub fn macros(bytes: &[u8]) -> bool {
             let code = Expr::template(code, &Place::whole("fuzz", code))?.per_element(&vec![("n", Value::Int(3))])?;
             options.macros.push(Macro { name: name.into(), code, repeat: bytes.len() as u64 % 5 });
         }
-        let source = Arc::new(shader::Source::inline(parts.next().unwrap_or("").into(), "fuzz".as_ref(), 1));
+        let source = Arc::new(shader::ShaderSource::inline(parts.next().unwrap_or("").into(), "fuzz".as_ref(), 1));
         let request = Request { source, include: Vec::new(), options };
         request.definitions().map(|definitions| drop(request.text(&definitions, true)))
     })

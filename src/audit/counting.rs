@@ -6,10 +6,10 @@ use crate::data::{Contents, Fill};
 use crate::device::Device;
 use crate::plan::{self, Action, Job, Launch, Resource, Slot};
 use crate::shader::instrument::{Instrumented, Target, instrument};
-use crate::shader::{Compiler, Descriptor, Language, Work};
+use crate::shader::{Compiler, Descriptor, Language, Operation};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
-use crate::vulkan::Loaded;
+use crate::vulkan::LoadedJob;
 use std::sync::Arc;
 
 /// Counting takes atomics in every block.
@@ -97,7 +97,7 @@ impl Counting {
     }
 
     /// Reads the counters after one run of the job that [`Self::apply`] made.
-    pub fn profile(&self, loaded: &mut Loaded) -> Result<Profile> {
+    pub fn profile(&self, loaded: &mut LoadedJob) -> Result<Profile> {
         let (job, mut profile) = (loaded.job, Profile::default());
         for (position, counted) in (job.resources.len() - self.programs.len()..).zip(&self.programs) {
             let visits = counted.instrumented.visits(&loaded.bytes(position)?);
@@ -107,8 +107,8 @@ impl Counting {
             for action in &pass.actions {
                 let Action::Copy { from, .. } = action else { continue };
                 let bytes = (job.resources[*from].contents.bytes() * pass.times()) as f64;
-                profile.mix[Work::BufferLoad] += bytes;
-                profile.mix[Work::BufferStore] += bytes;
+                profile.mix[Operation::BufferLoad] += bytes;
+                profile.mix[Operation::BufferStore] += bytes;
             }
         }
         Ok(profile)

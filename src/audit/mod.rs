@@ -7,10 +7,10 @@ mod roofline;
 
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
-use crate::measure::Claim;
+use crate::measure::Measurement;
 use crate::plan::product;
 use crate::results::MIX;
-use crate::shader::Work;
+use crate::shader::Operation;
 use crate::shader::instrument::Location;
 use crate::support::text::{decimal, duration, readable};
 pub use counting::Counting;
@@ -63,27 +63,35 @@ impl Findings {
 }
 
 /// Places a point by the work that it declares.
-pub fn by_declaration(claim: &Claim, floor_ms: f64, ceilings: &Ceilings) -> Findings {
+pub fn by_declaration(measurement: &Measurement, floor_ms: f64, ceilings: &Ceilings) -> Findings {
     let mut findings = Findings::default();
-    let mix = declared_mix(claim.work, &claim.written());
-    let placement =
-        place(&Timed { job: claim.job, mix, time_ms: claim.time.median, floor_ms, lane_use: 1.0 }, ceilings);
+    let mix = declared_mix(measurement.work, &measurement.written());
+    let placement = place(
+        &Timed { job: measurement.job, mix, time_ms: measurement.time.median, floor_ms, lane_use: 1.0 },
+        ceilings,
+    );
     if placement.roof.is_some() {
         findings.add_placement(&placement);
     }
     findings
 }
 
-pub fn by_counts(claim: &Claim, profile: &Profile, floor_ms: f64, device: &Device, ceilings: &Ceilings) -> Findings {
+pub fn by_counts(
+    measurement: &Measurement,
+    profile: &Profile,
+    floor_ms: f64,
+    device: &Device,
+    ceilings: &Ceilings,
+) -> Findings {
     let (mut findings, mix, lane_use) = (Findings::default(), profile.mix, profile.lane_use());
     let bytes = mix.loaded() + mix.stored();
     findings.number("counted_flops", Some(mix.flops()));
     findings.number("counted_bytes", Some(bytes));
     findings.number("lane_use_pct", lane_use.map(|share| 100.0 * share));
     MIX.into_iter().zip(mix.0).for_each(|(column, amount)| findings.number(column, Some(amount)));
-    let shared_bytes = mix[Work::SharedLoad] + mix[Work::SharedStore];
+    let shared_bytes = mix[Operation::SharedLoad] + mix[Operation::SharedStore];
     for (name, declared, counted) in
-        [("flops", claim.work[0], [mix.flops(); 2]), ("bytes", claim.work[2], [bytes, shared_bytes])]
+        [("flops", measurement.work[0], [mix.flops(); 2]), ("bytes", measurement.work[2], [bytes, shared_bytes])]
     {
         if let Some(declared) = declared
             .filter(|declared| counted.iter().all(|counted| (declared - counted).abs() > 0.1 * declared.max(*counted)))
@@ -94,7 +102,13 @@ pub fn by_counts(claim: &Claim, profile: &Profile, floor_ms: f64, device: &Devic
         }
     }
     let placement = place(
-        &Timed { job: claim.job, mix, time_ms: claim.time.median, floor_ms, lane_use: lane_use.unwrap_or(1.0) },
+        &Timed {
+            job: measurement.job,
+            mix,
+            time_ms: measurement.time.median,
+            floor_ms,
+            lane_use: lane_use.unwrap_or(1.0),
+        },
         ceilings,
     );
     findings.add_placement(&placement);
@@ -102,7 +116,7 @@ pub fn by_counts(claim: &Claim, profile: &Profile, floor_ms: f64, device: &Devic
     let unexplained = 1.0 - placement.roof.as_ref().map_or(0.0, |roof| roof.share) / lane_use.unwrap_or(1.0).max(0.01);
     findings.losses.push((unexplained.max(WORTH_SAYING), bound_sentence(&placement, floor_ms)));
     add_divergence(&mut findings, profile);
-    add_occupancy(&mut findings, claim, device, placement.bound);
+    add_occupancy(&mut findings, measurement, device, placement.bound);
     findings
 }
 
@@ -184,12 +198,12 @@ fn add_divergence(findings: &mut Findings, profile: &Profile) {
     }
 }
 
-fn add_occupancy(findings: &mut Findings, claim: &Claim, device: &Device, bound: &str) {
-    let Some(launch) = claim.job.timed_launches().next() else { return };
+fn add_occupancy(findings: &mut Findings, measurement: &Measurement, device: &Device, bound: &str) {
+    let Some(launch) = measurement.job.timed_launches().next() else { return };
     let demand = Demand {
         invocations: product(launch.interface.workgroup) as u64,
         subgroup_size: launch.subgroup_size(device).max(1).into(),
-        registers: claim.pipelines.get(&launch.program.key()).and_then(|pipeline| pipeline.registers),
+        registers: measurement.pipelines.get(&launch.program.key()).and_then(|pipeline| pipeline.registers),
         shared_bytes: launch.interface.shared_bytes,
     };
     let found = occupancy(device, &demand);
@@ -216,7 +230,7 @@ fn add_occupancy(findings: &mut Findings, claim: &Claim, device: &Device, bound:
         .or(device.cores.map(|cores| cores.count.into()))
         .or(threads);
     if let Some((groups, room)) =
-        launch.groups(claim.auto).map(product).zip(room).filter(|(groups, room)| *groups < u128::from(*room))
+        launch.groups(measurement.auto).map(product).zip(room).filter(|(groups, room)| *groups < u128::from(*room))
     {
         let note =
             format!("the dispatch is too small to fill the device: {groups} workgroups, where {room} fit at once");

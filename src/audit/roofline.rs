@@ -3,27 +3,27 @@
 use crate::device::ceilings::Ceilings;
 use crate::measure::LARGEST_CACHE_BYTES;
 use crate::plan::{Job, Memory};
-use crate::shader::{Mix, Work};
+use crate::shader::{Mix, Operation};
 
 /// A unit that is less busy than this does not explain the time.
 const BUSY_SHARE: f64 = 0.4;
 
 /// Each kind of arithmetic, with the tests whose best is its roof, and their unit.
-const ARITHMETIC: [(Work, &str, &str); 8] = [
-    (Work::Fp32, "fp32", "GFLOPS"),
-    (Work::Fp16, "fp16", "GFLOPS"),
-    (Work::Fp64, "fp64", "GFLOPS"),
-    (Work::Transcendental, "transcendental", "GOPS"),
-    (Work::Integer, "int32", "GOPS"),
-    (Work::PackedDot, "int8_dot", "GOPS"),
-    (Work::MatrixFloat, "matrix_fp16", "GFLOPS"),
-    (Work::MatrixInteger, "matrix_int8", "GOPS"),
+const ARITHMETIC: [(Operation, &str, &str); 8] = [
+    (Operation::Fp32, "fp32", "GFLOPS"),
+    (Operation::Fp16, "fp16", "GFLOPS"),
+    (Operation::Fp64, "fp64", "GFLOPS"),
+    (Operation::Transcendental, "transcendental", "GOPS"),
+    (Operation::Integer, "int32", "GOPS"),
+    (Operation::PackedDot, "int8_dot", "GOPS"),
+    (Operation::MatrixFloat, "matrix_fp16", "GFLOPS"),
+    (Operation::MatrixInteger, "matrix_int8", "GOPS"),
 ];
 
 /// The tests of `runner peak` that placing such work needs.
 pub fn needed_tests(mix: &Mix) -> impl Iterator<Item = &'static str> {
     let arithmetic = ARITHMETIC.into_iter().filter(|(work, ..)| mix[*work] > 0.0).map(|(_, test, _)| test);
-    let shared = (mix[Work::SharedLoad] > 0.0).then_some("shared_read");
+    let shared = (mix[Operation::SharedLoad] > 0.0).then_some("shared_read");
     arithmetic.chain(shared).chain(["fp32", "memory_read", "memory_write", "last_cache_read", "first_cache_read"])
 }
 
@@ -67,7 +67,7 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
         .filter_map(|(work, test, unit)| roof(test, mix[work], ceilings.get(test), unit))
         .collect();
     // SPIR-V spells out addressing and loop counters that drivers fold away, so integers decide only where they prevail.
-    let integers_prevail = mix[Work::Integer] > 2.0 * (mix.flops() + mix[Work::Transcendental]);
+    let integers_prevail = mix[Operation::Integer] > 2.0 * (mix.flops() + mix[Operation::Transcendental]);
     let nearest = |roofs: &mut dyn Iterator<Item = &Roof>| roofs.max_by(|a, b| a.share.total_cmp(&b.share)).cloned();
     let busiest_unit = nearest(&mut compute.iter().filter(|roof| roof.name != "int32" || integers_prevail));
 
@@ -95,8 +95,12 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
         .filter(|roof| roof.share <= 1.1)
         .or_else(|| roof(level, at_least, bandwidth, "GB/s"));
     let inner = roof("first-level cache", requested, ceilings.get("first_cache_read"), "GB/s");
-    let shared =
-        roof("shared memory", mix[Work::SharedLoad] + mix[Work::SharedStore], ceilings.get("shared_read"), "GB/s");
+    let shared = roof(
+        "shared memory",
+        mix[Operation::SharedLoad] + mix[Operation::SharedStore],
+        ceilings.get("shared_read"),
+        "GB/s",
+    );
     let busiest_level = nearest(&mut [outer, inner, shared].iter().flatten());
 
     let share = |roof: &Option<Roof>| roof.as_ref().map_or(0.0, |roof| roof.share);
@@ -123,16 +127,20 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
 
 /// The declared `flops`, `ops` and `bytes`, dealt to the kinds of work that the shaders are `written` with.
 pub fn declared_mix([flops, ops, bytes]: [Option<f64>; 3], written: &Mix) -> Mix {
-    let prevailing = |kinds: &[Work]| {
-        kinds.iter().copied().rev().max_by(|a, b| written[*a].total_cmp(&written[*b])).unwrap_or(Work::Fp32)
+    let prevailing = |kinds: &[Operation]| {
+        kinds.iter().copied().rev().max_by(|a, b| written[*a].total_cmp(&written[*b])).unwrap_or(Operation::Fp32)
     };
-    let first_present =
-        |special: &[Work], plain: Work| special.iter().copied().find(|work| written[*work] > 0.0).unwrap_or(plain);
+    let first_present = |special: &[Operation], plain: Operation| {
+        special.iter().copied().find(|work| written[*work] > 0.0).unwrap_or(plain)
+    };
     let mut mix = Mix::default();
-    mix[first_present(&[Work::MatrixFloat], prevailing(&[Work::Fp32, Work::Fp16, Work::Fp64]))] = flops.unwrap_or(0.0);
-    mix[first_present(&[Work::MatrixInteger, Work::PackedDot, Work::Transcendental], Work::Integer)] =
-        ops.unwrap_or(0.0);
-    let only_shared = written.loaded() == 0.0 && written[Work::SharedLoad] > 0.0;
-    mix[if only_shared { Work::SharedLoad } else { Work::BufferLoad }] = bytes.unwrap_or(0.0);
+    mix[first_present(&[Operation::MatrixFloat], prevailing(&[Operation::Fp32, Operation::Fp16, Operation::Fp64]))] =
+        flops.unwrap_or(0.0);
+    mix[first_present(
+        &[Operation::MatrixInteger, Operation::PackedDot, Operation::Transcendental],
+        Operation::Integer,
+    )] = ops.unwrap_or(0.0);
+    let only_shared = written.loaded() == 0.0 && written[Operation::SharedLoad] > 0.0;
+    mix[if only_shared { Operation::SharedLoad } else { Operation::BufferLoad }] = bytes.unwrap_or(0.0);
     mix
 }

@@ -5,16 +5,16 @@ use super::arguments::{DeviceFlags, PointFlags};
 use super::measure::{load, spaces};
 use crate::cli::terminal;
 use crate::device::Device;
-use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS};
 use crate::protocol::Options;
-use crate::supervisor::Fleet;
+use crate::supervisor::Workers;
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use crate::support::text::{counted, printable, readable, size, table};
 use std::path::{Path, PathBuf};
 
 pub fn devices(json: bool) -> Result<String> {
-    let devices = Fleet::find(&[], false)?.devices;
+    let devices = Workers::find(&[], false)?.devices;
     if json {
         return serde_json::to_string_pretty(&devices).map_err(|cause| Error::runtime(cause.to_string()));
     }
@@ -35,18 +35,18 @@ pub fn devices(json: bool) -> Result<String> {
 
 pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags) -> Result<Passed> {
     let experiments = load(paths, points)?;
-    let mut fleet = flags.find().or_else(|error| match error.kind() {
+    let mut workers = flags.find().or_else(|error| match error.kind() {
         Kind::Runtime => {
             terminal::warn(&format!("checking against a generic device; {error}"));
-            Ok(Fleet::generic())
+            Ok(Workers::generic())
         }
         _ => Err(error),
     })?;
     let options = Options { emit: points.emit.clone(), no_cache: flags.no_cache, ..Options::default() };
     let (mut passed, mut invalid) = (true, None);
-    for space in spaces(&experiments, &fleet.devices, MOST_SWEPT_POINTS)? {
+    for space in spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)? {
         space.selected(None).next().transpose()?;
-        let checked = fleet
+        let checked = workers
             .session(&space.device, vec![space.experiment.source.clone()], options.clone(), Default::default())
             .check()?;
         checked.errors.iter().for_each(|error| terminal::stderr(error));
@@ -82,7 +82,7 @@ pub fn examples(folder: Option<&Path>) -> Result<String> {
     let shipped = files::shipped();
     let Some(folder) = folder else {
         let describe = |path: &PathBuf| {
-            let experiment = Experiment::parse(Source::read(&Path::new(files::SHIPPED_ROOT).join(path))?)?;
+            let experiment = Experiment::parse(ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(path))?)?;
             Ok(vec![path.display().to_string(), experiment.description])
         };
         let rows = shipped

@@ -5,12 +5,12 @@ use super::arguments::{DeviceFlags, OutputFlags, PointFlags, RunFlags, SweepFlag
 use crate::cli::terminal;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
-use crate::experiment::{Experiment, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Source, Space};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Space};
 use crate::protocol::Options;
 use crate::results::{Destination, Output};
 use crate::supervisor::peak;
 use crate::supervisor::tune::Tuning;
-use crate::supervisor::{Extras, Fleet, Ledger, Summary, Sweep, columns, sweep};
+use crate::supervisor::{Extras, Ledger, Summary, Sweep, Workers, columns, sweep};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use crate::support::text::{file_safe, joined, printable, shell_word};
@@ -28,10 +28,10 @@ pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>
                 commands.get_subcommands().map(clap::Command::get_name),
             ));
         }
-        let experiment = Experiment::parse(Source {
+        let experiment = Experiment::parse(ExperimentFile {
             settings: flags.set.clone(),
             filters: flags.filter.clone(),
-            ..Source::read(path)?
+            ..ExperimentFile::read(path)?
         })?;
         experiment.warnings.iter().for_each(|warning| terminal::warn(warning));
         Ok(Arc::new(experiment))
@@ -40,10 +40,10 @@ pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>
 }
 
 impl DeviceFlags {
-    pub fn find(&self) -> Result<Fleet> {
+    pub fn find(&self) -> Result<Workers> {
         terminal::QUIET.store(self.quiet, Ordering::Relaxed);
         let _ = ctrlc::set_handler(|| terminal::INTERRUPTED.store(true, Ordering::Relaxed));
-        Fleet::find(&self.device, self.validate)
+        Workers::find(&self.device, self.validate)
     }
 }
 
@@ -128,10 +128,10 @@ pub fn run(
             Error::invalid(format!("two experiments are called `{}`", twice.1.name)).help("give one another `name`")
         );
     }
-    let mut fleet = flags.devices.find()?;
-    let spaces = spaces(&experiments, &fleet.devices, MOST_SWEPT_POINTS)?;
+    let mut workers = flags.devices.find()?;
+    let spaces = spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)?;
     let sweeps = spaces.iter().map(|space| Sweep::new(space, *shard)).collect::<Result<Vec<_>>>()?;
-    if let Some(empty) = sweeps.chunks(fleet.devices.len()).find(|sweeps| sweeps.iter().all(Sweep::is_empty)) {
+    if let Some(empty) = sweeps.chunks(workers.devices.len()).find(|sweeps| sweeps.iter().all(Sweep::is_empty)) {
         return Err(Error::runtime(format!(
             "`where` leaves no point of {}, so nothing was measured",
             empty[0].space.experiment.name
@@ -140,7 +140,7 @@ pub fn run(
     let options = flags.options(audit.is_some())?;
     // Experiments get a file each, unless the user names one.
     let shares_file = flags.output.out.is_some() || flags.samples.is_some();
-    let in_each_file = if shares_file { spaces.len() } else { fleet.devices.len() };
+    let in_each_file = if shares_file { spaces.len() } else { workers.devices.len() };
     let mut passed = true;
     for (spaces, sweeps) in spaces.chunks(in_each_file).zip(sweeps.chunks(in_each_file)) {
         let part = shard.map_or(String::new(), |shard| format!(".{}-of-{}", shard.index, shard.count));
@@ -150,9 +150,9 @@ pub fn run(
             let run_one = |planned: &Sweep| {
                 let (device, sources) = (&planned.space.device, vec![planned.space.experiment.source.clone()]);
                 if options.audit {
-                    measure_missing_ceilings(&mut fleet, device, &sources, &options)?;
+                    measure_missing_ceilings(&mut workers, device, &sources, &options)?;
                 }
-                let mut session = fleet.session(device, sources, options.clone(), Ceilings::load(device));
+                let mut session = workers.session(device, sources, options.clone(), Ceilings::load(device));
                 let summary = sweep(planned, &mut session, ledger)?;
                 session.close().map(|()| summary)
             };
@@ -164,14 +164,19 @@ pub fn run(
     Ok(passed)
 }
 
-fn measure_missing_ceilings(fleet: &mut Fleet, device: &Device, sources: &[Source], options: &Options) -> Result<()> {
+fn measure_missing_ceilings(
+    workers: &mut Workers,
+    device: &Device,
+    sources: &[ExperimentFile],
+    options: &Options,
+) -> Result<()> {
     let saved = Ceilings::load(device);
     if peak::TESTS.iter().all(|(test, _)| saved.was_tried(test)) {
         return Ok(());
     }
     let plain = Options { no_cache: options.no_cache, ..Options::default() };
     let checked =
-        fleet.session(device, sources.to_vec(), Options { audit: true, ..plain.clone() }, saved.clone()).check();
+        workers.session(device, sources.to_vec(), Options { audit: true, ..plain.clone() }, saved.clone()).check();
     terminal::check_interrupt()?;
     // A compiler that crashes here will do so again in the run, which names the point.
     let missing: Vec<String> = checked
@@ -182,18 +187,18 @@ fn measure_missing_ceilings(fleet: &mut Fleet, device: &Device, sources: &[Sourc
         .collect();
     if !missing.is_empty() {
         terminal::inform(&format!("measuring the ceilings that are not saved yet: {}", missing.join(", ")));
-        peak::find(fleet, device, &missing, plain)?;
+        peak::find(workers, device, &missing, plain)?;
     }
     Ok(())
 }
 
 pub fn tune(path: &Path, budget: usize, seed: u64, by: Option<&str>, flags: &RunFlags) -> Result<Passed> {
     let experiments = load(&[path.into()], &flags.points)?;
-    let mut fleet = flags.devices.find()?;
-    let (spaces, options) = (spaces(&experiments, &fleet.devices, MOST_SEARCHED_POINTS)?, flags.options(false)?);
+    let mut workers = flags.devices.find()?;
+    let (spaces, options) = (spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?, flags.options(false)?);
     flags.record(&spaces, &format!("{}.tune", file_safe(&experiments[0].name)), None, |ledger| {
         let tune_one = |space: &Space| {
-            let mut session = fleet.session(
+            let mut session = workers.session(
                 &space.device,
                 vec![space.experiment.source.clone()],
                 options.clone(),
@@ -208,12 +213,12 @@ pub fn tune(path: &Path, budget: usize, seed: u64, by: Option<&str>, flags: &Run
 
 pub fn peak(only: &[String], output: &OutputFlags, flags: &DeviceFlags) -> Result<Passed> {
     peak::check_names(only)?;
-    let mut fleet = flags.find()?;
+    let mut workers = flags.find()?;
     let mut output = Output::open(&output.destination("peak"), peak::header())?;
     terminal::STDOUT_IS_TAKEN.store(output.is_stdout(), Ordering::Relaxed);
     let mut summary = Summary::default();
-    for device in fleet.devices.clone() {
-        let rows = peak::find(&mut fleet, &device, only, Options { no_cache: flags.no_cache, ..Options::default() })?;
+    for device in workers.devices.clone() {
+        let rows = peak::find(&mut workers, &device, only, Options { no_cache: flags.no_cache, ..Options::default() })?;
         for row in &rows {
             output.push(row)?;
             summary.add(row);

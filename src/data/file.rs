@@ -21,7 +21,7 @@ pub struct DataFile {
     pub picture: Option<[u32; 3]>,
     pub digest: Digest,
     header_bytes: u64,
-    /// Loaded only when elements are needed out of order; else the file is streamed.
+    /// LoadedJob only when elements are needed out of order; else the file is streamed.
     loaded: OnceLock<Result<Vec<u8>>>,
 }
 

@@ -32,7 +32,7 @@ const FORMAT: i128 = 1;
 
 /// All that an experiment is made from. Workers get this, so that a file edited mid-run cannot split a sweep.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Source {
+pub struct ExperimentFile {
     pub path: PathBuf,
     pub text: String,
     /// `NAME=VALUE` from `--set`.
@@ -41,7 +41,7 @@ pub struct Source {
     pub filters: Vec<String>,
 }
 
-impl Source {
+impl ExperimentFile {
     pub fn read(path: &Path) -> Result<Self> {
         if path.to_str().is_none() {
             return Err(Error::io("read", path, "the path is not valid Unicode"));
@@ -63,7 +63,7 @@ pub struct Measure {
 
 #[derive(Debug)]
 pub struct Experiment {
-    pub source: Source,
+    pub source: ExperimentFile,
     pub name: String,
     pub description: String,
     pub axes: Vec<Axis>,
@@ -86,7 +86,7 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    pub fn parse(source: Source) -> Result<Self> {
+    pub fn parse(source: ExperimentFile) -> Result<Self> {
         let top = Item::parse(&Place::whole(&source.path.to_string_lossy(), &source.text))?;
         if let Some(format) = top.get("format").filter(|format| format.literal() != Value::Int(FORMAT)) {
             let error =

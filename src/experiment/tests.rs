@@ -6,7 +6,8 @@ use std::sync::Arc;
 fn space(sweep: &str, settings: &[&str], device: Device) -> Result<Space> {
     let text = format!("[kernel]\ncode = ''\n[sweep]\n{sweep}");
     let settings = settings.iter().map(|setting| setting.to_string()).collect();
-    let experiment = Experiment::parse(Source { path: "test.toml".into(), text, settings, ..Source::default() })?;
+    let experiment =
+        Experiment::parse(ExperimentFile { path: "test.toml".into(), text, settings, ..ExperimentFile::default() })?;
     Space::new(Arc::new(experiment), Arc::new(device), MOST_SWEPT_POINTS)
 }
 

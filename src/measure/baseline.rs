@@ -2,10 +2,10 @@
 
 use super::{Samples, sample, size_automatically};
 use crate::device::Device;
-use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
-use crate::plan::{self, Job, Settings, Tools};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
+use crate::plan::{self, Inputs, Job, Settings};
 use crate::support::error::{Error, Result};
-use crate::vulkan::{Bench, Gpu, Loaded, Pipeline, Pipelines};
+use crate::vulkan::{Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -19,9 +19,9 @@ const HARMLESS_GAP: Duration = Duration::from_millis(40);
 
 pub struct Baseline {
     gpu: Arc<Gpu>,
-    tools: Arc<Tools>,
+    inputs: Arc<Inputs>,
     space: Space,
-    bench: Bench,
+    pool: ResourcePool,
     pipelines: Pipelines,
     floor_ms: Option<f64>,
     gflops: Option<f64>,
@@ -34,16 +34,19 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn new(gpu: &Arc<Gpu>, tools: Arc<Tools>, device: Arc<Device>) -> Result<Self> {
-        let source =
-            Source { path: "baseline.toml".into(), text: include_str!("baseline.toml").into(), ..Source::default() };
+    pub fn new(gpu: &Arc<Gpu>, inputs: Arc<Inputs>, device: Arc<Device>) -> Result<Self> {
+        let source = ExperimentFile {
+            path: "baseline.toml".into(),
+            text: include_str!("baseline.toml").into(),
+            ..ExperimentFile::default()
+        };
         let space = Space::new(Arc::new(Experiment::parse(source)?), device, MOST_SWEPT_POINTS)?;
         let (floor_ms, gflops, copy_gb_per_s, warming_groups) = Default::default();
         Ok(Self {
             gpu: gpu.clone(),
-            tools,
+            inputs,
             space,
-            bench: Bench::new(gpu)?,
+            pool: ResourcePool::new(gpu)?,
             pipelines: Pipelines::new(),
             floor_ms,
             gflops,
@@ -55,15 +58,15 @@ impl Baseline {
         })
     }
 
-    fn with_loaded<T>(&mut self, index: u64, work: impl FnOnce(&mut Loaded) -> Result<T>) -> Result<(Job, T)> {
-        let job = plan::plan(&self.space.point(index), &self.tools).job?;
+    fn with_loaded<T>(&mut self, index: u64, work: impl FnOnce(&mut LoadedJob) -> Result<T>) -> Result<(Job, T)> {
+        let job = plan::plan(&self.space.point(index), &self.inputs).job?;
         for program in job.launches().map(|launch| &launch.program) {
             if let std::collections::hash_map::Entry::Vacant(slot) = self.pipelines.entry(program.key()) {
-                slot.insert(Arc::new(Pipeline::new(&self.gpu, program, None, self.tools.compiler.disk.as_ref())?));
+                slot.insert(Arc::new(Pipeline::new(&self.gpu, program, None, self.inputs.compiler.disk.as_ref())?));
             }
         }
-        self.bench.allocate(&job)?;
-        let mut loaded = Loaded::new(&mut self.bench, &job, &self.pipelines)?;
+        self.pool.allocate(&job)?;
+        let mut loaded = LoadedJob::new(&mut self.pool, &job, &self.pipelines)?;
         let result = loaded.refresh().and_then(|()| work(&mut loaded))?;
         drop(loaded);
         Ok((job, result))
@@ -81,8 +84,8 @@ impl Baseline {
                 sample(loaded, &Settings { min_samples: 5, max_time_s: 0.0, ..Settings::default() }, f64::INFINITY)?;
             Ok((loaded.auto, samples))
         })?;
-        let summary =
-            crate::support::stats::Summary::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
+        let summary = crate::support::stats::Distribution::of(samples.times())
+            .ok_or_else(|| Error::runtime("no sample was taken"))?;
         let work = plan::work(&self.space.point(index), &job, auto)?.into_iter().flatten().next();
         Ok((summary.median, work.map_or(Ok(0.0), |work| work.number())? / summary.min / 1e6))
     }
@@ -171,7 +174,7 @@ impl Baseline {
     /// After an idle gap the clocks may yet fall, so the pace is checked afterwards, and the point gets a second try.
     pub fn sample_warm(
         &mut self,
-        loaded: &mut Loaded,
+        loaded: &mut LoadedJob,
         settings: &Settings,
         hopeless_ms: f64,
     ) -> Result<(Samples, bool)> {

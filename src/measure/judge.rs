@@ -4,9 +4,9 @@ use super::{Baseline, Samples};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::plan::{Action, Job, Memory};
-use crate::shader::{Mix, Work};
+use crate::shader::{Mix, Operation};
 use crate::support::error::Result;
-use crate::support::stats::Summary;
+use crate::support::stats::Distribution;
 use crate::support::text::{duration, readable, size};
 use crate::vulkan::Pipelines;
 use rspirv::spirv::Capability;
@@ -19,17 +19,17 @@ const KEEP_ALIVE: &str =
     "store the result, under a condition that the compiler cannot prove false, and check the declared counts";
 
 /// What a timed point says of itself.
-pub struct Claim<'a> {
+pub struct Measurement<'a> {
     pub job: &'a Job,
     pub pipelines: &'a Pipelines,
     pub auto: [u32; 3],
     pub samples: &'a Samples,
-    pub time: Summary,
+    pub time: Distribution,
     /// The declared `flops`, `ops` and `bytes`.
     pub work: [Option<f64>; 3],
 }
 
-impl Claim<'_> {
+impl Measurement<'_> {
     /// One count for each instruction in the timed shaders.
     pub fn written(&self) -> Mix {
         let mut mix = Mix::default();
@@ -68,28 +68,29 @@ impl Claim<'_> {
 
 /// Why the row cannot be true, if it cannot.
 pub fn disbelief(
-    claim: &Claim,
+    measurement: &Measurement,
     device: &Device,
     ceilings: &Ceilings,
     baseline: &mut Baseline,
 ) -> Result<Option<String>> {
-    if let Some(fault) = claim.samples.broken_clock() {
+    if let Some(fault) = measurement.samples.broken_clock() {
         return Ok(Some(format!(
             "the device's timestamps were {fault}, so time_ms is the host's, with submission included; try another driver"
         )));
     }
-    let declares_work = claim.work.iter().flatten().any(|amount| *amount > 0.0);
+    let declares_work = measurement.work.iter().flatten().any(|amount| *amount > 0.0);
     let has_effect = |action: &Action| match action {
         Action::Launch(launch) => launch.program.color.is_some() || launch.program.module.reflection.facts.has_effects,
         Action::Copy { .. } => true,
     };
-    let certain_flops = claim.certain_flops();
-    if (declares_work || certain_flops > 0.0) && !claim.job.timed().flat_map(|pass| &pass.actions).any(has_effect) {
+    let certain_flops = measurement.certain_flops();
+    if (declares_work || certain_flops > 0.0) && !measurement.job.timed().flat_map(|pass| &pass.actions).any(has_effect)
+    {
         return Ok(Some(format!("the work was optimised away, as the shader stores nothing; {KEEP_ALIVE}")));
     }
-    for launch in claim.job.timed_launches() {
+    for launch in measurement.job.timed_launches() {
         let instructions = launch.program.module.reflection.facts.certain_instructions;
-        let binary = claim.pipelines.get(&launch.program.key()).and_then(|pipeline| pipeline.binary_bytes);
+        let binary = measurement.pipelines.get(&launch.program.key()).and_then(|pipeline| pipeline.binary_bytes);
         if let Some(bytes) =
             binary.filter(|bytes| instructions >= MANY_INSTRUCTIONS && (1..instructions).contains(bytes))
         {
@@ -104,12 +105,12 @@ pub fn disbelief(
 
     // A calibration reads low where a search would not, and more so on a busy CPU.
     let margin = if device.is_cpu() { 3.0 } else { 1.4 };
-    let rate = |amount: Option<f64>| amount.unwrap_or(0.0) / claim.time.median / 1e6;
-    let [flops, ops, bytes] = claim.work;
+    let rate = |amount: Option<f64>| amount.unwrap_or(0.0) / measurement.time.median / 1e6;
+    let [flops, ops, bytes] = measurement.work;
     // Integer units can fuse three additions, and one load can be broadcast to a whole subgroup.
     let rates = [
-        (rate(flops.or(Some(certain_flops))), "GFLOPS", claim.allowance()),
-        (rate(ops), "GOPS", 2.0 * claim.allowance()),
+        (rate(flops.or(Some(certain_flops))), "GFLOPS", measurement.allowance()),
+        (rate(ops), "GOPS", 2.0 * measurement.allowance()),
         (rate(bytes), "GB/s", 4.0),
     ];
     for (rate, unit, allowance) in rates {
@@ -122,7 +123,7 @@ pub fn disbelief(
         }
     }
     // Bytes that about match a working set far larger than any cache must have come from memory.
-    let working_set = claim.job.working_set_bytes() as f64;
+    let working_set = measurement.job.working_set_bytes() as f64;
     if working_set >= 4.0 * LARGEST_CACHE_BYTES as f64
         && bytes.is_some_and(|bytes| (0.9..=2.0).contains(&(bytes / working_set)))
     {
@@ -138,8 +139,8 @@ pub fn disbelief(
     Ok(None)
 }
 
-pub fn cautions(claim: &Claim, floor_ms: f64) -> Vec<String> {
-    let (samples, settings, mut notes) = (claim.samples, claim.job.settings, Vec::new());
+pub fn cautions(measurement: &Measurement, floor_ms: f64) -> Vec<String> {
+    let (samples, settings, mut notes) = (measurement.samples, measurement.job.settings, Vec::new());
     match (samples.uses_host_clock(), samples.faults) {
         (true, _) if samples.broken_clock().is_none() => {
             notes.push("the device has no timestamps, so time_ms is the host's, with submission included".into())
@@ -149,20 +150,21 @@ pub fn cautions(claim: &Claim, floor_ms: f64) -> Vec<String> {
         }
         _ => {}
     }
-    if claim.time.precision_pct() > settings.precision_pct {
+    if measurement.time.precision_pct() > settings.precision_pct {
         notes.push(format!(
             "precision not reached: ±{:.2}% where ±{}% was asked",
-            claim.time.precision_pct(),
+            measurement.time.precision_pct(),
             settings.precision_pct
         ));
     }
-    if claim.time.median < 5.0 * floor_ms {
+    if measurement.time.median < 5.0 * floor_ms {
         notes.push(format!("near the timer's floor: an empty dispatch takes {}", duration(floor_ms)));
     }
-    let (working_set, written) = (claim.job.working_set_bytes(), claim.written());
-    let only_shared = written[Work::SharedLoad] > 0.0 && written.loaded() == 0.0;
-    let on_device = claim.job.working_set().all(|resource| matches!(resource.memory, Memory::Device | Memory::Mapped));
-    if claim.work[2].is_some()
+    let (working_set, written) = (measurement.job.working_set_bytes(), measurement.written());
+    let only_shared = written[Operation::SharedLoad] > 0.0 && written.loaded() == 0.0;
+    let on_device =
+        measurement.job.working_set().all(|resource| matches!(resource.memory, Memory::Device | Memory::Mapped));
+    if measurement.work[2].is_some()
         && !settings.cold
         && on_device
         && !only_shared

@@ -8,7 +8,7 @@ mod sizing;
 mod telemetry;
 
 pub use baseline::Baseline;
-pub use judge::{Claim, LARGEST_CACHE_BYTES, cautions, disbelief};
+pub use judge::{LARGEST_CACHE_BYTES, Measurement, cautions, disbelief};
 use sampler::{Samples, sample};
 pub use sizing::size_automatically;
 pub use telemetry::Telemetry;

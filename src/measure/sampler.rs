@@ -2,8 +2,8 @@
 
 use crate::plan::Settings;
 use crate::support::error::Result;
-use crate::support::stats::{Summary, median};
-use crate::vulkan::{Batch, Loaded};
+use crate::support::stats::{Distribution, median};
+use crate::vulkan::{Batch, LoadedJob};
 use std::time::Instant;
 
 /// With fewer, a median has no 95% interval.
@@ -25,13 +25,13 @@ pub trait Timer {
     }
 }
 
-impl Timer for Loaded<'_> {
+impl Timer for LoadedJob<'_> {
     fn run(&mut self, count: usize) -> Result<Batch> {
-        Loaded::run(self, count)
+        LoadedJob::run(self, count)
     }
 
     fn most_runs_at_once(&self) -> usize {
-        Loaded::most_runs_at_once(self)
+        LoadedJob::most_runs_at_once(self)
     }
 }
 
@@ -125,7 +125,7 @@ pub fn sample(timer: &mut impl Timer, settings: &Settings, hopeless_ms: f64) -> 
             && times.len().abs_diff(checked) * 10 >= checked
         {
             checked = times.len();
-            if Summary::of(times).is_some_and(|summary| summary.precision_pct() <= settings.precision_pct) {
+            if Distribution::of(times).is_some_and(|summary| summary.precision_pct() <= settings.precision_pct) {
                 return Ok(samples);
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::support::error::Result;
-use crate::vulkan::Loaded;
+use crate::vulkan::LoadedJob;
 
 /// Counts are the cores times a power of two: all cores get the same share, and runs agree on the count.
 fn grid(device: &Device, doublings: u32) -> Option<[u32; 3]> {
@@ -14,7 +14,7 @@ fn grid(device: &Device, doublings: u32) -> Option<[u32; 3]> {
 }
 
 /// Sets `loaded.auto`, and returns the host's time for the very first run.
-pub fn size_automatically(loaded: &mut Loaded, target_ms: f64) -> Result<f64> {
+pub fn size_automatically(loaded: &mut LoadedJob, target_ms: f64) -> Result<f64> {
     let device = loaded.device().clone();
     let mut doublings = 0;
     loaded.auto = grid(&device, 0).unwrap_or([1; 3]);

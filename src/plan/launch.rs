@@ -5,7 +5,7 @@ use super::{Planner, bind, flag, limits, resources, sizes};
 use crate::experiment::{Body, Pass, Size};
 use crate::expr::{Names, Value};
 use crate::shader::{
-    Interface, Language, MOST_REPEATS, Macro, Options, Reflection, Request, Source, Specialisation, Stage,
+    Interface, Language, MOST_REPEATS, Macro, Options, Reflection, Request, ShaderSource, Specialisation, Stage,
 };
 use crate::support::error::{Error, Result, choose};
 use crate::support::files;
@@ -16,7 +16,7 @@ impl Planner<'_> {
     pub(super) fn launch(&mut self, pass: &Pass, names: &dyn Names, timed: bool) -> Result<Launch> {
         let device = &*self.point.space.device;
         let (request, workgroup) = self.request(pass, names)?;
-        let compiled = self.tools.compiler.compile(&request);
+        let compiled = self.inputs.compiler.compile(&request);
         self.identity.put(&compiled.identity);
         let module = compiled.module.clone().inspect_err(|_| self.rejected = Some(request.clone()))?;
         let reflection = &module.reflection;
@@ -90,11 +90,11 @@ impl Planner<'_> {
         let (experiment, device) = (&self.point.space.experiment, &self.point.space.device);
         let path = |written: &crate::expr::Expr| Ok(files::resolve(experiment.folder(), &written.text(names)?));
         let source = match &pass.body {
-            Body::File(file) => self.tools.compiler.source(path(file)?).map_err(|error| error.at(&file.place))?,
+            Body::File(file) => self.inputs.compiler.source(path(file)?).map_err(|error| error.at(&file.place))?,
             Body::Inline(code) | Body::Copy { from: code, .. } => {
                 let (text, path) = (code.text(names)?, &experiment.source.path);
                 let key = crate::support::digest::of(&(&text, path, pass.first_line));
-                self.tools.inline_sources.get(key, || Arc::new(Source::inline(text, path, pass.first_line)))
+                self.inputs.inline_sources.get(key, || Arc::new(ShaderSource::inline(text, path, pass.first_line)))
             }
         };
         let stages = [("compute", Stage::Compute), ("fragment", Stage::Fragment)];

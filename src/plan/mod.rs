@@ -10,7 +10,7 @@ use crate::data::DataFile;
 use crate::data::scalar::Format;
 use crate::experiment::{self, Body, Expected, Init, Point};
 use crate::expr::{Expr, Layered, Names, Operator, Value, binary};
-use crate::shader::{Compiler, Request, Source, Type};
+use crate::shader::{Compiler, Request, ShaderSource, Type};
 use crate::support::cache::Memo;
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encoder, stable_digest};
@@ -25,13 +25,13 @@ use std::sync::Arc;
 const MOST_DISPATCHES: u64 = 100_000;
 
 /// What planning reads from files, each only once.
-pub struct Tools {
+pub struct Inputs {
     pub compiler: Compiler,
     data_files: Memo<(PathBuf, Option<Format>), Result<Arc<DataFile>>>,
-    inline_sources: Memo<Digest, Arc<Source>>,
+    inline_sources: Memo<Digest, Arc<ShaderSource>>,
 }
 
-impl Tools {
+impl Inputs {
     pub fn new(compiler: Compiler) -> Self {
         Self { compiler, data_files: Memo::new(16), inline_sources: Memo::new(128) }
     }
@@ -52,10 +52,10 @@ pub struct Plan {
     pub rejected: Option<Request>,
 }
 
-pub fn plan(point: &Point, tools: &Tools) -> Plan {
+pub fn plan(point: &Point, inputs: &Inputs) -> Plan {
     let mut planner = Planner {
         point,
-        tools,
+        inputs,
         identity: Encoder::default(),
         resources: Vec::new(),
         blocks: Vec::new(),
@@ -79,7 +79,7 @@ fn failure_tag(error: &Error) -> u8 {
 
 struct Planner<'a> {
     point: &'a Point<'a>,
-    tools: &'a Tools,
+    inputs: &'a Inputs,
     identity: Encoder,
     resources: Vec<Resource>,
     /// Each block that is bound, with the position of its buffer.
@@ -102,7 +102,7 @@ impl Planner<'_> {
     }
 
     fn job(&mut self) -> Result<Job> {
-        let (point, tools) = (self.point, self.tools);
+        let (point, inputs) = (self.point, self.inputs);
         let (experiment, device) = (&point.space.experiment, &point.space.device);
         point.check_requirements()?;
         if experiment.uses_addresses {
@@ -111,7 +111,7 @@ impl Planner<'_> {
         let settings = settings(&experiment.measure, point)?;
         self.identity.put(&settings);
         for written in &experiment.resources {
-            self.resources.push(resources::resolve(written, point, tools).map_err(|error| error.at(&written.place))?);
+            self.resources.push(resources::resolve(written, point, inputs).map_err(|error| error.at(&written.place))?);
         }
         self.identity.put(&stable_digest(&self.resources));
         let mut passes = Vec::new();
@@ -131,7 +131,7 @@ impl Planner<'_> {
             check.expressions().for_each(|expr| self.identify_later(expr));
             if let Expected::File(path) = &check.expected {
                 let image = self.resources[bind::position_of(&check.resource, &self.resources)?].image.as_ref();
-                self.identity.put(&tools.data_file(path, point, image.map(|image| &image.format))?.digest);
+                self.identity.put(&inputs.data_file(path, point, image.map(|image| &image.format))?.digest);
             }
         }
         for (name, metric) in &experiment.metrics {

@@ -1,7 +1,7 @@
 //! Evaluates `[buffers]` and `[images]`.
 
 use super::job::{Image, MEMORIES, Resource, product};
-use super::{Tools, flag, sizes};
+use super::{Inputs, flag, sizes};
 use crate::data::scalar::{Format, Scalar};
 use crate::data::{Contents, DataFile, Fill};
 use crate::experiment::{self, Init, Point};
@@ -11,8 +11,8 @@ use crate::support::digest::{self, seed_of};
 use crate::support::error::{Error, Result, choose};
 use std::sync::Arc;
 
-pub fn resolve(written: &experiment::Resource, point: &Point, tools: &Tools) -> Result<Resource> {
-    let mut resource = if written.is_image { image(written, point, tools)? } else { buffer(written, point, tools)? };
+pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
+    let mut resource = if written.is_image { image(written, point, inputs)? } else { buffer(written, point, inputs)? };
     if let Some(memory) = &written.memory {
         resource.memory = memory.eval_as(point, |name| choose("memory", &name.to_string(), &MEMORIES))?;
     }
@@ -22,7 +22,7 @@ pub fn resolve(written: &experiment::Resource, point: &Point, tools: &Tools) -> 
     Ok(resource)
 }
 
-fn buffer(written: &experiment::Resource, point: &Point, tools: &Tools) -> Result<Resource> {
+fn buffer(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
     let scalar = written
         .element
         .as_ref()
@@ -30,15 +30,14 @@ fn buffer(written: &experiment::Resource, point: &Point, tools: &Tools) -> Resul
         .transpose()?;
     let length = written.size.as_ref().map(|length| length.eval_as(point, |length| length.count(1))).transpose()?;
     let contents = match &written.init {
-        Init::File(path) => {
-            file_contents(tools.data_file(path, point, None)?, scalar, length).map_err(|error| error.at(&path.place))?
-        }
+        Init::File(path) => file_contents(inputs.data_file(path, point, None)?, scalar, length)
+            .map_err(|error| error.at(&path.place))?,
         _ => generated(written, point, scalar.unwrap_or(Scalar::U32), length.unwrap_or(0))?,
     };
     Ok(Resource::buffer(&written.name, contents))
 }
 
-fn image(written: &experiment::Resource, point: &Point, tools: &Tools) -> Result<Resource> {
+fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
     let format = written
         .element
         .as_ref()
@@ -46,7 +45,7 @@ fn image(written: &experiment::Resource, point: &Point, tools: &Tools) -> Result
         .transpose()?;
     let format = format.map_or_else(|| Format::named("rgba8"), Ok)?;
     let file =
-        if let Init::File(path) = &written.init { Some(tools.data_file(path, point, Some(&format))?) } else { None };
+        if let Init::File(path) = &written.init { Some(inputs.data_file(path, point, Some(&format))?) } else { None };
     let pictured = file.as_ref().and_then(|file| file.picture).map(|[width, height, _]| ([width, height, 1], 2));
     let given = written.size.as_ref().map(|extent| sizes(extent, point)).transpose()?;
     let (extent, dimensions) = given.or(pictured).ok_or("`extent` is missing")?;

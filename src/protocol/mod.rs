@@ -3,7 +3,7 @@
 use crate::audit::LineUse;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
-use crate::experiment::Source;
+use crate::experiment::ExperimentFile;
 use crate::results::Status;
 use crate::support::error::{Error, Kind};
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub struct Options {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     pub device: Device,
-    pub sources: Vec<Source>,
+    pub sources: Vec<ExperimentFile>,
     pub options: Options,
     pub ceilings: Ceilings,
 }

@@ -9,7 +9,7 @@ pub const RESERVED: [&str; 8] = ["experiment", "device", "status", "reason", "no
 const WORK: [&str; 6] = ["gflops", "gops", "gb_per_s", "flops", "ops", "bytes"];
 pub const ROOF: [&str; 5] = ["intensity", "bound", "roof_pct", "roof_gflops", "roof_gb_per_s"];
 pub const AUDIT: [&str; 5] = ["counted_flops", "counted_bytes", "lane_use_pct", "occupancy_pct", "resident_groups"];
-/// In the order of `shader::Work`.
+/// In the order of `shader::Operation`.
 pub const MIX: [&str; 17] = [
     "counted_fp16",
     "counted_fp32",

@@ -1,7 +1,7 @@
 //! Runs shaderc, with includes and the caches.
 
 use super::Module;
-use super::source::{LARGEST_SOURCE, Language, Request, Source, Stage};
+use super::source::{LARGEST_SOURCE, Language, Request, ShaderSource, Stage};
 use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encoder, stable_digest};
@@ -26,7 +26,7 @@ pub struct Compiled {
 
 pub struct Compiler {
     shaderc: OnceLock<Option<shaderc::Compiler>>,
-    sources: Memo<PathBuf, Result<Arc<Source>>>,
+    sources: Memo<PathBuf, Result<Arc<ShaderSource>>>,
     included: Memo<PathBuf, Result<Arc<(String, Digest)>>>,
     modules: Memo<Digest, Arc<Compiled>>,
     pub disk: Option<DiskCache>,
@@ -44,8 +44,8 @@ impl Compiler {
     }
 
     /// A file is read once, so that editing it cannot change a sweep half way.
-    pub fn source(&self, path: PathBuf) -> Result<Arc<Source>> {
-        self.sources.get(path.clone(), || Source::read(&path).map(Arc::new))
+    pub fn source(&self, path: PathBuf) -> Result<Arc<ShaderSource>> {
+        self.sources.get(path.clone(), || ShaderSource::read(&path).map(Arc::new))
     }
 
     fn include(&self, path: &Path) -> Option<Result<Arc<(String, Digest)>>> {
@@ -63,7 +63,7 @@ impl Compiler {
 
     /// Compiles one of the runner's own shaders.
     pub fn built_in(&self, text: &str, stage: Stage) -> Result<Arc<Module>> {
-        let source = Arc::new(Source::inline(text.into(), Path::new("built-in"), 1));
+        let source = Arc::new(ShaderSource::inline(text.into(), Path::new("built-in"), 1));
         self.compile(&Request { source, include: Vec::new(), options: super::Options::plain(stage) }).module.clone()
     }
 

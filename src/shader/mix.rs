@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Work {
+pub enum Operation {
     Fp16,
     Fp32,
     Fp64,
@@ -30,19 +30,19 @@ pub enum Work {
     SharedStore,
 }
 
-/// An amount of each kind of [`Work`]: operations, or bytes for loads and stores.
+/// An amount of each kind of [`Operation`]: operations, or bytes for loads and stores.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Mix(pub [f64; 17]);
 
-impl Index<Work> for Mix {
+impl Index<Operation> for Mix {
     type Output = f64;
-    fn index(&self, work: Work) -> &f64 {
+    fn index(&self, work: Operation) -> &f64 {
         &self.0[work as usize]
     }
 }
 
-impl IndexMut<Work> for Mix {
-    fn index_mut(&mut self, work: Work) -> &mut f64 {
+impl IndexMut<Operation> for Mix {
+    fn index_mut(&mut self, work: Operation) -> &mut f64 {
         &mut self.0[work as usize]
     }
 }
@@ -53,15 +53,15 @@ impl Mix {
     }
 
     pub fn flops(&self) -> f64 {
-        self[Work::Fp16] + self[Work::Fp32] + self[Work::Fp64] + self[Work::MatrixFloat]
+        self[Operation::Fp16] + self[Operation::Fp32] + self[Operation::Fp64] + self[Operation::MatrixFloat]
     }
 
     pub fn loaded(&self) -> f64 {
-        self[Work::BufferLoad] + self[Work::ImageLoad]
+        self[Operation::BufferLoad] + self[Operation::ImageLoad]
     }
 
     pub fn stored(&self) -> f64 {
-        self[Work::BufferStore] + self[Work::ImageStore]
+        self[Operation::BufferStore] + self[Operation::ImageStore]
     }
 
     /// A rough count of machine instructions, to weigh lines against each other.
@@ -133,9 +133,9 @@ impl<'a> Counter<'a> {
         let globals = self.resolver.globals;
         let pointer_type = globals.definition(self.definition(pointer)?.result_type).ok()?;
         let (load, store) = match pointer_type.operands.first()? {
-            Operand::StorageClass(StorageClass::Workgroup) => (Work::SharedLoad, Work::SharedStore),
+            Operand::StorageClass(StorageClass::Workgroup) => (Operation::SharedLoad, Operation::SharedStore),
             Operand::StorageClass(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer) => {
-                (Work::BufferLoad, Work::BufferStore)
+                (Operation::BufferLoad, Operation::BufferStore)
             }
             // Before SPIR-V 1.3 storage buffers are in this class too, as `BufferBlock`s.
             Operand::StorageClass(StorageClass::Uniform) => {
@@ -146,7 +146,7 @@ impl<'a> Counter<'a> {
                         .filter(|_| globals.definition(pointee).is_ok_and(|ty| ty.class.opcode != Op::TypeStruct)),
                 ];
                 blocks.into_iter().flatten().find(|block| globals.has((*block, None), Decoration::BufferBlock))?;
-                (Work::BufferLoad, Work::BufferStore)
+                (Operation::BufferLoad, Operation::BufferStore)
             }
             _ => return None,
         };
@@ -176,8 +176,8 @@ impl<'a> Counter<'a> {
                 self.access(first, None, true, mix);
                 self.access(word(instruction, 1), None, false, mix)?;
             }
-            Op::ControlBarrier => mix[Work::Barrier] = 1.0,
-            _ if name.starts_with("Atomic") => mix[Work::Atomic] = 1.0,
+            Op::ControlBarrier => mix[Operation::Barrier] = 1.0,
+            _ if name.starts_with("Atomic") => mix[Operation::Atomic] = 1.0,
             opcode
                 if ["ImageSample", "ImageFetch", "ImageRead", "ImageWrite", "ImageGather"]
                     .iter()
@@ -185,7 +185,7 @@ impl<'a> Counter<'a> {
             {
                 let known = self.origin(first).and_then(|variable| self.texel_bytes.get(&variable.result_id?));
                 let bytes = *known.or(self.texel_bytes.values().max()).unwrap_or(&4);
-                mix[if opcode == Op::ImageWrite { Work::ImageStore } else { Work::ImageLoad }] = bytes as f64;
+                mix[if opcode == Op::ImageWrite { Operation::ImageStore } else { Operation::ImageLoad }] = bytes as f64;
             }
             _ => {}
         }
@@ -215,12 +215,12 @@ impl<'a> Counter<'a> {
             MatrixTimesVector => (2.0 * operand(1) - 1.0, 0.0, 0.0),
             MatrixTimesMatrix => (2.0 * (operand(0) * operand(1) / results).sqrt() - 1.0, 0.0, 0.0),
             SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => {
-                mix[Work::PackedDot] += 2.0 * if operand(0) > 1.0 { operand(0) } else { 4.0 };
+                mix[Operation::PackedDot] += 2.0 * if operand(0) > 1.0 { operand(0) } else { 4.0 };
                 return None;
             }
             CooperativeMatrixMulAddKHR => {
                 let depth = self.resolver.tile(self.type_of(instruction, 0)).ok()??.columns;
-                mix[if scalar.is_float() { Work::MatrixFloat } else { Work::MatrixInteger }] +=
+                mix[if scalar.is_float() { Operation::MatrixFloat } else { Operation::MatrixInteger }] +=
                     2.0 * results * f64::from(depth);
                 return None;
             }
@@ -232,14 +232,14 @@ impl<'a> Counter<'a> {
             _ => return None,
         };
         let unit = match scalar {
-            Scalar::F16 | Scalar::Bf16 => Work::Fp16,
-            Scalar::F32 => Work::Fp32,
-            Scalar::F64 => Work::Fp64,
-            _ => Work::Integer,
+            Scalar::F16 | Scalar::Bf16 => Operation::Fp16,
+            Scalar::F32 => Operation::Fp32,
+            Scalar::F64 => Operation::Fp64,
+            _ => Operation::Integer,
         };
         mix[unit] += arithmetic * results;
-        mix[Work::Transcendental] += transcendental * results;
-        mix[Work::Division] += divisions * results;
+        mix[Operation::Transcendental] += transcendental * results;
+        mix[Operation::Division] += divisions * results;
         Some(())
     }
 }
@@ -313,7 +313,7 @@ impl Facts {
                 }
             }
         }
-        facts.has_effects |= facts.written.stored() + facts.written[Work::Atomic] > 0.0;
+        facts.has_effects |= facts.written.stored() + facts.written[Operation::Atomic] > 0.0;
         facts
     }
 }

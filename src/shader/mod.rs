@@ -16,9 +16,9 @@ use crate::support::digest::{self, Digest};
 use crate::support::error::Result;
 pub use compile::Compiler;
 pub use layout::{Member, Shape, Type};
-pub use mix::{Mix, Work};
+pub use mix::{Mix, Operation};
 pub use reflect::{Binding, Descriptor, Interface, Reflection, SpecConstant, View};
-pub use source::{Language, MOST_REPEATS, Macro, Options, Request, Source, Stage};
+pub use source::{Language, MOST_REPEATS, Macro, Options, Request, ShaderSource, Stage};
 pub use types::{Specialisation, Tile};
 
 pub struct Module {

@@ -32,7 +32,7 @@ pub enum Language {
 
 /// A shader as its file, or the experiment, holds it.
 #[derive(Debug)]
-pub struct Source {
+pub struct ShaderSource {
     pub path: PathBuf,
     pub first_line: usize,
     pub language: Language,
@@ -45,7 +45,7 @@ pub struct Source {
     pub ignores_workgroup: bool,
 }
 
-impl Source {
+impl ShaderSource {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = files::read(path, LARGEST_SOURCE)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -123,7 +123,7 @@ impl Options {
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub source: Arc<Source>,
+    pub source: Arc<ShaderSource>,
     pub include: Vec<PathBuf>,
     pub options: Options,
 }

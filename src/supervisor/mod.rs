@@ -10,6 +10,6 @@ mod sweep;
 pub mod tune;
 
 pub use ledger::{Extras, Ledger, Origin, columns};
-pub use session::{Fleet, Session};
+pub use session::{Session, Workers};
 pub use summary::{Summary, outcome_text};
 pub use sweep::{Sweep, sweep};

@@ -4,11 +4,11 @@ use crate::analysis::Goal;
 use crate::cli::terminal::{self, Progress};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
-use crate::experiment::{Experiment, MOST_SWEPT_POINTS, Source, Space};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::expr::Names;
 use crate::protocol::{Effort, Options, Task};
 use crate::results::{Header, Row, Status, describe_axes};
-use crate::supervisor::{Fleet, Origin, Session, columns};
+use crate::supervisor::{Origin, Session, Workers, columns};
 use crate::support::error::{Result, unknown};
 use crate::support::files;
 use crate::support::text::{printable, readable, table};
@@ -82,11 +82,12 @@ fn measure(session: &mut Session, candidates: &mut [Candidate], effort: &Effort,
 }
 
 /// Measures the tests in `only`, or all, saves the ceilings, and returns a row for each test.
-pub fn find(fleet: &mut Fleet, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
+pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
     let paths = files::shipped().into_iter().map(|(path, _)| path).filter(|path| path.starts_with("experiments/peak"));
-    let sources =
-        paths.map(|path| Source::read(&Path::new(files::SHIPPED_ROOT).join(path))).collect::<Result<Vec<_>>>()?;
-    let space = |source: &Source| {
+    let sources = paths
+        .map(|path| ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(path)))
+        .collect::<Result<Vec<_>>>()?;
+    let space = |source: &ExperimentFile| {
         Space::new(Arc::new(Experiment::parse(source.clone())?), Arc::new(device.clone()), MOST_SWEPT_POINTS)
     };
     let spaces = sources.iter().map(space).collect::<Result<Vec<_>>>()?;
@@ -125,7 +126,7 @@ pub fn find(fleet: &mut Fleet, device: &Device, only: &[String], options: Option
         }
     }
 
-    let mut session = fleet.session(device, sources, options, Ceilings::default());
+    let mut session = workers.session(device, sources, options, Ceilings::default());
     measure(&mut session, &mut candidates, &Effort::Coarse, &format!("searching {}", device.title()))?;
     let mut finalists = choose_finalists(&candidates);
     measure(&mut session, &mut finalists, &Effort::Full, "timing the winners")?;

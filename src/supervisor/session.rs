@@ -4,7 +4,7 @@ use super::process::{Heard, Worker};
 use crate::cli::terminal;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
-use crate::experiment::Source;
+use crate::experiment::ExperimentFile;
 use crate::protocol::{Checked, Event, Options, Outcome, Request, Setup, Task};
 use crate::results::{Status, point_id};
 use crate::support::error::{Error, Kind, Result};
@@ -16,7 +16,7 @@ const MOST_DEATHS_IN_A_ROW: usize = 10;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// The devices found, and the worker that found them, which goes on to serve the first.
-pub struct Fleet {
+pub struct Workers {
     pub devices: Vec<Device>,
     spare: Option<Worker>,
     validate: bool,
@@ -40,7 +40,7 @@ fn start(validate: bool) -> Result<(Worker, Result<Found>)> {
     Ok((worker, found))
 }
 
-impl Fleet {
+impl Workers {
     pub fn find(selectors: &[String], validate: bool) -> Result<Self> {
         let (worker, found) = start(validate)?;
         let (devices, warnings) = found?;
@@ -53,7 +53,13 @@ impl Fleet {
         Self { devices: vec![Device::generic()], spare: None, validate: false }
     }
 
-    pub fn session(&mut self, device: &Device, sources: Vec<Source>, options: Options, ceilings: Ceilings) -> Session {
+    pub fn session(
+        &mut self,
+        device: &Device,
+        sources: Vec<ExperimentFile>,
+        options: Options,
+        ceilings: Ceilings,
+    ) -> Session {
         let setup = Setup { device: device.clone(), sources, options, ceilings };
         Session {
             setup,

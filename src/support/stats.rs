@@ -1,11 +1,11 @@
 //! Order statistics and a line fit.
 
 pub fn median(values: &[f64]) -> Option<f64> {
-    Summary::of(values).map(|summary| summary.median)
+    Distribution::of(values).map(|summary| summary.median)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Summary {
+pub struct Distribution {
     pub median: f64,
     /// The median's 95% interval; the whole range below six samples, where none exists.
     pub low: f64,
@@ -15,7 +15,7 @@ pub struct Summary {
     pub noise_pct: f64,
 }
 
-impl Summary {
+impl Distribution {
     pub fn of(values: &[f64]) -> Option<Self> {
         let mut sorted = values.to_vec();
         sorted.sort_by(f64::total_cmp);
@@ -58,7 +58,7 @@ mod tests {
             let holds = |trial: &u64| {
                 let samples: Vec<f64> =
                     (0..count).map(|index| random(*trial, index) as f64 / u64::MAX as f64).collect();
-                let summary = Summary::of(&samples).unwrap();
+                let summary = Distribution::of(&samples).unwrap();
                 (summary.low..=summary.high).contains(&0.5)
             };
             let held = (0..2000).filter(holds).count();

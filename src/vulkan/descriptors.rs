@@ -1,19 +1,19 @@
 //! A launch with its pipeline and descriptor sets, ready to be recorded.
 
-use super::bench::Held;
 use super::commands::Recorder;
 use super::failed;
 use super::gpu::{Gpu, Owned};
 use super::graphics::Target;
 use super::memory::sampler;
 use super::pipeline::{Pipeline, descriptor_type};
+use super::pool::Allocation;
 use crate::plan::{Grid, Job, Launch};
 use crate::shader::Descriptor;
 use crate::support::error::Result;
 use ash::vk;
 use std::sync::Arc;
 
-pub struct Bound {
+pub struct BoundLaunch {
     target: Option<Target>,
     sets: Vec<vk::DescriptorSet>,
     _pool: Option<Owned<vk::DescriptorPool>>,
@@ -21,8 +21,14 @@ pub struct Bound {
     pipeline: Arc<Pipeline>,
 }
 
-impl Bound {
-    pub fn new(gpu: &Arc<Gpu>, job: &Job, launch: &Launch, pipeline: Arc<Pipeline>, held: &[Held]) -> Result<Self> {
+impl BoundLaunch {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        job: &Job,
+        launch: &Launch,
+        pipeline: Arc<Pipeline>,
+        held: &[Allocation],
+    ) -> Result<Self> {
         let slots = &launch.program.slots;
         let target = match (launch.grid, &pipeline.render_pass) {
             (Grid::Draw { color, extent, triangles }, Some(pass)) => {
@@ -54,7 +60,7 @@ impl Bound {
         Ok(bound)
     }
 
-    fn write_descriptors(&self, gpu: &Gpu, job: &Job, launch: &Launch, held: &[Held]) {
+    fn write_descriptors(&self, gpu: &Gpu, job: &Job, launch: &Launch, held: &[Allocation]) {
         let filter = |position: usize| {
             job.resources[position].image.as_ref().filter(|image| image.sampled).map(|image| image.linear)
         };

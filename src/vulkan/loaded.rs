@@ -1,10 +1,10 @@
 //! A job on the device: running it, timing it and reading its outputs.
 
-use super::bench::{Bench, Held, STAGING_BYTES};
 use super::commands::{MOST_TIMESTAMPS, Recorder};
-use super::descriptors::Bound;
+use super::descriptors::BoundLaunch;
 use super::memory::Buffer;
 use super::pipeline::Pipelines;
+use super::pool::{Allocation, ResourcePool, STAGING_BYTES};
 use crate::data::Contents;
 use crate::device::Device;
 use crate::plan::{Action, Job, Memory, Resource, Separation};
@@ -41,10 +41,10 @@ pub enum Direction {
 /// The dispatches of each pass that share one submission.
 type Submission = Vec<(usize, Range<u64>)>;
 
-pub struct Loaded<'a> {
+pub struct LoadedJob<'a> {
     /// For each action of each pass; none for a copy.
-    bound: Vec<Vec<Option<Bound>>>,
-    bench: &'a mut Bench,
+    bound: Vec<Vec<Option<BoundLaunch>>>,
+    pool: &'a mut ResourcePool,
     pub job: &'a Job,
     timed: Vec<Submission>,
     /// The group counts that `"auto"` stands for.
@@ -67,10 +67,10 @@ fn submissions(job: &Job, timed: bool) -> Vec<Submission> {
 }
 
 /// What recording needs, apart from the queue that it is lent.
-struct Scene<'a> {
+struct RunCommands<'a> {
     job: &'a Job,
-    bound: &'a [Vec<Option<Bound>>],
-    held: &'a [Held],
+    bound: &'a [Vec<Option<BoundLaunch>>],
+    held: &'a [Allocation],
     eviction: Option<&'a Buffer>,
     auto: [u32; 3],
 }
@@ -84,7 +84,7 @@ fn is_reset(resource: &Resource) -> bool {
     resource.reset && resource.written
 }
 
-impl Scene<'_> {
+impl RunCommands<'_> {
     fn prepares(&self) -> bool {
         self.job.settings.cold || self.job.resources.iter().any(is_reset)
     }
@@ -137,7 +137,7 @@ impl Scene<'_> {
     }
 }
 
-fn copy(recorder: &Recorder, from: &Held, to: &Held) {
+fn copy(recorder: &Recorder, from: &Allocation, to: &Allocation) {
     match (&from.image, &to.image) {
         (None, None) => recorder.copy((&from.buffer, 0), (&to.buffer, 0)),
         (Some(image), None) => recorder.copy_image(image, &to.buffer, false),
@@ -148,47 +148,47 @@ fn copy(recorder: &Recorder, from: &Held, to: &Held) {
     }
 }
 
-impl<'a> Loaded<'a> {
-    /// `job` must be the one that `bench` last allocated. It needs a [`Self::refresh`] before it runs.
-    pub fn new(bench: &'a mut Bench, job: &'a Job, pipelines: &Pipelines) -> Result<Self> {
+impl<'a> LoadedJob<'a> {
+    /// `job` must be the one that `pool` last allocated. It needs a [`Self::refresh`] before it runs.
+    pub fn new(pool: &'a mut ResourcePool, job: &'a Job, pipelines: &Pipelines) -> Result<Self> {
         let bind = |action: &Action| {
             let Action::Launch(launch) = action else { return Ok(None) };
             let pipeline = pipelines.get(&launch.program.key()).ok_or_else(|| {
                 Error::invalid("a shader cannot depend on `address()`").help("pass it in `push` or `fields`")
             })?;
-            Bound::new(&bench.gpu, job, launch, pipeline.clone(), &bench.held).map(Some)
+            BoundLaunch::new(&pool.gpu, job, launch, pipeline.clone(), &pool.held).map(Some)
         };
         let bound = job.passes.iter().map(|pass| pass.actions.iter().map(bind).collect()).collect::<Result<_>>()?;
-        if job.settings.cold && bench.eviction.is_none() {
-            let device = bench.gpu.device();
+        if job.settings.cold && pool.eviction.is_none() {
+            let device = pool.gpu.device();
             let bytes = EVICTION_BYTES.min(device.memory_bytes / 8).min(device.max_allocation_bytes);
-            bench.eviction = Some(Buffer::new(&bench.gpu, bytes, Memory::Device)?);
+            pool.eviction = Some(Buffer::new(&pool.gpu, bytes, Memory::Device)?);
         }
-        Ok(Self { bound, bench, job, timed: submissions(job, true), auto: [1; 3] })
+        Ok(Self { bound, pool, job, timed: submissions(job, true), auto: [1; 3] })
     }
 
     pub fn device(&self) -> &Device {
-        self.bench.gpu.device()
+        self.pool.gpu.device()
     }
 
     /// Brings every resource to the state that `init` and the set-up passes leave.
     pub fn refresh(&mut self) -> Result<()> {
-        let (job, bench) = (self.job, &mut *self.bench);
+        let (job, pool) = (self.job, &mut *self.pool);
         let job_bytes = job.resources.iter().map(|resource| resource.contents.bytes()).sum();
         job.resources
             .iter()
             .enumerate()
-            .try_for_each(|(position, resource)| bench.initialise(position, resource, job_bytes))?;
-        let scene = Scene { job, bound: &self.bound, held: &bench.held, eviction: None, auto: self.auto };
+            .try_for_each(|(position, resource)| pool.initialise(position, resource, job_bytes))?;
+        let commands = RunCommands { job, bound: &self.bound, held: &pool.held, eviction: None, auto: self.auto };
         for submission in submissions(job, false) {
-            bench.queue.submit(job.settings.timeout_s, 0, |recorder| scene.record(recorder, &submission))?;
+            pool.queue.submit(job.settings.timeout_s, 0, |recorder| commands.record(recorder, &submission))?;
         }
         let mut needing_snapshot = job
             .resources
             .iter()
             .enumerate()
             .filter(|(_, resource)| is_reset(resource) && reset_word(resource).is_none());
-        needing_snapshot.try_for_each(|(position, resource)| bench.keep_for_reset(position, resource))
+        needing_snapshot.try_for_each(|(position, resource)| pool.keep_for_reset(position, resource))
     }
 
     /// How many runs may share a submission. Restoring data between them would make it too long.
@@ -202,10 +202,11 @@ impl<'a> Loaded<'a> {
     }
 
     pub fn run(&mut self, count: usize) -> Result<Batch> {
-        let Bench { gpu, queue, held, eviction, .. } = &mut *self.bench;
-        let scene = Scene { job: self.job, bound: &self.bound, held, eviction: eviction.as_ref(), auto: self.auto };
-        if scene.prepares() {
-            queue.execute(|recorder| scene.prepare(recorder))?;
+        let ResourcePool { gpu, queue, held, eviction, .. } = &mut *self.pool;
+        let commands =
+            RunCommands { job: self.job, bound: &self.bound, held, eviction: eviction.as_ref(), auto: self.auto };
+        if commands.prepares() {
+            queue.execute(|recorder| commands.prepare(recorder))?;
         }
         let (bits, period_ns) = (gpu.device().timestamp_bits, gpu.device().timestamp_period_ns);
         let elapsed_ms = |pair: &[u64]| {
@@ -217,7 +218,7 @@ impl<'a> Loaded<'a> {
             submissions: self.timed.len(),
         };
         for submission in &self.timed {
-            let record = |recorder: &mut Recorder| (0..count).for_each(|_| scene.record(recorder, submission));
+            let record = |recorder: &mut Recorder| (0..count).for_each(|_| commands.record(recorder, submission));
             let submitted = queue.submit(self.job.settings.timeout_s, count * (submission.len() + 1), record)?;
             batch.host_ms += submitted.host_ms;
             for (run, ticks) in batch.runs.iter_mut().zip(submitted.ticks.chunks(submission.len() + 1)) {
@@ -231,7 +232,7 @@ impl<'a> Loaded<'a> {
     }
 
     pub fn read(&mut self, position: usize, consume: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
-        self.bench.read(position, consume)
+        self.pool.read(position, consume)
     }
 
     pub fn bytes(&mut self, position: usize) -> Result<Vec<u8>> {
@@ -250,16 +251,16 @@ impl<'a> Loaded<'a> {
     /// Times what a program would do: a copy through the mapping, or else through a staging buffer.
     /// An upload overwrites the resource with `host`, which is repeated as needed.
     pub fn transfer_ms(&mut self, position: usize, direction: Direction, host: &mut Vec<u8>) -> Result<f64> {
-        let held = &mut self.bench.held[position];
+        let held = &mut self.pool.held[position];
         host.resize(held.buffer.bytes.min(STAGING_BYTES) as usize, 0x5a);
         held.holds = held.holds.filter(|_| direction == Direction::Download);
         let started = Instant::now();
         match (direction, held.buffer.mapped()) {
-            (Direction::Upload, []) => self.bench.write(position, |_, piece| {
+            (Direction::Upload, []) => self.pool.write(position, |_, piece| {
                 piece.copy_from_slice(&host[..piece.len()]);
                 Ok(())
             })?,
-            (Direction::Download, []) => self.bench.read(position, |_, piece| {
+            (Direction::Download, []) => self.pool.read(position, |_, piece| {
                 black_box(&mut host[..piece.len()]).copy_from_slice(piece);
                 Ok(())
             })?,

@@ -1,7 +1,6 @@
 //! The only module with `ash` and `unsafe`: objects are owned here, and plain data goes out.
 #![allow(unsafe_code)]
 
-mod bench;
 mod commands;
 mod describe;
 mod descriptors;
@@ -12,17 +11,18 @@ mod instance;
 mod loaded;
 mod memory;
 mod pipeline;
+mod pool;
 
 use crate::support::error::{Error, Kind};
 use ash::vk;
-pub use bench::Bench;
 pub use gpu::Gpu;
 pub use graphics::VERTEX_SHADER;
 pub use instance::{Instance, take_validation_messages};
 #[cfg(test)]
 pub use loaded::Run;
-pub use loaded::{Batch, Direction, Loaded};
+pub use loaded::{Batch, Direction, LoadedJob};
 pub use pipeline::{Pipeline, Pipelines};
+pub use pool::ResourcePool;
 
 /// Turns the result code of `call` into an error that names it.
 fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {

@@ -1,6 +1,6 @@
 //! `runner check` in a worker, where a compiler that crashes harms nobody.
 
-use super::prepare::Workshop;
+use super::prepare::Preparer;
 use crate::audit::needed_tests;
 use crate::protocol::{Checked, Task};
 use crate::shader::Mix;
@@ -9,12 +9,12 @@ use rayon::prelude::*;
 
 const MOST_ERRORS: usize = 5;
 
-pub fn check(workshop: &Workshop) -> Result<Checked> {
-    let space = &workshop.spaces[0];
+pub fn check(preparer: &Preparer) -> Result<Checked> {
+    let space = &preparer.spaces[0];
     let check_point = |mut checked: Checked, index: u64| {
-        let prepared = workshop.plan(&Task { index, ..Task::default() });
+        let prepared = preparer.plan(&Task { index, ..Task::default() });
         match prepared.work {
-            Ok(work) if workshop.options.audit => {
+            Ok(work) if preparer.options.audit => {
                 let mut written = Mix::default();
                 work.job
                     .timed_launches()

@@ -1,6 +1,6 @@
 //! Measures a batch of points in a worker: compiles them all in parallel, then times each alone.
 
-use super::prepare::{Prepared, Reference, Work, Workshop, blame_reference};
+use super::prepare::{Prepared, Preparer, ReadyJob, Reference, blame_reference};
 use super::serve::send;
 use super::timing::RATES;
 use super::verify::{Check, named_buffers};
@@ -8,27 +8,27 @@ use super::{device_lock, outputs};
 use crate::audit::{self, Counting, Findings, Profile};
 use crate::data::Contents;
 use crate::experiment::Point;
-use crate::measure::{Baseline, Claim, Telemetry, cautions, disbelief, size_automatically};
+use crate::measure::{Baseline, Measurement, Telemetry, cautions, disbelief, size_automatically};
 use crate::plan::{self, Job, Settings};
 use crate::protocol::{Effort, Event, Outcome, Setup, Task};
 use crate::results::Status;
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
-use crate::support::stats::Summary;
-use crate::vulkan::{Bench, Gpu, Instance, Loaded, Pipelines, exit_now, take_validation_messages};
+use crate::support::stats::Distribution;
+use crate::vulkan::{Gpu, Instance, LoadedJob, Pipelines, ResourcePool, exit_now, take_validation_messages};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 pub struct Engine {
-    pub workshop: Workshop,
+    pub preparer: Preparer,
     gpu: OnceLock<Result<Arc<Gpu>>>,
-    rig: Option<Rig>,
+    measurer: Option<Measurer>,
 }
 
 /// What is used only on the worker's main thread.
-struct Rig {
-    bench: Bench,
+struct Measurer {
+    pool: ResourcePool,
     baseline: Baseline,
     telemetry: Telemetry,
     /// For each check, the last reference point's output.
@@ -37,29 +37,30 @@ struct Rig {
 
 impl Engine {
     pub fn new(setup: Setup) -> Result<Self> {
-        Ok(Self { workshop: Workshop::new(setup)?, gpu: OnceLock::new(), rig: None })
+        Ok(Self { preparer: Preparer::new(setup)?, gpu: OnceLock::new(), measurer: None })
     }
 
     pub fn serve(&mut self, instance: &Arc<Instance>, tasks: &[Task]) -> Result<()> {
-        let Self { workshop, gpu, rig } = self;
-        let device = &workshop.device;
+        let Self { preparer, gpu, measurer } = self;
+        let device = &preparer.device;
         // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
         let _turn = device_lock::take(device, || send(&Event::Waiting));
         send(&Event::Preparing);
-        let (prepared, rig) = std::thread::scope(|scope| {
+        let (prepared, measurer) = std::thread::scope(|scope| {
             // Entering rayon's pool gives even a lone point one of its large stacks.
-            let preparing = scope.spawn(|| rayon::scope(|_| prepare(workshop, gpu, tasks)));
-            let telemetry = rig.is_none().then(|| Telemetry::start(device));
+            let preparing = scope.spawn(|| rayon::scope(|_| prepare(preparer, gpu, tasks)));
+            let telemetry = measurer.is_none().then(|| Telemetry::start(device));
             let gpu = gpu.get_or_init(|| Gpu::open(instance, device)).as_ref().map_err(Error::clone)?;
             if let Some(telemetry) = telemetry {
-                let baseline = Baseline::new(gpu, workshop.tools.clone(), device.clone())?;
-                *rig = Some(Rig { bench: Bench::new(gpu)?, baseline, telemetry, references: Vec::new() });
+                let baseline = Baseline::new(gpu, preparer.inputs.clone(), device.clone())?;
+                *measurer =
+                    Some(Measurer { pool: ResourcePool::new(gpu)?, baseline, telemetry, references: Vec::new() });
             }
-            let rig = rig.as_mut().ok_or_else(|| Error::runtime("the device is not open"))?;
+            let measurer = measurer.as_mut().ok_or_else(|| Error::runtime("the device is not open"))?;
             while !device.is_cpu() && !preparing.is_finished() {
-                rig.baseline.keep_warm()?;
+                measurer.baseline.keep_warm()?;
             }
-            Ok::<_, Error>((preparing.join().map_err(|_| Error::runtime("planning failed"))?, rig))
+            Ok::<_, Error>((preparing.join().map_err(|_| Error::runtime("planning failed"))?, measurer))
         })?;
         for (task, Prepared { point, id, work }) in tasks.iter().zip(prepared) {
             if task.known_id.as_ref() == Some(&id) {
@@ -69,7 +70,7 @@ impl Engine {
             let mut outcome = Outcome { id: id.clone(), ..Outcome::default() };
             let measured = work.and_then(|work| {
                 send(&Event::Started(id.clone()));
-                rig.measure(workshop, &point, &work, &task.effort, &mut outcome)
+                measurer.measure(preparer, &point, &work, &task.effort, &mut outcome)
             });
             let complaint = take_validation_messages()
                 .first()
@@ -89,8 +90,8 @@ impl Engine {
 }
 
 /// Shaders compile while the device opens; pipelines need it.
-fn prepare<'a>(workshop: &'a Workshop, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: &[Task]) -> Vec<Prepared<'a>> {
-    let mut prepared: Vec<_> = tasks.par_iter().with_max_len(1).map(|task| workshop.plan(task)).collect();
+fn prepare<'a>(preparer: &'a Preparer, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: &[Task]) -> Vec<Prepared<'a>> {
+    let mut prepared: Vec<_> = tasks.par_iter().with_max_len(1).map(|task| preparer.plan(task)).collect();
     let Ok(gpu) = gpu.wait() else { return prepared };
     prepared
         .par_iter_mut()
@@ -100,7 +101,7 @@ fn prepare<'a>(workshop: &'a Workshop, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: 
         .for_each(|(point, _)| {
             send(&Event::Preparing);
             if let Ok(work) = &mut point.work
-                && let Err(error) = workshop.create_pipelines(gpu, work)
+                && let Err(error) = preparer.create_pipelines(gpu, work)
             {
                 point.work = Err(error);
             }
@@ -110,14 +111,14 @@ fn prepare<'a>(workshop: &'a Workshop, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: 
 
 /// Allocates a job's resources, and gives the point and the job their true addresses.
 fn allocate<'a, 'p>(
-    bench: &mut Bench,
-    workshop: &Workshop,
+    pool: &mut ResourcePool,
+    preparer: &Preparer,
     point: &Point<'p>,
     job: &'a Job,
 ) -> Result<(Point<'p>, Cow<'a, Job>)> {
-    let point = point.with_addresses(bench.allocate(job)?);
+    let point = point.with_addresses(pool.allocate(job)?);
     let job = if point.space.experiment.uses_addresses {
-        Cow::Owned(plan::plan(&point, &workshop.tools).job?)
+        Cow::Owned(plan::plan(&point, &preparer.inputs).job?)
     } else {
         Cow::Borrowed(job)
     };
@@ -143,10 +144,10 @@ fn hopeless_ms(effort: &Effort, job: &Job, auto: [u32; 3], work: [Option<f64>; 3
     }
 }
 
-impl Rig {
+impl Measurer {
     fn reference_output(
         &mut self,
-        workshop: &Workshop,
+        preparer: &Preparer,
         check: usize,
         reference: &Reference,
         pipelines: &Pipelines,
@@ -156,8 +157,8 @@ impl Rig {
         if let Some((_, contents)) = self.references[check].as_ref().filter(|(known, _)| *known == key) {
             return Ok(contents.clone());
         }
-        let (_, job) = allocate(&mut self.bench, workshop, &reference.point, &reference.job)?;
-        let mut loaded = Loaded::new(&mut self.bench, &job, pipelines)?;
+        let (_, job) = allocate(&mut self.pool, preparer, &reference.point, &reference.job)?;
+        let mut loaded = LoadedJob::new(&mut self.pool, &job, pipelines)?;
         loaded.refresh()?;
         loaded.run(1)?;
         let contents = loaded.contents(job.position_of(&key.1))?;
@@ -167,24 +168,24 @@ impl Rig {
 
     fn measure(
         &mut self,
-        workshop: &Workshop,
+        preparer: &Preparer,
         point: &Point,
-        work: &Work,
+        work: &ReadyJob,
         effort: &Effort,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let (experiment, device) = (&point.space.experiment, &*workshop.device);
+        let (experiment, device) = (&point.space.experiment, &*preparer.device);
         let mut references = Vec::new();
         for (check, reference) in work.references.iter().enumerate() {
             let output = |reference| {
-                self.reference_output(workshop, check, reference, &work.pipelines)
+                self.reference_output(preparer, check, reference, &work.pipelines)
                     .map_err(|error| blame_reference(error, &reference.point))
             };
             references.push(reference.as_ref().map(output).transpose()?);
         }
-        let (point, job) = allocate(&mut self.bench, workshop, point, &work.job)?;
+        let (point, job) = allocate(&mut self.pool, preparer, point, &work.job)?;
         let settings = adjusted(job.settings, effort);
-        let mut loaded = Loaded::new(&mut self.bench, &job, &work.pipelines)?;
+        let mut loaded = LoadedJob::new(&mut self.pool, &job, &work.pipelines)?;
         loaded.refresh()?;
         let mut first_run_ms = None;
         if job.is_auto() {
@@ -196,11 +197,11 @@ impl Rig {
         let auto = loaded.auto;
         outcome.describe_job(&job, &work.pipelines, auto, device);
 
-        let check = |(written, reference)| Check::new(written, &point, &workshop.tools, &mut loaded, reference);
+        let check = |(written, reference)| Check::new(written, &point, &preparer.inputs, &mut loaded, reference);
         let checks = experiment.checks.iter().zip(references).map(check).collect::<Result<Vec<_>>>()?;
         let fresh_run_ms = loaded.run(1)?.host_ms;
         self.baseline.note_run(fresh_run_ms);
-        workshop.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, &outcome.id, &mut loaded))?;
+        preparer.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, &outcome.id, &mut loaded))?;
         if let Some(fault) = first_fault(&checks, &mut loaded)? {
             (outcome.status, outcome.reason) = (Status::Wrong, fault);
             return Ok(());
@@ -217,9 +218,10 @@ impl Rig {
         outcome.time_transfers(&mut loaded)?;
         drop(loaded);
 
-        let time = Summary::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
-        let claim = Claim { job: &job, pipelines: &work.pipelines, auto, samples: &samples, time, work: declared };
-        outcome.describe_time(&claim, &amounts, &point);
+        let time = Distribution::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
+        let measurement =
+            Measurement { job: &job, pipelines: &work.pipelines, auto, samples: &samples, time, work: declared };
+        outcome.describe_time(&measurement, &amounts, &point);
         let others = [
             ("first_run_ms", first_run_ms.or(Some(fresh_run_ms))),
             ("clock_mhz", reading.clock_mhz),
@@ -228,24 +230,26 @@ impl Rig {
         ];
         others.into_iter().for_each(|(column, value)| outcome.set_number(column, value));
         outcome.floor_ms = self.baseline.floor_ms()?;
-        outcome.notes = cautions(&claim, outcome.floor_ms);
+        outcome.notes = cautions(&measurement, outcome.floor_ms);
         outcome.notes.extend(has_slowed.then(|| "the device lowered its pace while it was timed".into()));
         outcome.notes.extend(reading.throttled_by.map(|cause| format!("the device was throttled by {cause}")));
         outcome.notes.extend((time.min > hopeless_ms).then(|| "dropped early, as clearly slower than the best".into()));
-        if let Some(reason) = disbelief(&claim, device, &workshop.ceilings, &mut self.baseline)? {
+        if let Some(reason) = disbelief(&measurement, device, &preparer.ceilings, &mut self.baseline)? {
             (outcome.status, outcome.reason) = (Status::Suspect, reason);
         }
-        if workshop.options.keep_samples {
+        if preparer.options.keep_samples {
             outcome.samples = samples.times().to_vec();
         }
 
         let profile = work
             .counting
             .as_ref()
-            .map(|counting| self.count(counting.as_ref().map_err(Error::clone)?, &claim, &checks));
+            .map(|counting| self.count(counting.as_ref().map_err(Error::clone)?, &measurement, &checks));
         let mut findings = match &profile {
-            Some(Ok(profile)) => audit::by_counts(&claim, profile, outcome.floor_ms, device, &workshop.ceilings),
-            _ if outcome.status == Status::Ok => audit::by_declaration(&claim, outcome.floor_ms, &workshop.ceilings),
+            Some(Ok(profile)) => audit::by_counts(&measurement, profile, outcome.floor_ms, device, &preparer.ceilings),
+            _ if outcome.status == Status::Ok => {
+                audit::by_declaration(&measurement, outcome.floor_ms, &preparer.ceilings)
+            }
             _ => Findings::default(),
         };
         outcome.verdict = findings.verdict();
@@ -261,11 +265,11 @@ impl Rig {
     }
 
     /// One untimed run of the instrumented copy, which must pass the same checks.
-    fn count(&mut self, counting: &Counting, claim: &Claim, checks: &[Check]) -> Result<Profile> {
-        let job = counting.apply(claim.job);
-        self.bench.allocate(&job)?;
-        let mut loaded = Loaded::new(&mut self.bench, &job, claim.pipelines)?;
-        loaded.auto = claim.auto;
+    fn count(&mut self, counting: &Counting, measurement: &Measurement, checks: &[Check]) -> Result<Profile> {
+        let job = counting.apply(measurement.job);
+        self.pool.allocate(&job)?;
+        let mut loaded = LoadedJob::new(&mut self.pool, &job, measurement.pipelines)?;
+        loaded.auto = measurement.auto;
         loaded.refresh()?;
         loaded.run(1)?;
         match first_fault(checks, &mut loaded)? {
@@ -275,6 +279,6 @@ impl Rig {
     }
 }
 
-fn first_fault(checks: &[Check], loaded: &mut Loaded) -> Result<Option<String>> {
+fn first_fault(checks: &[Check], loaded: &mut LoadedJob) -> Result<Option<String>> {
     checks.iter().find_map(|check| check.fault(loaded).transpose()).transpose()
 }

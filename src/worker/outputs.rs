@@ -8,7 +8,7 @@ use crate::shader::{Compiler, Language, Request, Stage};
 use crate::support::error::Result;
 use crate::support::files;
 use crate::support::text::{file_safe, joined};
-use crate::vulkan::Loaded;
+use crate::vulkan::LoadedJob;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -50,7 +50,7 @@ pub fn emit(folder: &Path, prepared: &Prepared, rejected: Option<&Request>, comp
 }
 
 /// Writes each buffer and image that a pass may have changed.
-pub fn dump(folder: &Path, point: &Point, id: &str, loaded: &mut Loaded) -> Result<()> {
+pub fn dump(folder: &Path, point: &Point, id: &str, loaded: &mut LoadedJob) -> Result<()> {
     let job = loaded.job;
     for (position, resource) in job.resources.iter().enumerate().filter(|(_, resource)| resource.written) {
         let name = format!("{}-device{}-{}", stem(point, id), point.space.device.index, file_safe(&resource.name));

@@ -5,7 +5,7 @@ use crate::audit::Counting;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
-use crate::plan::{Job, Tools, plan};
+use crate::plan::{Inputs, Job, plan};
 use crate::protocol::{Options, Setup, Task};
 use crate::results::point_id;
 use crate::shader::{Compiler, Stage};
@@ -16,10 +16,10 @@ use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Pipeline, Pipelines, VERTEX_SHADER};
 use std::sync::Arc;
 
-pub struct Workshop {
+pub struct Preparer {
     pub device: Arc<Device>,
     pub spaces: Vec<Space>,
-    pub tools: Arc<Tools>,
+    pub inputs: Arc<Inputs>,
     pub options: Options,
     pub ceilings: Ceilings,
     pipelines: Memo<Digest, Result<Arc<Pipeline>>>,
@@ -32,7 +32,7 @@ pub struct Reference<'a> {
     pub job: Job,
 }
 
-pub struct Work<'a> {
+pub struct ReadyJob<'a> {
     pub job: Job,
     /// For each of the experiment's checks.
     pub references: Vec<Option<Reference<'a>>>,
@@ -44,7 +44,7 @@ pub struct Work<'a> {
 pub struct Prepared<'a> {
     pub point: Point<'a>,
     pub id: String,
-    pub work: Result<Work<'a>>,
+    pub work: Result<ReadyJob<'a>>,
 }
 
 /// A reference that the device cannot run leaves the point unchecked, which is no mere skip.
@@ -53,18 +53,18 @@ pub fn blame_reference(error: Error, reference: &Point) -> Error {
     error.with_kind(kind).context(format_args!("the reference point ({}) cannot run", reference.describe()))
 }
 
-impl Workshop {
+impl Preparer {
     pub fn new(Setup { device, sources, options, ceilings }: Setup) -> Result<Self> {
         let device = Arc::new(device);
         let space = |source| Space::new(Arc::new(Experiment::parse(source)?), device.clone(), MOST_SEARCHED_POINTS);
         let spaces = sources.into_iter().map(space).collect::<Result<_>>()?;
-        let tools = Arc::new(Tools::new(Compiler::new((!options.no_cache).then(DiskCache::open))));
-        Ok(Self { device, spaces, tools, options, ceilings, pipelines: Memo::new(256) })
+        let inputs = Arc::new(Inputs::new(Compiler::new((!options.no_cache).then(DiskCache::open))));
+        Ok(Self { device, spaces, inputs, options, ceilings, pipelines: Memo::new(256) })
     }
 
     pub fn plan(&self, task: &Task) -> Prepared<'_> {
         let point = self.spaces[task.experiment].point(task.index);
-        let planned = plan(&point, &self.tools);
+        let planned = plan(&point, &self.inputs);
         let mut identities = vec![planned.identity];
         let mut reference = |expected: &Expected| {
             let Expected::Point(replacements) = expected else { return Ok(None) };
@@ -73,7 +73,7 @@ impl Workshop {
                 .map(|(name, value)| Ok((name.clone(), value.eval(&point)?)))
                 .collect::<Result<Vec<_>>>()?;
             let point = point.replaced(&values);
-            let planned = plan(&point, &self.tools);
+            let planned = plan(&point, &self.inputs);
             identities.push(planned.identity);
             let job = planned.job.map_err(|error| blame_reference(error, &point))?;
             Ok(Some(Reference { point, identity: planned.identity, job }))
@@ -81,22 +81,22 @@ impl Workshop {
         let work = planned.job.and_then(|job| {
             let references =
                 point.space.experiment.checks.iter().map(|check| reference(&check.expected)).collect::<Result<_>>()?;
-            let counting = self.options.audit.then(|| Counting::new(&job, &self.tools.compiler, &self.device));
-            Ok(Work { job, references, counting, pipelines: Pipelines::new() })
+            let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
+            Ok(ReadyJob { job, references, counting, pipelines: Pipelines::new() })
         });
         let mut prepared = Prepared { id: point_id(&stable_digest(&identities)), point, work };
         if let Some(folder) = &self.options.emit
-            && let Err(error) = outputs::emit(folder, &prepared, planned.rejected.as_ref(), &self.tools.compiler)
+            && let Err(error) = outputs::emit(folder, &prepared, planned.rejected.as_ref(), &self.inputs.compiler)
         {
             prepared.work = Err(error);
         }
         prepared
     }
 
-    pub fn create_pipelines(&self, gpu: &Arc<Gpu>, work: &mut Work) -> Result<()> {
+    pub fn create_pipelines(&self, gpu: &Arc<Gpu>, work: &mut ReadyJob) -> Result<()> {
         let mut create = |job: &Job| -> Result<()> {
             for program in job.launches().map(|launch| &launch.program) {
-                let compiler = &self.tools.compiler;
+                let compiler = &self.inputs.compiler;
                 let pipeline = self.pipelines.get(program.key(), || {
                     let vertex =
                         program.color.as_ref().map(|_| compiler.built_in(VERTEX_SHADER, Stage::Vertex)).transpose()?;

@@ -55,8 +55,8 @@ fn answer(requests: &Receiver<serde_json::Result<Request>>, validate: bool) -> R
                 engine.serve(instance.as_ref().map_err(Error::clone)?, &tasks)?
             }
             (Request::Check, Some(engine)) => send(&Event::Checked({
-                let workshop = &engine.workshop;
-                rayon::scope(|_| super::check::check(workshop))?
+                let preparer = &engine.preparer;
+                rayon::scope(|_| super::check::check(preparer))?
             })),
             _ => break,
         }

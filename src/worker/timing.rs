@@ -2,13 +2,13 @@
 
 use crate::experiment::{Point, WORK};
 use crate::expr::{Layered, Names, Value};
-use crate::measure::Claim;
+use crate::measure::Measurement;
 use crate::plan::{Job, Resource};
 use crate::protocol::Outcome;
 use crate::support::error::{Error, Result};
 use crate::support::stats::median;
 use crate::support::text::decimal;
-use crate::vulkan::{Direction, Loaded, Pipelines};
+use crate::vulkan::{Direction, LoadedJob, Pipelines};
 use std::time::Instant;
 
 pub const RATES: [&str; 3] = ["gflops", "gops", "gb_per_s"];
@@ -51,8 +51,8 @@ impl Outcome {
         }
     }
 
-    pub fn describe_time(&mut self, claim: &Claim, work: &[Option<Value>; 3], point: &Point) {
-        let (time, samples) = (claim.time, claim.samples);
+    pub fn describe_time(&mut self, measurement: &Measurement, work: &[Option<Value>; 3], point: &Point) {
+        let (time, samples) = (measurement.time, measurement.samples);
         for (column, value) in [
             ("time_ms", time.median),
             ("time_low_ms", time.low),
@@ -67,11 +67,11 @@ impl Outcome {
         self.set_number("overhead_ms", samples.overhead_ms());
         for (kind, amount) in work.iter().enumerate() {
             amount.iter().for_each(|amount| self.set(WORK[kind], amount.cell()));
-            self.set_number(RATES[kind], claim.work[kind].map(|amount| amount / time.median / 1e6));
+            self.set_number(RATES[kind], measurement.work[kind].map(|amount| amount / time.median / 1e6));
         }
         // Passes that share a name share its column.
         let mut named = indexmap::IndexMap::<&String, f64>::new();
-        for (position, pass) in claim.job.passes.iter().enumerate().filter(|(_, pass)| pass.timed) {
+        for (position, pass) in measurement.job.passes.iter().enumerate().filter(|(_, pass)| pass.timed) {
             if let Some((name, pass_ms)) =
                 point.space.experiment.passes[pass.position].name.as_ref().zip(samples.pass_ms(position))
             {
@@ -82,7 +82,7 @@ impl Outcome {
     }
 
     /// Last of all, as an upload overwrites the data.
-    pub fn time_transfers(&mut self, loaded: &mut Loaded) -> Result<()> {
+    pub fn time_transfers(&mut self, loaded: &mut LoadedJob) -> Result<()> {
         const MOST_SAMPLES: usize = 9;
         let (job, mut host) = (loaded.job, Vec::new());
         for (column, direction) in [("download_ms", Direction::Download), ("upload_ms", Direction::Upload)] {

@@ -3,10 +3,10 @@
 use crate::data::{Comparison, Contents, Expectation, Tally};
 use crate::experiment::{Expected, Point, Verify};
 use crate::expr::{Expr, Layered, Value};
-use crate::plan::{Tools, file_contents};
+use crate::plan::{Inputs, file_contents};
 use crate::support::error::{Error, Result};
 use crate::support::text::readable;
-use crate::vulkan::Loaded;
+use crate::vulkan::LoadedJob;
 
 pub struct Check {
     position: usize,
@@ -17,7 +17,7 @@ pub struct Check {
 /// The buffers that `expressions` name, by name.
 pub fn named_buffers<'a>(
     expressions: impl Iterator<Item = &'a Expr> + Clone,
-    loaded: &mut Loaded,
+    loaded: &mut LoadedJob,
     is_changed: fn(&crate::plan::Resource) -> bool,
 ) -> Result<Vec<(String, Value)>> {
     let named = loaded
@@ -38,8 +38,8 @@ impl Check {
     pub fn new(
         written: &Verify,
         point: &Point,
-        tools: &Tools,
-        loaded: &mut Loaded,
+        inputs: &Inputs,
+        loaded: &mut LoadedJob,
         reference: Option<Contents>,
     ) -> Result<Self> {
         let position = loaded.job.position_of(&written.resource);
@@ -53,7 +53,7 @@ impl Check {
         let expected = match (&written.expected, reference) {
             (Expected::PerElement(expr), _) => Expectation::PerElement(expr.per_element(&names)?),
             (Expected::File(path), _) => {
-                let file = tools.data_file(path, point, resource.image.as_ref().map(|image| &image.format))?;
+                let file = inputs.data_file(path, point, resource.image.as_ref().map(|image| &image.format))?;
                 let stored = file.scalar.or(Some(scalar));
                 Expectation::Contents(file_contents(file, stored, Some(count)).map_err(|error| error.at(&path.place))?)
             }
@@ -91,7 +91,7 @@ impl Check {
     }
 
     /// What is wrong with the output, if anything.
-    pub fn fault(&self, loaded: &mut Loaded) -> Result<Option<String>> {
+    pub fn fault(&self, loaded: &mut LoadedJob) -> Result<Option<String>> {
         let (name, mut tally) = (&loaded.job.resources[self.position].name, Tally::default());
         loaded.read(self.position, |offset, piece| {
             tally = std::mem::take(&mut tally).then(self.comparison.tally(offset, piece)?);

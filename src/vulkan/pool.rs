@@ -12,7 +12,7 @@ use std::sync::Arc;
 /// Transfers go in pieces of this size, which bounds the host's memory.
 pub const STAGING_BYTES: u64 = 32 << 20;
 
-pub struct Held {
+pub struct Allocation {
     pub texels: Option<Owned<vk::BufferView>>,
     /// For an image, the linear copy that transfers pass through.
     pub buffer: Buffer,
@@ -29,7 +29,7 @@ fn shape_of(resource: &Resource) -> Digest {
     digest::of(&(&resource.name, resource.contents.bytes(), resource.memory, &resource.image, &resource.texels))
 }
 
-impl Held {
+impl Allocation {
     /// Brings the linear copy up to date, or the image with it.
     pub fn synchronise(&self, recorder: &Recorder, into_image: bool) {
         if let Some(image) = &self.image {
@@ -39,7 +39,7 @@ impl Held {
         }
     }
 
-    /// Restores the state that the last [`Bench::initialise`] or [`Bench::keep_for_reset`] left.
+    /// Restores the state that the last [`ResourcePool::initialise`] or [`ResourcePool::keep_for_reset`] left.
     pub fn restore(&self, recorder: &Recorder, word: Option<u32>) {
         match (word, &self.snapshot) {
             (Some(word), _) => recorder.fill(&self.buffer, word),
@@ -50,17 +50,17 @@ impl Held {
     }
 }
 
-pub struct Bench {
+pub struct ResourcePool {
     pub(super) gpu: Arc<Gpu>,
     pub(super) queue: Queue,
     /// In the order of the last allocated job's resources.
-    pub(super) held: Vec<Held>,
+    pub(super) held: Vec<Allocation>,
     staging: Option<Buffer>,
     /// Written to push everything else out of the device's caches.
     pub(super) eviction: Option<Buffer>,
 }
 
-impl Bench {
+impl ResourcePool {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         Ok(Self { gpu: gpu.clone(), queue: Queue::new(gpu)?, held: Vec::new(), staging: None, eviction: None })
     }
@@ -82,14 +82,14 @@ impl Bench {
         Ok(self.held.iter().map(|held| held.buffer.address).collect())
     }
 
-    fn create(&mut self, resource: &Resource, shape: Digest) -> Result<Held> {
+    fn create(&mut self, resource: &Resource, shape: Digest) -> Result<Allocation> {
         let image = resource.image.as_ref().map(|image| Image::new(&self.gpu, image)).transpose()?;
         let buffer = Buffer::new(&self.gpu, resource.contents.bytes(), resource.memory)?;
         if let Some(image) = &image {
             self.queue.execute(|recorder| recorder.make_general(image))?;
         }
         let texels = resource.texels.as_ref().map(|format| buffer.texel_view(format)).transpose()?;
-        Ok(Held { texels, buffer, image, snapshot: None, shape, holds: None, snapshot_holds: None })
+        Ok(Allocation { texels, buffer, image, snapshot: None, shape, holds: None, snapshot_holds: None })
     }
 
     /// Gives the resource its initial contents, unless it still has them.
@@ -136,7 +136,7 @@ impl Bench {
     fn in_pieces(
         &mut self,
         position: usize,
-        mut transfer: impl FnMut(&mut Queue, &Held, &mut Buffer, u64, usize) -> Result<()>,
+        mut transfer: impl FnMut(&mut Queue, &Allocation, &mut Buffer, u64, usize) -> Result<()>,
     ) -> Result<()> {
         let held = &self.held[position];
         let (bytes, piece) = (held.buffer.bytes, held.buffer.bytes.next_power_of_two().clamp(1 << 16, STAGING_BYTES));
