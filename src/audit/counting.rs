@@ -32,7 +32,7 @@ impl Counting {
         let mut programs: Vec<Counted> = Vec::new();
         for launch in job.timed_launches() {
             let key = launch.program.key();
-            if launch.program.color.is_some() {
+            if !launch.program.is_compute() {
                 return Err(Error::unsupported("only compute shaders can be instrumented"));
             }
             if programs.iter().any(|known| known.key == key) {
@@ -45,7 +45,7 @@ impl Counting {
             let binding = taken.map(|binding| binding.binding.saturating_add(1)).max().unwrap_or(0);
             let texel_bytes = launch.program.slots.iter().zip(&launch.bound).filter_map(|(slot, positions)| {
                 let resource = &job.resources[(*positions.first()?)?];
-                let format = resource.image.as_ref().map(|image| &image.format).or(resource.texels.as_ref())?;
+                let format = resource.image().map(|image| &image.format).or(resource.texels())?;
                 Some(((slot.set, slot.binding), format.texel_bytes()))
             });
             let subgroup_size = launch.subgroup_size(device);

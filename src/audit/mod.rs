@@ -7,6 +7,7 @@ mod roofline;
 
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
+use crate::experiment::WorkKind;
 use crate::measure::Measurement;
 use crate::plan::product;
 use crate::results::MIX;
@@ -90,9 +91,10 @@ pub fn by_counts(
     findings.number("lane_use_pct", lane_use.map(|share| 100.0 * share));
     MIX.into_iter().zip(mix.0).for_each(|(column, amount)| findings.number(column, Some(amount)));
     let shared_bytes = mix[Operation::SharedLoad] + mix[Operation::SharedStore];
-    for (name, declared, counted) in
-        [("flops", measurement.work[0], [mix.flops(); 2]), ("bytes", measurement.work[2], [bytes, shared_bytes])]
-    {
+    for (name, declared, counted) in [
+        ("flops", measurement.work[WorkKind::Flops], [mix.flops(); 2]),
+        ("bytes", measurement.work[WorkKind::Bytes], [bytes, shared_bytes]),
+    ] {
         if let Some(declared) = declared
             .filter(|declared| counted.iter().all(|counted| (declared - counted).abs() > 0.1 * declared.max(*counted)))
         {
@@ -152,12 +154,12 @@ fn bound_sentence(placement: &Placement, floor_ms: f64) -> String {
 }
 
 fn place_name(location: &Location) -> String {
-    format!("{}:{}", std::path::Path::new(&*location.0).file_name().unwrap_or_default().display(), location.1)
+    format!("{}:{}", std::path::Path::new(&*location.file).file_name().unwrap_or_default().display(), location.line)
 }
 
 fn add_divergence(findings: &mut Findings, profile: &Profile) {
     let share = |time: f64| time / profile.time;
-    for ((file, line), used) in &profile.lines {
+    for (Location { file, line }, used) in &profile.lines {
         let (lane_use_pct, work_pct) = (100.0 * used.lane_use, 100.0 * share(used.time));
         findings.lines.push(LineUse {
             file: file.to_string(),

@@ -1,6 +1,7 @@
 //! Places a point under the device's ceilings.
 
 use crate::device::ceilings::Ceilings;
+use crate::experiment::DeclaredWork;
 use crate::measure::LARGEST_CACHE_BYTES;
 use crate::plan::{Job, Memory};
 use crate::shader::{Mix, Operation};
@@ -126,7 +127,8 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
 }
 
 /// The declared `flops`, `ops` and `bytes`, dealt to the kinds of work that the shaders are `written` with.
-pub fn declared_mix([flops, ops, bytes]: [Option<f64>; 3], written: &Mix) -> Mix {
+pub fn declared_mix(work: DeclaredWork<f64>, written: &Mix) -> Mix {
+    let [flops, ops, bytes] = work.into_array();
     let prevailing = |kinds: &[Operation]| {
         kinds.iter().copied().rev().max_by(|a, b| written[*a].total_cmp(&written[*b])).unwrap_or(Operation::Fp32)
     };

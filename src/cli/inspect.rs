@@ -23,7 +23,7 @@ pub fn devices(json: bool) -> Result<String> {
         vec![
             device.index.to_string(),
             device.title(),
-            device.kind.clone(),
+            device.kind.to_string(),
             version,
             device.subgroup_size.to_string(),
             size(device.memory_bytes),

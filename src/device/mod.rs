@@ -18,7 +18,7 @@ pub struct Device {
     pub vendor: String,
     pub device_id: u32,
     #[serde(rename = "type")]
-    pub kind: String,
+    pub kind: DeviceType,
     pub uuid: String,
     pub driver: String,
     pub driver_uuid: String,
@@ -73,7 +73,36 @@ pub struct MatrixShape {
     pub result: String,
 }
 
-pub const TYPES: [&str; 5] = ["other", "integrated", "discrete", "virtual", "cpu"];
+/// Vulkan's classes of device, under the names that `--device`, expressions and rows use.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeviceType {
+    #[default]
+    Other,
+    Integrated,
+    Discrete,
+    Virtual,
+    Cpu,
+}
+
+impl DeviceType {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
 
 impl Device {
     /// Stands in where `runner check` finds no device: a modest GPU.
@@ -82,7 +111,6 @@ impl Device {
         Self {
             name: "a generic device".into(),
             vendor: "none".into(),
-            kind: "other".into(),
             vulkan: (1, 3),
             subgroup_size: 32,
             subgroup_sizes: vec![32],
@@ -106,7 +134,7 @@ impl Device {
     }
 
     pub fn is_cpu(&self) -> bool {
-        self.kind == "cpu"
+        self.kind == DeviceType::Cpu
     }
 
     /// The name, with a label that keeps a software driver's figures from being taken for a GPU's.
@@ -137,7 +165,7 @@ impl Device {
         Value::table([
             ("name", self.name.as_str().into()),
             ("vendor", self.vendor.as_str().into()),
-            ("type", self.kind.as_str().into()),
+            ("type", self.kind.name().into()),
             ("subgroup_size", self.subgroup_size.into()),
             ("subgroup_sizes", Value::list(self.subgroup_sizes.iter().copied())),
             ("max_invocations", self.max_invocations.into()),
@@ -153,7 +181,7 @@ impl Device {
     fn matches(&self, selector: &str) -> bool {
         match selector.parse::<usize>() {
             Ok(index) => index == self.index,
-            Err(_) if TYPES.contains(&selector) => self.kind == selector,
+            Err(_) if selector.parse::<DeviceType>().is_ok() => self.kind.name() == selector,
             Err(_) if selector == "gpu" => !self.is_cpu(),
             Err(_) => self.name.to_lowercase().contains(&selector.to_lowercase()),
         }

@@ -10,6 +10,7 @@ mod resource;
 mod space;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use crate::expr::{Expr, Value};
 use crate::results;
@@ -20,12 +21,13 @@ use indexmap::IndexMap;
 use item::Item;
 pub use keys::schema;
 use params::Depends;
-pub use pass::{Body, Pass, Size, WORK};
+pub use pass::{Body, Pass, Size};
 use reader::{Reader, column_name_of, name_of};
 pub use resource::{Expected, Init, Resource, Verify};
 use serde::{Deserialize, Serialize};
 pub use space::{MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Point, Selected, Shard, Space};
 use std::path::{Path, PathBuf};
+pub use work::{DeclaredWork, WorkKind};
 
 const LARGEST_FILE: u64 = 4 << 20;
 const FORMAT: i128 = 1;

@@ -2,6 +2,7 @@
 
 use super::item::{Entry, Item};
 use super::reader::Reader;
+use super::work::DeclaredWork;
 use crate::expr::{Expr, is_name};
 use crate::support::error::{Place, Result};
 
@@ -50,8 +51,7 @@ pub struct Pass {
     pub subgroup_size: Option<Expr>,
     pub color: Option<Expr>,
     pub triangles: Option<Expr>,
-    /// `flops`, `ops` and `bytes`.
-    pub work: [Option<Expr>; 3],
+    pub work: DeclaredWork<Expr>,
     pub repeat: Option<Expr>,
     pub sync: Option<Expr>,
     pub when: Option<Expr>,
@@ -60,7 +60,6 @@ pub struct Pass {
     pub varies: bool,
 }
 
-pub const WORK: [&str; 3] = ["flops", "ops", "bytes"];
 const PER_DISPATCH: &[&str] = &["pass"];
 
 impl Pass {
@@ -100,8 +99,10 @@ impl Pass {
             let code = reader.checked(entry.item.require("code")?.template()?, &["i", "pass"])?;
             Ok(Macro { name: entry.key.clone(), code, repeat: reader.formula(&entry.item, "repeat", PER_DISPATCH)? })
         };
-        let [flops, ops, bytes] =
-            WORK.map(|key| reader.formula(table, key, &["pass", "invocations", "groups", "workgroup"]));
+        let mut work = DeclaredWork::default();
+        for (kind, amount) in &mut work {
+            *amount = reader.formula(table, kind.key(), &["pass", "invocations", "groups", "workgroup"])?;
+        }
         // TOML drops a line break that directly follows the opening quotes.
         let opens_with_break = body_item.place.file.text[body_item.place.span.clone()].get(3..4) == Some("\n");
         Ok(Self {
@@ -129,7 +130,7 @@ impl Pass {
             subgroup_size: optional("subgroup_size", &formula)?,
             color: optional("color", &template)?,
             triangles: optional("triangles", &formula)?,
-            work: [flops?, ops?, bytes?],
+            work,
             repeat: reader.formula(table, "repeat", &[])?,
             sync: reader.template(table, "sync", &[])?,
             when: reader.formula(table, "when", &[])?,

@@ -86,7 +86,7 @@ impl Baseline {
         })?;
         let summary = crate::support::stats::Distribution::of(samples.times())
             .ok_or_else(|| Error::runtime("no sample was taken"))?;
-        let work = plan::work(&self.space.point(index), &job, auto)?.into_iter().flatten().next();
+        let work = plan::work(&self.space.point(index), &job, auto)?.into_values().flatten().next();
         Ok((summary.median, work.map_or(Ok(0.0), |work| work.number())? / summary.min / 1e6))
     }
 

@@ -3,6 +3,7 @@
 use super::{Baseline, Samples};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
+use crate::experiment::{DeclaredWork, WorkKind};
 use crate::plan::{Action, Job, Memory};
 use crate::shader::{Mix, Operation};
 use crate::support::error::Result;
@@ -25,8 +26,7 @@ pub struct Measurement<'a> {
     pub auto: [u32; 3],
     pub samples: &'a Samples,
     pub time: Distribution,
-    /// The declared `flops`, `ops` and `bytes`.
-    pub work: [Option<f64>; 3],
+    pub work: DeclaredWork<f64>,
 }
 
 impl Measurement<'_> {
@@ -78,9 +78,9 @@ pub fn disbelief(
             "the device's timestamps were {fault}, so time_ms is the host's, with submission included; try another driver"
         )));
     }
-    let declares_work = measurement.work.iter().flatten().any(|amount| *amount > 0.0);
+    let declares_work = measurement.work.values().flatten().any(|amount| *amount > 0.0);
     let has_effect = |action: &Action| match action {
-        Action::Launch(launch) => launch.program.color.is_some() || launch.program.module.reflection.facts.has_effects,
+        Action::Launch(launch) => !launch.program.is_compute() || launch.program.module.reflection.facts.has_effects,
         Action::Copy { .. } => true,
     };
     let certain_flops = measurement.certain_flops();
@@ -106,7 +106,7 @@ pub fn disbelief(
     // A calibration reads low where a search would not, and more so on a busy CPU.
     let margin = if device.is_cpu() { 3.0 } else { 1.4 };
     let rate = |amount: Option<f64>| amount.unwrap_or(0.0) / measurement.time.median / 1e6;
-    let [flops, ops, bytes] = measurement.work;
+    let [flops, ops, bytes] = measurement.work.into_array();
     // Integer units can fuse three additions, and one load can be broadcast to a whole subgroup.
     let rates = [
         (rate(flops.or(Some(certain_flops))), "GFLOPS", measurement.allowance()),
@@ -164,7 +164,7 @@ pub fn cautions(measurement: &Measurement, floor_ms: f64) -> Vec<String> {
     let only_shared = written[Operation::SharedLoad] > 0.0 && written.loaded() == 0.0;
     let on_device =
         measurement.job.working_set().all(|resource| matches!(resource.memory, Memory::Device | Memory::Mapped));
-    if measurement.work[2].is_some()
+    if measurement.work[WorkKind::Bytes].is_some()
         && !settings.cold
         && on_device
         && !only_shared

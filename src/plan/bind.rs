@@ -1,6 +1,6 @@
 //! Connects a shader's descriptors to the experiment's buffers and images.
 
-use super::job::{Resource, Slot};
+use super::job::{Resource, ResourceKind, Slot};
 use crate::data::Contents;
 use crate::data::scalar::{Format, Sampled};
 use crate::expr::{Expr, Names, Value};
@@ -128,23 +128,23 @@ pub fn attach(binding: &Binding, resource: &mut Resource) -> Result<()> {
     let misfit = |problem: String| {
         Err(format!("`{}` cannot be bound to {}: {problem}", resource.name, describe(binding)).into())
     };
-    if binding.descriptor.takes_buffer() == resource.image.is_some() {
+    if binding.descriptor.takes_buffer() == resource.image().is_some() {
         return misfit(format!(
             "that takes one of the `[{}]`",
-            if resource.image.is_some() { "buffers" } else { "images" }
+            if resource.image().is_some() { "buffers" } else { "images" }
         ));
     }
     let Some(wanted) = &binding.image else { return Ok(()) };
-    let Some(image) = &mut resource.image else {
+    let ResourceKind::Image(image) = &mut resource.kind else {
         let scalar = resource.contents.scalar;
         let format = wanted
             .format
             .as_deref()
             .map_or(Format::holding(scalar, 1, Sampled::of(scalar)), |name| Format::named(name).ok());
         match format.filter(|format| {
-            format.sampled == wanted.sampled && resource.texels.as_ref().is_none_or(|earlier| earlier == format)
+            format.sampled == wanted.sampled && resource.texels().is_none_or(|earlier| earlier == format)
         }) {
-            Some(format) => resource.texels = Some(format),
+            Some(format) => resource.kind = ResourceKind::Buffer { texels: Some(format) },
             None => return misfit(format!("its texels cannot be read from {} elements", scalar.name())),
         }
         return Ok(());

@@ -49,15 +49,23 @@ impl Encode for Image {
     }
 }
 
+/// Which of the two a resource is, with what only that kind has.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum ResourceKind {
+    /// `texels` is the format in which a shader reads it as a texel buffer, if one does.
+    Buffer {
+        texels: Option<Format>,
+    },
+    Image(Image),
+}
+
 /// A buffer or an image.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: String,
     pub contents: Contents,
     pub memory: Memory,
-    pub image: Option<Image>,
-    /// The format in which a shader reads this buffer as texels.
-    pub texels: Option<Format>,
+    pub kind: ResourceKind,
     pub reset: bool,
     pub upload: bool,
     pub download: bool,
@@ -70,20 +78,40 @@ pub struct Resource {
 
 impl Encode for Resource {
     fn encode(&self, out: &mut Encoder) {
-        out.put(&self.name).put(&self.contents).put(&self.memory).put(&self.image).put(&self.texels);
+        out.put(&self.name).put(&self.contents).put(&self.memory).put(&self.image()).put(&self.texels());
         out.put(&self.reset).put(&self.upload).put(&self.download);
         out.put(&self.written).put(&self.written_in_set_up).put(&self.in_working_set);
     }
 }
 
 impl Resource {
+    pub fn image(&self) -> Option<&Image> {
+        match &self.kind {
+            ResourceKind::Image(image) => Some(image),
+            ResourceKind::Buffer { .. } => None,
+        }
+    }
+
+    pub fn image_mut(&mut self) -> Option<&mut Image> {
+        match &mut self.kind {
+            ResourceKind::Image(image) => Some(image),
+            ResourceKind::Buffer { .. } => None,
+        }
+    }
+
+    pub fn texels(&self) -> Option<&Format> {
+        match &self.kind {
+            ResourceKind::Buffer { texels } => texels.as_ref(),
+            ResourceKind::Image(_) => None,
+        }
+    }
+
     pub fn buffer(name: &str, contents: Contents) -> Self {
         Self {
             name: name.into(),
             contents,
             memory: Memory::Device,
-            image: None,
-            texels: None,
+            kind: ResourceKind::Buffer { texels: None },
             reset: false,
             upload: false,
             download: false,
@@ -118,11 +146,33 @@ pub struct Program {
     pub full_subgroups: bool,
     pub slots: Vec<Slot>,
     pub push_bytes: u32,
-    /// The colour target's format, for a fragment shader.
-    pub color: Option<Format>,
+    pub kind: PipelineKind,
+}
+
+/// Whether a program is dispatched or drawn.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PipelineKind {
+    Compute,
+    /// A fragment shader that draws into an image of this format.
+    Graphics {
+        color: Format,
+    },
+}
+
+impl Encode for PipelineKind {
+    fn encode(&self, out: &mut Encoder) {
+        match self {
+            Self::Compute => out.variant(0),
+            Self::Graphics { color } => out.variant(1).put(color),
+        };
+    }
 }
 
 impl Program {
+    pub fn is_compute(&self) -> bool {
+        self.kind == PipelineKind::Compute
+    }
+
     /// Equal for programs that can share one pipeline.
     pub fn key(&self) -> Digest {
         Encoder::default().put(&self.module.digest).put(&self.module.reflection.entry).put(self).digest()
@@ -132,8 +182,8 @@ impl Program {
 /// Leaves the SPIR-V out: it changes with the compiler's version, and its source identifies it.
 impl Encode for Program {
     fn encode(&self, out: &mut Encoder) {
-        let Self { module: _, values, subgroup_size, full_subgroups, slots, push_bytes, color } = self;
-        out.put(values).put(subgroup_size).put(full_subgroups).put(slots).put(push_bytes).put(color);
+        let Self { module: _, values, subgroup_size, full_subgroups, slots, push_bytes, kind } = self;
+        out.put(values).put(subgroup_size).put(full_subgroups).put(slots).put(push_bytes).put(kind);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Plans one dispatch or draw: compiles its shader and fills in its interface.
 
-use super::job::{Grid, Launch, Program};
+use super::job::{Grid, Launch, PipelineKind, Program};
 use super::{Planner, bind, flag, limits, resources, sizes};
 use crate::experiment::{Body, Pass, Size};
 use crate::expr::{Names, Value};
@@ -51,7 +51,7 @@ impl Planner<'_> {
             // An address can lead to any buffer, whatever the shader's bindings say.
             let writes = reflection.facts.has_effects;
             let buffers: Vec<usize> =
-                (0..self.resources.len()).filter(|&position| self.resources[position].image.is_none()).collect();
+                (0..self.resources.len()).filter(|&position| self.resources[position].image().is_none()).collect();
             buffers.into_iter().for_each(|position| self.touch(position, writes, timed));
         }
         let (slots, bound) = bind::slots(&connections)?;
@@ -61,7 +61,7 @@ impl Planner<'_> {
             _ => dispatch(pass, names, interface.workgroup)?,
         };
         let color = match grid {
-            Grid::Draw { color, .. } => self.resources[color].image.as_ref().map(|image| image.format.clone()),
+            Grid::Draw { color, .. } => self.resources[color].image().map(|image| image.format.clone()),
             _ => None,
         };
         let subgroup_size = pass
@@ -78,7 +78,7 @@ impl Planner<'_> {
             full_subgroups,
             slots,
             push_bytes: push.len() as u32,
-            color,
+            kind: color.map_or(PipelineKind::Compute, |color| PipelineKind::Graphics { color }),
         };
         self.identity.put(&program).put(&bound).put(&push).put(&grid);
         let launch = Launch { request, program, interface: interface.clone(), bound, push, grid };
@@ -172,7 +172,7 @@ impl Planner<'_> {
         };
         self.touch(color, true, timed);
         let target =
-            self.resources[color].image.as_mut().filter(|image| image.view.dimensions == 2 && image.extent[2] == 1);
+            self.resources[color].image_mut().filter(|image| image.view.dimensions == 2 && image.extent[2] == 1);
         let target = target.ok_or("`color` must be one of the `[images]`, with two sizes in its extent")?;
         target.drawn = true;
         let extent = extent.unwrap_or([target.extent[0], target.extent[1]]);

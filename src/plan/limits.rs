@@ -245,7 +245,7 @@ pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     for launch in job.launches() {
         for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
             for resource in positions.iter().flatten().map(|position| &job.resources[*position]) {
-                let texel = resource.texels.as_ref().map_or(1, |format| format.texel_bytes());
+                let texel = resource.texels().map_or(1, |format| format.texel_bytes());
                 let (limit_name, limit) = match slot.descriptor {
                     Descriptor::StorageBuffer => ("maxStorageBufferRange", device.max_buffer_bytes),
                     Descriptor::UniformBuffer => ("maxUniformBufferRange", device.max_uniform_bytes),
@@ -261,7 +261,7 @@ pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     let mut totals = BTreeMap::new();
     for resource in &job.resources {
         let (name, bytes) = (&resource.name, resource.contents.bytes());
-        if let Some(image) = &resource.image {
+        if let Some(image) = resource.image() {
             let limit = device.max_image_extent[image.view.dimensions - 1];
             image.extent.iter().try_for_each(|size| {
                 at_most(format_args!("the extent of `{name}`"), *size, "maxImageDimension", limit)

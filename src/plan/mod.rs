@@ -8,7 +8,7 @@ mod resources;
 
 use crate::data::DataFile;
 use crate::data::scalar::Format;
-use crate::experiment::{self, Body, Expected, Init, Point};
+use crate::experiment::{self, Body, DeclaredWork, Expected, Init, Point, WorkKind};
 use crate::expr::{Expr, Layered, Names, Operator, Value, binary};
 use crate::shader::{Compiler, Request, ShaderSource, Type};
 use crate::support::cache::Memo;
@@ -130,7 +130,7 @@ impl Planner<'_> {
             self.identity.put(check);
             check.expressions().for_each(|expr| self.identify_later(expr));
             if let Expected::File(path) = &check.expected {
-                let image = self.resources[bind::position_of(&check.resource, &self.resources)?].image.as_ref();
+                let image = self.resources[bind::position_of(&check.resource, &self.resources)?].image();
                 self.identity.put(&inputs.data_file(path, point, image.map(|image| &image.format))?.digest);
             }
         }
@@ -160,8 +160,12 @@ impl Planner<'_> {
         let (separation, timed) =
             (separation.transpose()?.unwrap_or(Separation::Barrier), flag(&written.timed, point, true)?);
         self.identity.put(&repeat).put(&separation).put(&timed).put(&written.name);
-        for (kind, count) in written.work.iter().enumerate() {
-            self.identity.put(&kind);
+        for (kind, count) in &written.work {
+            self.identity.variant(match kind {
+                WorkKind::Flops => 0,
+                WorkKind::Ops => 1,
+                WorkKind::Bytes => 2,
+            });
             count.iter().for_each(|count| self.identify_later(count));
         }
         let mut actions = Vec::new();
@@ -181,7 +185,7 @@ impl Planner<'_> {
         let (from, to) = (find(from)?, find(to)?);
         let [source, target] = [from, to].map(|position| &self.resources[position]);
         let (read, written) = (source.contents.bytes(), target.contents.bytes());
-        if from == to || read == 0 || read > written || (target.image.is_some() && read != written) {
+        if from == to || read == 0 || read > written || (target.image().is_some() && read != written) {
             let error = Error::invalid(format!(
                 "cannot copy `{}` ({read} bytes) to `{}` ({written} bytes)",
                 source.name, target.name
@@ -273,18 +277,18 @@ fn settings(measure: &experiment::Measure, point: &Point) -> Result<Settings> {
 }
 
 /// The declared `flops`, `ops` and `bytes` of one run, with `auto` as the automatic group count.
-pub fn work(point: &Point, job: &Job, auto: [u32; 3]) -> Result<[Option<Value>; 3]> {
-    let mut totals = [None, None, None];
+pub fn work(point: &Point, job: &Job, auto: [u32; 3]) -> Result<DeclaredWork<Value>> {
+    let mut totals = DeclaredWork::default();
     for pass in job.timed() {
         let counts = &point.space.experiment.passes[pass.position].work;
-        for (number, action) in (0u64..).zip(&pass.actions).filter(|_| counts.iter().any(Option::is_some)) {
+        for (number, action) in (0u64..).zip(&pass.actions).filter(|_| counts.values().any(Option::is_some)) {
             let mut dispatch = vec![("pass", Value::from(number))];
             if let Action::Launch(launch) = action {
                 dispatch.push(("invocations", Value::Int(launch.invocations(auto) as i128)));
                 dispatch.push(("workgroup", Value::list(launch.interface.workgroup)));
                 dispatch.extend(launch.groups(auto).map(|groups| ("groups", Value::list(groups))));
             }
-            for (total, count) in totals.iter_mut().zip(counts) {
+            for (total, count) in totals.values_mut().zip(counts.values()) {
                 let Some(count) = count else { continue };
                 let earlier = total.take().unwrap_or(Value::Int(0));
                 *total = Some(count.eval_as(&Layered(point, &dispatch), |amount| match amount.number()? {

@@ -1,6 +1,6 @@
 //! Evaluates `[buffers]` and `[images]`.
 
-use super::job::{Image, MEMORIES, Resource, product};
+use super::job::{Image, MEMORIES, Resource, ResourceKind, product};
 use super::{Inputs, flag, sizes};
 use crate::data::scalar::{Format, Scalar};
 use crate::data::{Contents, DataFile, Fill};
@@ -61,7 +61,7 @@ fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Resu
     let linear =
         written.filter.as_ref().map(|name| name.eval_as(point, |name| choose("filter", &name.to_string(), &filters)));
     let image = Image { linear: linear.transpose()?.unwrap_or(false), ..plain_image(format, extent, dimensions) };
-    Ok(Resource { image: Some(image), ..Resource::buffer(&written.name, contents) })
+    Ok(Resource { kind: ResourceKind::Image(image), ..Resource::buffer(&written.name, contents) })
 }
 
 fn plain_image(format: Format, extent: [u32; 3], dimensions: usize) -> Image {
@@ -73,8 +73,8 @@ fn plain_image(format: Format, extent: [u32; 3], dimensions: usize) -> Image {
 pub fn private_target([width, height]: [u32; 2]) -> Result<Resource> {
     let count = (u64::from(width) * u64::from(height)).saturating_mul(4);
     let contents = Contents { scalar: Scalar::U8, count, fill: Fill::Constant(0) };
-    let image = Some(plain_image(Format::named("rgba8")?, [width, height, 1], 2));
-    Ok(Resource { image, ..Resource::buffer("the colour target", contents) })
+    let kind = ResourceKind::Image(plain_image(Format::named("rgba8")?, [width, height, 1], 2));
+    Ok(Resource { kind, ..Resource::buffer("the colour target", contents) })
 }
 
 pub fn file_contents(file: Arc<DataFile>, scalar: Option<Scalar>, length: Option<u64>) -> Result<Contents> {

@@ -20,7 +20,11 @@ const COPIES: usize = 32;
 const WORDS_PER_BLOCK: usize = 4;
 
 /// A file and a line in it.
-pub type Location = (Arc<str>, u32);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    pub file: Arc<str>,
+    pub line: u32,
+}
 
 #[derive(Debug, Default)]
 pub struct Block {
@@ -137,7 +141,8 @@ fn describe(
             let labels = || spirv::ids(instruction).filter_map(|id| positions.get(&id).copied());
             match instruction.class.opcode {
                 Op::Line => {
-                    location = word(instruction, 0).and_then(|file| files.get(&file).cloned()).zip(word(instruction, 1))
+                    let file = word(instruction, 0).and_then(|file| files.get(&file).cloned());
+                    location = file.zip(word(instruction, 1)).map(|(file, line)| Location { file, line });
                 }
                 Op::SelectionMerge | Op::LoopMerge => {
                     (block.merge, block.is_loop) = (labels().next(), instruction.class.opcode == Op::LoopMerge)

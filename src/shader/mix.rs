@@ -9,7 +9,8 @@ use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass, Word};
 use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A kind of thing that a shader does, as an audit counts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, enum_map::Enum, strum::EnumIter)]
 pub enum Operation {
     Fp16,
     Fp32,

@@ -2,7 +2,7 @@
 
 use crate::cli::terminal;
 use crate::device::ceilings::Ceilings;
-use crate::experiment::{Point, Space, WORK};
+use crate::experiment::{Point, Space, WorkKind};
 use crate::protocol::Outcome;
 use crate::results::{AUDIT, Columns, Destination, Header, MIX, Output, ROOF, Row, Status};
 use crate::support::error::{Error, Result};
@@ -11,6 +11,7 @@ use crate::support::text::{decimal, joined};
 use crate::worker::RATES;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use strum::IntoEnumIterator;
 
 /// The most rows that wait while every point so far is invalid.
 const MOST_HELD: usize = 1000;
@@ -23,8 +24,8 @@ pub fn columns<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) 
         columns.metrics.extend(experiment.metrics.iter().map(|(name, _)| name.clone()));
         columns.passes.extend(experiment.pass_columns());
         columns.optional.extend((!experiment.plot.is_empty()).then_some("plot"));
-        for kind in (0..WORK.len()).filter(|kind| experiment.passes.iter().any(|pass| pass.work[*kind].is_some())) {
-            columns.optional.extend([WORK[kind], RATES[kind]]);
+        for kind in WorkKind::iter().filter(|kind| experiment.passes.iter().any(|pass| pass.work[*kind].is_some())) {
+            columns.optional.extend([kind.key(), RATES[kind as usize]]);
             columns.optional.extend(ROOF.into_iter().filter(|_| !Ceilings::load(&space.device).is_empty()));
         }
     }
@@ -53,7 +54,7 @@ impl Origin {
         for (column, cell) in [
             ("experiment", experiment.name.as_str()),
             ("device", &device.name),
-            ("device_type", &device.kind),
+            ("device_type", device.kind.name()),
             ("device_uuid", &device.uuid),
             ("driver", &device.driver),
             ("host", &self.host),

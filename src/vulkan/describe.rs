@@ -3,7 +3,7 @@
 use super::features::Features;
 use super::memory::memory_types;
 use super::{Instance, failed};
-use crate::device::{Cores, Device, MatrixShape, TYPES};
+use crate::device::{Cores, Device, DeviceType, MatrixShape};
 use crate::plan::MEMORIES;
 use crate::shader::Descriptor;
 use crate::support::digest::hex;
@@ -129,7 +129,13 @@ pub fn describe(instance: &Instance, physical: vk::PhysicalDevice, newest_header
         name,
         vendor: vendor.map_or_else(|| format!("{:#x}", properties.vendor_id), |(_, name)| name.to_string()),
         device_id: properties.device_id,
-        kind: TYPES.get(properties.device_type.as_raw() as usize).unwrap_or(&"other").to_string(),
+        kind: match properties.device_type {
+            vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceType::Integrated,
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceType::Discrete,
+            vk::PhysicalDeviceType::VIRTUAL_GPU => DeviceType::Virtual,
+            vk::PhysicalDeviceType::CPU => DeviceType::Cpu,
+            _ => DeviceType::Other,
+        },
         uuid: uuid(ids.device_uuid),
         driver: if driver_text.trim().is_empty() {
             format!("version {:#x}", properties.driver_version)

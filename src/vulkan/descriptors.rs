@@ -61,9 +61,8 @@ impl BoundLaunch {
     }
 
     fn write_descriptors(&self, gpu: &Gpu, job: &Job, launch: &Launch, held: &[Allocation]) {
-        let filter = |position: usize| {
-            job.resources[position].image.as_ref().filter(|image| image.sampled).map(|image| image.linear)
-        };
+        let filter =
+            |position: usize| job.resources[position].image().filter(|image| image.sampled).map(|image| image.linear);
         // A sampler that is not bound takes the filter of the pass's first sampled image.
         let default_filter =
             launch.bound.iter().flatten().flatten().find_map(|position| filter(*position)).unwrap_or(false);

@@ -115,7 +115,7 @@ impl RunCommands<'_> {
                     _ => None,
                 };
                 if !is_first && separated {
-                    let computes = launch.is_some_and(|(launch, _)| launch.program.color.is_none());
+                    let computes = launch.is_some_and(|(launch, _)| launch.program.is_compute());
                     let stages = if computes { Stages::COMPUTE_SHADER } else { Stages::ALL_COMMANDS };
                     recorder.barrier_between(stages, stages);
                 }

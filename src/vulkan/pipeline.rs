@@ -3,7 +3,7 @@
 use super::describe::owned;
 use super::gpu::{Gpu, Owned};
 use super::graphics;
-use crate::plan::Program;
+use crate::plan::{PipelineKind, Program};
 use crate::shader::{Descriptor, Module};
 use crate::support::cache::{Cost, DiskCache};
 use crate::support::digest::{self, Digest};
@@ -96,13 +96,13 @@ impl Pipeline {
         } else {
             vk::PipelineCreateFlags::empty()
         };
-        let (raw, render_pass) = match vertex.zip(program.color.as_ref()) {
-            Some((vertex, color)) => {
+        let (raw, render_pass) = match (vertex, &program.kind) {
+            (Some(vertex), PipelineKind::Graphics { color }) => {
                 let info = vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(layout.handle);
                 graphics::pipeline(gpu, info, vertex, shader, color, cache.handle)
                     .map(|(raw, pass)| (raw, Some(pass)))?
             }
-            None => {
+            _ => {
                 let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(shader).layout(layout.handle);
                 // SAFETY: the layout comes from the shader's own reflection, and the plan has checked the limits.
                 let created = unsafe { device.create_compute_pipelines(cache.handle, &[info], None) };

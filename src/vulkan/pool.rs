@@ -26,7 +26,7 @@ pub struct Allocation {
 }
 
 fn shape_of(resource: &Resource) -> Digest {
-    digest::of(&(&resource.name, resource.contents.bytes(), resource.memory, &resource.image, &resource.texels))
+    digest::of(&(&resource.name, resource.contents.bytes(), resource.memory, &resource.kind))
 }
 
 impl Allocation {
@@ -83,12 +83,12 @@ impl ResourcePool {
     }
 
     fn create(&mut self, resource: &Resource, shape: Digest) -> Result<Allocation> {
-        let image = resource.image.as_ref().map(|image| Image::new(&self.gpu, image)).transpose()?;
+        let image = resource.image().map(|image| Image::new(&self.gpu, image)).transpose()?;
         let buffer = Buffer::new(&self.gpu, resource.contents.bytes(), resource.memory)?;
         if let Some(image) = &image {
             self.queue.execute(|recorder| recorder.make_general(image))?;
         }
-        let texels = resource.texels.as_ref().map(|format| buffer.texel_view(format)).transpose()?;
+        let texels = resource.texels().map(|format| buffer.texel_view(format)).transpose()?;
         Ok(Allocation { texels, buffer, image, snapshot: None, shape, holds: None, snapshot_holds: None })
     }
 

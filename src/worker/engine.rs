@@ -7,7 +7,7 @@ use super::verify::{Check, named_buffers};
 use super::{device_lock, outputs};
 use crate::audit::{self, Counting, Findings, Profile};
 use crate::data::Contents;
-use crate::experiment::Point;
+use crate::experiment::{DeclaredWork, Point};
 use crate::measure::{Baseline, Measurement, Telemetry, cautions, disbelief, size_automatically};
 use crate::plan::{self, Job, Settings};
 use crate::protocol::{Effort, Event, Outcome, Setup, Task};
@@ -133,12 +133,12 @@ fn adjusted(settings: Settings, effort: &Effort) -> Settings {
 }
 
 /// The time of a run past which the point cannot matter to a search.
-fn hopeless_ms(effort: &Effort, job: &Job, auto: [u32; 3], work: [Option<f64>; 3]) -> f64 {
+fn hopeless_ms(effort: &Effort, job: &Job, auto: [u32; 3], work: DeclaredWork<f64>) -> f64 {
     let Effort::UnlessWorse { column, value } = effort else { return f64::INFINITY };
     let divisor =
         job.timed_launches().next().filter(|_| job.is_auto()).map_or(1.0, |launch| launch.invocations(auto) as f64);
     match RATES.iter().position(|rate| rate == column) {
-        Some(kind) => work[kind].map_or(f64::INFINITY, |amount| amount / value / 1e6),
+        Some(kind) => work.as_slice()[kind].map_or(f64::INFINITY, |amount| amount / value / 1e6),
         None if column == "time_ms" => value * divisor,
         None => f64::INFINITY,
     }
@@ -211,7 +211,7 @@ impl Measurer {
         })?;
 
         let amounts = plan::work(&point, &job, auto)?;
-        let declared = amounts.each_ref().map(|amount| amount.as_ref().and_then(|amount| amount.number().ok()));
+        let declared = amounts.clone().map(|_, amount| amount?.number().ok());
         let hopeless_ms = hopeless_ms(effort, &job, auto, declared);
         let (samples, has_slowed) = self.baseline.sample_warm(&mut loaded, &settings, hopeless_ms)?;
         let reading = self.telemetry.read();

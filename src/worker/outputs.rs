@@ -54,7 +54,7 @@ pub fn dump(folder: &Path, point: &Point, id: &str, loaded: &mut LoadedJob) -> R
     let job = loaded.job;
     for (position, resource) in job.resources.iter().enumerate().filter(|(_, resource)| resource.written) {
         let name = format!("{}-device{}-{}", stem(point, id), point.space.device.index, file_safe(&resource.name));
-        let shape = resource.image.as_ref().map_or(vec![resource.contents.count], |image| {
+        let shape = resource.image().map_or(vec![resource.contents.count], |image| {
             let sizes = image.extent.iter().rev().skip(usize::from(image.extent[2] == 1));
             sizes.chain([&image.format.channels]).map(|size| u64::from(*size)).collect()
         });
@@ -75,7 +75,7 @@ pub fn dump(folder: &Path, point: &Point, id: &str, loaded: &mut LoadedJob) -> R
             written
         })?;
         failure?;
-        if let Some(image) = &resource.image {
+        if let Some(image) = resource.image() {
             files::write(
                 &folder.join(format!("{name}.png")),
                 png(&loaded.bytes(position)?, &image.format, image.extent)?,

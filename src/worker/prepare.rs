@@ -99,7 +99,7 @@ impl Preparer {
                 let compiler = &self.inputs.compiler;
                 let pipeline = self.pipelines.get(program.key(), || {
                     let vertex =
-                        program.color.as_ref().map(|_| compiler.built_in(VERTEX_SHADER, Stage::Vertex)).transpose()?;
+                        (!program.is_compute()).then(|| compiler.built_in(VERTEX_SHADER, Stage::Vertex)).transpose()?;
                     Pipeline::new(gpu, program, vertex.as_deref(), compiler.disk.as_ref()).map(Arc::new)
                 });
                 work.pipelines.insert(program.key(), pipeline?);

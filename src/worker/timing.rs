@@ -1,6 +1,6 @@
 //! The cells of a timed point.
 
-use crate::experiment::{Point, WORK};
+use crate::experiment::{DeclaredWork, Point};
 use crate::expr::{Layered, Names, Value};
 use crate::measure::Measurement;
 use crate::plan::{Job, Resource};
@@ -51,7 +51,7 @@ impl Outcome {
         }
     }
 
-    pub fn describe_time(&mut self, measurement: &Measurement, work: &[Option<Value>; 3], point: &Point) {
+    pub fn describe_time(&mut self, measurement: &Measurement, work: &DeclaredWork<Value>, point: &Point) {
         let (time, samples) = (measurement.time, measurement.samples);
         for (column, value) in [
             ("time_ms", time.median),
@@ -65,9 +65,9 @@ impl Outcome {
         self.set("samples", samples.times().len());
         self.set_number("host_ms", median(&samples.host_ms));
         self.set_number("overhead_ms", samples.overhead_ms());
-        for (kind, amount) in work.iter().enumerate() {
-            amount.iter().for_each(|amount| self.set(WORK[kind], amount.cell()));
-            self.set_number(RATES[kind], measurement.work[kind].map(|amount| amount / time.median / 1e6));
+        for (kind, amount) in work {
+            amount.iter().for_each(|amount| self.set(kind.key(), amount.cell()));
+            self.set_number(RATES[kind as usize], measurement.work[kind].map(|amount| amount / time.median / 1e6));
         }
         // Passes that share a name share its column.
         let mut named = indexmap::IndexMap::<&String, f64>::new();

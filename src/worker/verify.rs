@@ -53,7 +53,7 @@ impl Check {
         let expected = match (&written.expected, reference) {
             (Expected::PerElement(expr), _) => Expectation::PerElement(expr.per_element(&names)?),
             (Expected::File(path), _) => {
-                let file = inputs.data_file(path, point, resource.image.as_ref().map(|image| &image.format))?;
+                let file = inputs.data_file(path, point, resource.image().map(|image| &image.format))?;
                 let stored = file.scalar.or(Some(scalar));
                 Expectation::Contents(file_contents(file, stored, Some(count)).map_err(|error| error.at(&path.place))?)
             }
