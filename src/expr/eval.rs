@@ -24,7 +24,7 @@ impl<'a> Evaluator<'a> {
     fn spend(&mut self, steps: usize) -> Result<()> {
         self.steps += steps;
         if self.steps > MOST_STEPS {
-            return Err(Error::invalid("the expression is past the limit of 10,000,000 steps of work"));
+            return Err(Error::invalid("the expression is past the limit of 10,000,000 steps of work").costly());
         }
         Ok(())
     }

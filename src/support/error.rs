@@ -18,6 +18,12 @@ pub enum Kind {
     Timeout,
     DeviceLost,
     Runtime,
+    /// The machine is at fault and not the point, as with a full disk, so the point is worth another try later.
+    #[allow(dead_code)]
+    Host,
+    /// Something changed under a measurement, such as a data file or a paused process. Starting over is the remedy.
+    #[allow(dead_code)]
+    Disturbed,
     Interrupted,
     /// The reader of standard output has gone, which ends a command quietly.
     ClosedPipe,
@@ -62,11 +68,12 @@ struct Details {
     message: String,
     place: Option<Place>,
     help: Option<String>,
+    is_costly: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None, help: None }))
+        Self(Box::new(Details { kind, message: message.into(), place: None, help: None, is_costly: false }))
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -109,6 +116,16 @@ impl Error {
     pub fn with_kind(mut self, kind: Kind) -> Self {
         self.0.kind = kind;
         self
+    }
+
+    /// Marks an error that took long to reach, so that its caller does not go on to meet it at every point.
+    pub fn costly(mut self) -> Self {
+        self.0.is_costly = true;
+        self
+    }
+
+    pub fn is_costly(&self) -> bool {
+        self.0.is_costly
     }
 
     pub fn kind(&self) -> Kind {

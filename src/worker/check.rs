@@ -6,12 +6,17 @@ use crate::protocol::{Checked, Task};
 use crate::shader::Mix;
 use crate::support::error::{Kind, Result};
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const MOST_ERRORS: usize = 5;
 
 pub fn check(preparer: &Preparer) -> Result<Checked> {
     let space = &preparer.spaces[0];
+    let has_met_costly_error = AtomicBool::new(false);
     let check_point = |mut checked: Checked, index: u64| {
+        if has_met_costly_error.load(Ordering::Relaxed) {
+            return checked;
+        }
         let prepared = preparer.plan(&Task { index, ..Task::default() });
         match prepared.work {
             Ok(work) if preparer.options.audit => {
@@ -29,6 +34,7 @@ pub fn check(preparer: &Preparer) -> Result<Checked> {
             }
             Err(error) => {
                 checked.failed += 1;
+                has_met_costly_error.fetch_or(error.is_costly(), Ordering::Relaxed);
                 checked.is_invalid |= error.kind() == Kind::Invalid;
                 checked.errors.extend((checked.errors.len() < MOST_ERRORS).then(|| error.render()));
             }
