@@ -8,14 +8,15 @@ use crate::support::error::{Error, Place, Result};
 use std::collections::HashSet;
 use std::sync::Arc;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Axis {
     pub name: String,
     pub place: Place,
     form: Form,
+    original: Option<Box<Axis>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Form {
     Listed(Arc<[Value]>),
     Each(Expr),
@@ -23,7 +24,7 @@ enum Form {
 }
 
 /// Ranges are not listed, as `tune` takes very long ones.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Values {
     Listed(Arc<[Value]>),
     Integers { from: i128, step: i128, count: u64 },
@@ -51,7 +52,7 @@ impl Axis {
             }
             _ => Form::Listed(item.one_or_many().iter().map(Item::literal).collect()),
         };
-        Ok(Self { name, place: item.place.clone(), form })
+        Ok(Self { name, place: item.place.clone(), form, original: None })
     }
 
     /// The axis as `--set` changes it: `item` is one value, a list of values or a range.
@@ -67,12 +68,17 @@ impl Axis {
             }
             _ => None,
         };
-        match single {
-            Some(value) => {
-                Ok(Self { name: self.name.clone(), place: item.place.clone(), form: Form::Listed([value].into()) })
-            }
-            None => Self::read(self.name.clone(), item, reader),
-        }
+        let form = match single {
+            Some(value) => Form::Listed([value].into()),
+            None => Self::read(self.name.clone(), item, reader)?.form,
+        };
+        let original = Box::new(self.original().unwrap_or(self).clone());
+        Ok(Self { name: self.name.clone(), place: item.place.clone(), form, original: Some(original) })
+    }
+
+    /// The axis as the file has it, if `--set` replaced it.
+    pub fn original(&self) -> Option<&Axis> {
+        self.original.as_deref()
     }
 
     pub fn expressions(&self) -> &[Expr] {
@@ -169,6 +175,12 @@ fn geometric_range([from, to, factor]: &[Value; 3]) -> Result<Values> {
 /// Drops the rounding error of repeated steps: 0.30000000000000004 is 0.3.
 fn tidy(value: f64) -> f64 {
     format!("{value:.13e}").parse().unwrap_or(value)
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self::Listed(Arc::new([]))
+    }
 }
 
 impl Values {

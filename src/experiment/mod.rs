@@ -1,8 +1,11 @@
 //! The experiment file: read and validated once, then expanded into points for each device.
 
 mod axis;
+mod filter;
 mod item;
 mod keys;
+#[allow(dead_code)]
+mod locate;
 mod params;
 mod pass;
 mod reader;
@@ -17,9 +20,12 @@ use crate::results;
 use crate::support::error::{Error, Place, Result, unknown};
 use crate::support::files;
 use axis::Axis;
+use filter::{Filter, Origin, Scope};
 use indexmap::IndexMap;
 use item::Item;
 pub use keys::schema;
+#[allow(unused_imports)]
+pub use locate::{Located, Locator};
 use params::Depends;
 pub use pass::{Body, Pass, Size};
 use reader::{Reader, column_name_of, name_of};
@@ -72,8 +78,7 @@ pub struct Experiment {
     params: Vec<Expr>,
     /// The axes, then the parameters in the order of `params`.
     pub slots: IndexMap<String, Depends>,
-    /// Each `where`, and whether it depends on the device.
-    filters: Vec<(Expr, bool)>,
+    filters: Vec<Filter>,
     requires: Vec<Expr>,
     pub passes: Vec<Pass>,
     /// The buffers, then the images.
@@ -112,12 +117,15 @@ impl Experiment {
             let items = top.get("sweep").and_then(|sweep| sweep.get(key)).map_or(&[][..], Item::one_or_many);
             items.iter().map(|item| reader.checked(item.formula()?, &[])).collect()
         };
-        let mut filters = conditions("where")?;
+        let filter = |condition: Expr, origin| {
+            let scope = if Depends::of(&condition, &slots).device { Scope::ThisDevice } else { Scope::EveryDevice };
+            Filter { condition, origin, scope }
+        };
+        let mut filters: Vec<_> = conditions("where")?.into_iter().map(|expr| filter(expr, Origin::File)).collect();
         for text in &source.filters {
-            filters.push(reader.checked(Expr::parse(text, &Place::whole("--where", text))?, &[])?);
+            let condition = reader.checked(Expr::parse(text, &Place::whole("--where", text))?, &[])?;
+            filters.push(filter(condition, Origin::CommandLine));
         }
-        let on_device = |filter: Expr| (Depends::of(&filter, &slots).device, filter);
-        let filters = filters.into_iter().map(on_device).map(|(device, filter)| (filter, device)).collect();
 
         let kernels = top.get("kernel").map_or(&[][..], Item::one_or_many);
         if kernels.is_empty() {

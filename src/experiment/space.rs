@@ -1,6 +1,7 @@
 //! The points of an experiment on one device, each made on demand from its index.
 
 use super::axis::Values;
+use super::filter::Scope;
 use super::{Depends, Experiment};
 use crate::device::Device;
 use crate::expr::{Names, Value};
@@ -69,12 +70,36 @@ impl Space {
         self.axes.iter().map(Values::count).product::<u64>().max(1)
     }
 
-    fn empty_axis(&self) -> Option<usize> {
+    pub(super) fn empty_axis(&self) -> Option<usize> {
         self.axes.iter().position(|values| values.count() == 0)
     }
 
+    /// A point with only the values that depend on no axis.
+    pub(super) fn constants(&self) -> Point<'_> {
+        Point { space: self, values: self.constants.clone(), addresses: Vec::new() }
+    }
+
+    /// The index of the point that has this position on each axis.
+    pub(super) fn index_of(&self, positions: &[u64]) -> u64 {
+        let mut index = 0;
+        for (values, position) in self.axes.iter().zip(positions) {
+            index = index * values.count() + position;
+        }
+        index
+    }
+
+    /// The point with this value for each axis, whether or not the axis has it.
+    pub(super) fn point_with(&self, axis_values: Vec<Value>) -> Point<'_> {
+        let mut point = self.constants();
+        for (slot, value) in axis_values.into_iter().enumerate() {
+            point.values[slot] = Ok(value);
+        }
+        point.derive(|depends| !depends.axes.is_empty(), &[]);
+        point
+    }
+
     pub fn point(&self, mut index: u64) -> Point<'_> {
-        let mut point = Point { space: self, values: self.constants.clone(), addresses: Vec::new() };
+        let mut point = self.constants();
         if self.empty_axis().is_none() {
             for (slot, values) in self.axes.iter().enumerate().rev() {
                 point.values[slot] = Ok(values.get(index % values.count()));
@@ -90,13 +115,13 @@ impl Space {
         let (mut dealt, mut number) = (0, 0);
         let mut select = move |index| {
             let point = (!self.experiment.filters.is_empty()).then(|| self.point(index));
-            let passes = |on_device| point.as_ref().map_or(Ok(true), |point| point.passes(on_device));
-            if !passes(false)? {
+            let passes = |scope| point.as_ref().map_or(Ok(true), |point| point.passes(scope));
+            if !passes(Scope::EveryDevice)? {
                 return Ok(None);
             }
             let in_shard = shard.is_none_or(|shard| dealt % shard.count == shard.index - 1);
             dealt += 1;
-            if !passes(true)? {
+            if !passes(Scope::ThisDevice)? {
                 return Ok(None);
             }
             number += 1;
@@ -125,12 +150,12 @@ impl Point<'_> {
         }
     }
 
-    fn passes(&self, on_device: bool) -> Result<bool> {
+    fn passes(&self, scope: Scope) -> Result<bool> {
         if self.space.empty_axis().is_some() {
             return Ok(true);
         }
-        for (filter, _) in self.space.experiment.filters.iter().filter(|(_, depends)| *depends == on_device) {
-            if !filter.truth(self).map_err(|error| error.context(self.describe()))? {
+        for filter in self.space.experiment.filters.iter().filter(|filter| filter.scope == scope) {
+            if !filter.condition.truth(self).map_err(|error| error.context(self.describe()))? {
                 return Ok(false);
             }
         }
@@ -138,7 +163,7 @@ impl Point<'_> {
     }
 
     pub fn passes_filters(&self) -> Result<bool> {
-        Ok(self.passes(false)? && self.passes(true)?)
+        Ok(self.passes(Scope::EveryDevice)? && self.passes(Scope::ThisDevice)?)
     }
 
     /// Fails as unsupported unless every `requires` holds.

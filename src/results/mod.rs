@@ -8,7 +8,7 @@ mod row;
 #[cfg(test)]
 mod tests;
 
-pub use cells::{Preset, RowWriter};
+pub use cells::{Preset, RowWriter, canonical};
 pub use columns::{AUDIT, Columns, MIX, RESERVED, ROOF, is_own_column, own_columns};
 pub use output::{Destination, Output};
 pub use read::{Sheet, read};
