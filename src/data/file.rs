@@ -1,11 +1,11 @@
 //! `.npy`, `.png` and raw files.
 
+use super::hashed::HashedFile;
 use crate::data::scalar::{Format, SCALARS, Sampled, Scalar};
-use crate::support::digest::{self, Digest};
+use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
 use crate::support::files;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -20,39 +20,53 @@ pub struct DataFile {
     /// A PNG's width, height and channels.
     pub picture: Option<[u32; 3]>,
     pub digest: Digest,
+    stored: HashedFile,
     header_bytes: u64,
-    /// LoadedJob only when elements are needed out of order; else the file is streamed.
+    /// Loaded only when elements are needed out of order; else the file is streamed.
     loaded: OnceLock<Result<Vec<u8>>>,
 }
 
 impl DataFile {
     /// A PNG is converted to `format` if there is one.
     pub fn open(path: &Path, format: Option<&Format>) -> Result<Self> {
-        let failed = |cause: std::io::Error| Error::io("read", path, cause);
         if files::is_special(path) {
             return Err(Error::io("read", path, "it is not a file"));
         }
-        let mut file = File::open(path).map_err(failed)?;
-        let digest = digest::shortened(blake3::Hasher::new().update_reader(&file).map_err(failed)?.finalize());
-        let bytes = file.stream_position().and_then(|size| file.rewind().map(|()| size)).map_err(failed)?;
+        let stored = HashedFile::open(path).map_err(|cause| Error::io("read", path, cause))?;
         let mut data = Self {
             path: path.into(),
             scalar: None,
-            bytes,
+            bytes: stored.bytes,
             picture: None,
-            digest,
+            digest: stored.digest,
+            stored,
             header_bytes: 0,
             loaded: OnceLock::new(),
         };
         let described = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "npy" => data.read_npy_header(file),
-            Some(extension) if extension == "png" => data.decode_png(file, format),
+            Some(extension) if extension == "npy" => data.read_npy_header(),
+            Some(extension) if extension == "png" => data.decode_png(format),
             _ => Ok(()),
         };
-        described.map(|()| data).map_err(|cause| Error::io("read", path, cause))
+        match described {
+            Ok(()) => Ok(data),
+            Err(_) if data.is_stale() => Err(data.stored.changed()),
+            Err(cause) => Err(Error::io("read", path, cause)),
+        }
     }
 
-    fn read_npy_header(&mut self, mut file: File) -> Result<(), Box<dyn std::error::Error>> {
+    /// Whether a read has found that the file no longer holds what `digest` names.
+    pub fn is_stale(&self) -> bool {
+        self.stored.is_stale()
+    }
+
+    /// Fails as a read would if the file has grown, shrunk or gone.
+    pub fn check_length(&self) -> Result<()> {
+        self.stored.check_length()
+    }
+
+    fn read_npy_header(&mut self) -> Result<(), Box<dyn std::error::Error>> {
+        let mut file = self.stored.reader();
         let header = crate::support::error::without_panic(|| npyz::NpyHeader::from_reader(&mut file))
             .ok_or("its header is damaged")??;
         let descr = header.dtype().descr().replace('\'', "").replace('|', "<").replace("b1", "u1");
@@ -73,14 +87,15 @@ impl DataFile {
         Ok(())
     }
 
-    fn decode_png(&mut self, file: File, format: Option<&Format>) -> Result<(), Box<dyn std::error::Error>> {
-        let mut decoder = ::png::Decoder::new(std::io::BufReader::new(file));
+    fn decode_png(&mut self, format: Option<&Format>) -> Result<(), Box<dyn std::error::Error>> {
+        let mut decoder = ::png::Decoder::new(self.stored.reader());
         decoder.set_transformations(::png::Transformations::EXPAND);
         let mut reader = decoder.read_info()?;
         let size =
             reader.output_buffer_size().filter(|size| *size <= LARGEST_PNG).ok_or("it is past the limit of 1 GiB")?;
         let mut pixels = vec![0; size];
         let frame = reader.next_frame(&mut pixels)?;
+        drop(reader);
         let mut channels = frame.color_type.samples();
         let mut scalar = if frame.bit_depth == ::png::BitDepth::Sixteen { Scalar::U16 } else { Scalar::U8 };
         pixels.chunks_exact_mut(scalar.size()).for_each(<[u8]>::reverse);
@@ -99,9 +114,7 @@ impl DataFile {
             out.copy_from_slice(&loaded[offset as usize..][..out.len()]);
             return Ok(());
         }
-        let read =
-            |mut file: File| file.seek(SeekFrom::Start(self.header_bytes + offset)).and_then(|_| file.read_exact(out));
-        File::open(&self.path).and_then(read).map_err(|cause| Error::io("read", &self.path, cause))
+        self.stored.read_at(self.header_bytes + offset, out)
     }
 
     pub fn whole(&self) -> Result<&[u8]> {

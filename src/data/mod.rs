@@ -2,6 +2,7 @@
 
 mod compare;
 mod file;
+mod hashed;
 pub mod scalar;
 
 use crate::data::scalar::Scalar;

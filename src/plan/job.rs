@@ -1,7 +1,7 @@
 //! A point, ready for a device: plain data with nothing left to evaluate but the work counts.
 
-use crate::data::Contents;
 use crate::data::scalar::Format;
+use crate::data::{Contents, DataFile};
 use crate::shader::{Descriptor, Interface, Module, Request, Specialisation, View};
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
@@ -74,6 +74,8 @@ pub struct Resource {
     pub written_in_set_up: bool,
     /// Whether a timed pass may touch it.
     pub in_working_set: bool,
+    /// The `file` of its `[verify]`, in the version that the point's identity names.
+    pub expected_file: Option<Arc<DataFile>>,
 }
 
 impl Encode for Resource {
@@ -118,6 +120,7 @@ impl Resource {
             written: false,
             written_in_set_up: false,
             in_working_set: false,
+            expected_file: None,
         }
     }
 }

@@ -4,13 +4,10 @@ use super::job::{Grid, Launch, PipelineKind, Program};
 use super::{Planner, bind, flag, limits, resources, sizes};
 use crate::experiment::{Body, Pass, Size};
 use crate::expr::{Names, Value};
-use crate::shader::{
-    Interface, Language, MOST_REPEATS, Macro, Options, Reflection, Request, ShaderSource, Specialisation, Stage,
-};
+use crate::shader::{Interface, Language, MOST_REPEATS, Macro, Options, Reflection, Request, Specialisation, Stage};
 use crate::support::error::{Error, Result, choose};
 use crate::support::files;
 use crate::support::text::joined;
-use std::sync::Arc;
 
 impl Planner<'_> {
     pub(super) fn launch(&mut self, pass: &Pass, names: &dyn Names, timed: bool) -> Result<Launch> {
@@ -92,9 +89,7 @@ impl Planner<'_> {
         let source = match &pass.body {
             Body::File(file) => self.inputs.compiler.source(path(file)?).map_err(|error| error.at(&file.place))?,
             Body::Inline(code) | Body::Copy { from: code, .. } => {
-                let (text, path) = (code.text(names)?, &experiment.source.path);
-                let key = crate::support::digest::of(&(&text, path, pass.first_line));
-                self.inputs.inline_sources.get(key, || Arc::new(ShaderSource::inline(text, path, pass.first_line)))
+                self.inputs.inline_source(code.text(names)?, &experiment.source.path, pass.first_line)
             }
         };
         let stages = [("compute", Stage::Compute), ("fragment", Stage::Fragment)];

@@ -1,48 +1,27 @@
 //! From a point to a job, or to the reason why it cannot run. Nothing here touches a device.
 
 mod bind;
+mod inputs;
 mod job;
 mod launch;
 mod limits;
 mod resources;
+#[cfg(test)]
+mod tests;
 
-use crate::data::DataFile;
-use crate::data::scalar::Format;
 use crate::experiment::{self, Body, DeclaredWork, Expected, Init, Point, WorkKind};
 use crate::expr::{Expr, Layered, Names, Operator, Value, binary};
-use crate::shader::{Compiler, Request, ShaderSource, Type};
-use crate::support::cache::Memo;
+use crate::shader::{Request, Type};
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encoder, stable_digest};
 use crate::support::error::{Error, Kind, Result, choose};
-use crate::support::files;
+pub use inputs::Inputs;
 pub use job::*;
 pub use limits::{check_launch, check_module};
 pub use resources::file_contents;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 const MOST_DISPATCHES: u64 = 100_000;
-
-/// What planning reads from files, each only once.
-pub struct Inputs {
-    pub compiler: Compiler,
-    data_files: Memo<(PathBuf, Option<Format>), Result<Arc<DataFile>>>,
-    inline_sources: Memo<Digest, Arc<ShaderSource>>,
-}
-
-impl Inputs {
-    pub fn new(compiler: Compiler) -> Self {
-        Self { compiler, data_files: Memo::new(16), inline_sources: Memo::new(128) }
-    }
-
-    pub fn data_file(&self, path: &Expr, point: &Point, format: Option<&Format>) -> Result<Arc<DataFile>> {
-        let file = files::resolve(point.space.experiment.folder(), &path.text(point)?);
-        let opened =
-            self.data_files.get((file.clone(), format.cloned()), || DataFile::open(&file, format).map(Arc::new));
-        opened.map_err(|error| error.at(&path.place))
-    }
-}
 
 pub struct Plan {
     /// Covers all that was evaluated, so a point that failed has one too.
@@ -130,8 +109,11 @@ impl Planner<'_> {
             self.identity.put(check);
             check.expressions().for_each(|expr| self.identify_later(expr));
             if let Expected::File(path) = &check.expected {
-                let image = self.resources[bind::position_of(&check.resource, &self.resources)?].image();
-                self.identity.put(&inputs.data_file(path, point, image.map(|image| &image.format))?.digest);
+                let position = bind::position_of(&check.resource, &self.resources)?;
+                let resource = &mut self.resources[position];
+                let file = inputs.data_file(path, point, resource.image().map(|image| &image.format))?;
+                self.identity.put(&file.digest);
+                resource.expected_file = Some(file);
             }
         }
         for (name, metric) in &experiment.metrics {

@@ -77,7 +77,17 @@ pub fn private_target([width, height]: [u32; 2]) -> Result<Resource> {
     Ok(Resource { kind, ..Resource::buffer("the colour target", contents) })
 }
 
+/// A file's elements, converted to `scalar` if there is one. There must be `length` of them, if that is given.
 pub fn file_contents(file: Arc<DataFile>, scalar: Option<Scalar>, length: Option<u64>) -> Result<Contents> {
+    let contents = fitted_contents(&file, scalar, length);
+    if contents.is_err() {
+        // It may have been opened half written, and no read will come to find that out.
+        file.check_length()?;
+    }
+    contents
+}
+
+fn fitted_contents(file: &Arc<DataFile>, scalar: Option<Scalar>, length: Option<u64>) -> Result<Contents> {
     let path = file.path.display();
     let stored = file.scalar.or(scalar).ok_or_else(|| format!("{path} is a raw file, so `type` is needed"))?;
     let count = file.bytes / stored.size() as u64;
@@ -89,7 +99,7 @@ pub fn file_contents(file: Arc<DataFile>, scalar: Option<Scalar>, length: Option
     if let Some(length) = length.filter(|length| *length != count) {
         return Err(format!("{path} holds {count} elements, but {length} are needed").into());
     }
-    Ok(Contents { scalar: scalar.unwrap_or(stored), count, fill: Fill::File(file) })
+    Ok(Contents { scalar: scalar.unwrap_or(stored), count, fill: Fill::File(file.clone()) })
 }
 
 fn generated(written: &experiment::Resource, point: &Point, scalar: Scalar, count: u64) -> Result<Contents> {

@@ -1,0 +1,96 @@
+//! The shaders and data files that points share.
+
+use crate::data::DataFile;
+use crate::data::scalar::Format;
+use crate::experiment::Point;
+use crate::expr::Expr;
+use crate::shader::{Compiler, ShaderSource};
+use crate::support::cache::Memo;
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Kind, Result};
+use crate::support::files;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+/// Few, as each may be held in memory whole.
+const KEPT_DATA_FILES: usize = 16;
+/// As many as the compiler keeps modules.
+const KEPT_INLINE_SOURCES: usize = 128;
+
+/// What planning reads from files, each only once unless it changes.
+pub struct Inputs {
+    pub compiler: Compiler,
+    data_files: Memo<DataFileKey, Arc<Mutex<Option<Opened>>>>,
+    inline_sources: Memo<Digest, Arc<ShaderSource>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct DataFileKey {
+    path: PathBuf,
+    /// What a picture is converted to.
+    format: Option<Format>,
+}
+
+/// The last attempt to open a data file.
+struct Opened {
+    file: Result<Arc<DataFile>>,
+    stamp: Option<Stamp>,
+}
+
+/// A cheap sign that a file has changed. It can miss a change, so it only decides when a failure is tried again.
+#[derive(PartialEq)]
+struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self { bytes: metadata.len(), modified: metadata.modified().ok() })
+    }
+}
+
+impl Opened {
+    fn is_current(&self, path: &Path) -> bool {
+        match &self.file {
+            Ok(file) => !file.is_stale(),
+            Err(error) => error.kind() != Kind::Disturbed && self.stamp == Stamp::of(path),
+        }
+    }
+}
+
+impl Inputs {
+    pub fn new(compiler: Compiler) -> Self {
+        Self { compiler, data_files: Memo::new(KEPT_DATA_FILES), inline_sources: Memo::new(KEPT_INLINE_SOURCES) }
+    }
+
+    /// The file that `path` names at `point`, opened anew if it was found to have changed.
+    ///
+    /// Two calls can therefore give two versions. The one that a point's identity names is in its job.
+    pub fn data_file(&self, path: &Expr, point: &Point, format: Option<&Format>) -> Result<Arc<DataFile>> {
+        let resolved = files::resolve(point.space.experiment.folder(), &path.text(point)?);
+        self.open(&resolved, format).map_err(|error| error.at(&path.place))
+    }
+
+    fn open(&self, path: &Path, format: Option<&Format>) -> Result<Arc<DataFile>> {
+        let entry = self.data_files.get(DataFileKey { path: path.into(), format: format.cloned() }, Arc::default);
+        let mut last = entry.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(opened) = &*last
+            && opened.is_current(path)
+        {
+            return opened.file.clone();
+        }
+        let stamp = Stamp::of(path);
+        let file = DataFile::open(path, format).map(Arc::new);
+        *last = Some(Opened { file: file.clone(), stamp });
+        file
+    }
+
+    /// The shader whose `text` starts on `first_line` of the experiment at `path`.
+    pub(super) fn inline_source(&self, text: String, path: &Path, first_line: usize) -> Arc<ShaderSource> {
+        let key = digest::of(&(&text, path, first_line));
+        self.inline_sources.get(key, || Arc::new(ShaderSource::inline(text, path, first_line)))
+    }
+}
