@@ -1,6 +1,7 @@
 //! Matches the rows of two results, and judges each change.
 
-use crate::results::{Row, Status};
+use crate::results::Column;
+use crate::results::{Row, RowKey, Status};
 use crate::support::error::{Error, Result};
 use crate::support::text::{duration, joined, markdown_text, printable, table};
 use indexmap::IndexMap;
@@ -12,7 +13,7 @@ pub struct Ratio {
     pub low: f64,
     pub high: f64,
     /// The column whose amount the times were divided by, if the rows differ in it.
-    per: Option<&'static str>,
+    per: Option<Column>,
 }
 
 impl Ratio {
@@ -20,17 +21,17 @@ impl Ratio {
         let amounts = |column| {
             Some((
                 column,
-                old.own_number(column).filter(|amount| *amount > 0.0)?,
-                new.own_number(column).filter(|amount| *amount > 0.0)?,
+                old.number(column).filter(|amount| *amount > 0.0)?,
+                new.number(column).filter(|amount| *amount > 0.0)?,
             ))
         };
-        let declared = ["flops", "ops", "bytes"].into_iter().find_map(amounts);
-        let sized = amounts("invocations").filter(|_| [old, new].iter().any(|row| row.own("sizing") == "auto"));
-        let (per, old_amount, new_amount) = declared.or(sized).unwrap_or(("", 1.0, 1.0));
-        let value = (new.number("time_ms")? / new_amount) / (old.number("time_ms")? / old_amount);
-        let ((old_low, old_high), (new_low, new_high)) = (old.relative_interval(), new.relative_interval());
+        let declared = [Column::Flops, Column::Ops, Column::Bytes].into_iter().find_map(amounts);
+        let sized = amounts(Column::Invocations).filter(|_| [old, new].iter().any(|row| row.is_sized_automatically()));
+        let (per, old_amount, new_amount) = declared.or(sized).unwrap_or((Column::Invocations, 1.0, 1.0));
+        let value = (new.number(Column::TimeMs)? / new_amount) / (old.number(Column::TimeMs)? / old_amount);
+        let (old, new) = (old.relative_interval(), new.relative_interval());
         let per = ((old_amount / new_amount - 1.0).abs() > 1e-9).then_some(per);
-        Some(Self { value, low: value * new_low / old_high, high: value * new_high / old_low, per })
+        Some(Self { value, low: value * new.low / old.high, high: value * new.high / old.low, per })
             .filter(|_| value.is_finite())
     }
 
@@ -55,12 +56,15 @@ pub struct Comparison {
     has_new_failure: bool,
 }
 
-fn index<'a>(rows: &'a [Row], across_devices: bool, which: &str) -> Result<IndexMap<String, &'a Row>> {
+fn index<'a>(rows: &'a [Row], across_devices: bool, which: &str) -> Result<IndexMap<RowKey, &'a Row>> {
     let mut indexed = IndexMap::new();
     for row in rows {
-        if let Some(other) = indexed.insert(if across_devices { row.point_key() } else { row.key() }, row) {
+        if let Some(other) = indexed.insert(
+            if across_devices { RowKey { device: String::new(), point: row.point_key() } } else { row.key() },
+            row,
+        ) {
             let error = Error::invalid(format!("the {which} results hold {} twice", label(row, false)));
-            return Err(error.help(if other.get("device") == row.get("device") {
+            return Err(error.help(if other.text(Column::Device) == row.text(Column::Device) {
                 "`runner merge` keeps one of each"
             } else {
                 "give each side one device, with --device"
@@ -73,9 +77,9 @@ fn index<'a>(rows: &'a [Row], across_devices: bool, which: &str) -> Result<Index
 fn label(row: &Row, with_device: bool) -> String {
     format!(
         "{} {}{}",
-        row.get("experiment"),
+        row.text(Column::Experiment),
         row.describe(),
-        if with_device { format!(" on {}", row.get("device")) } else { String::new() }
+        if with_device { format!(" on {}", row.text(Column::Device)) } else { String::new() }
     )
 }
 
@@ -85,7 +89,7 @@ impl Comparison {
             && old
                 .iter()
                 .chain(new)
-                .any(|row| old.first().is_some_and(|first| first.get("device") != row.get("device")));
+                .any(|row| old.first().is_some_and(|first| first.text(Column::Device) != row.text(Column::Device)));
         let (mut old, new) = (index(old, across_devices, "old")?, index(new, across_devices, "new")?);
         let mut comparison = Self { matched: Vec::new(), changes: Vec::new(), has_new_failure: false };
         for (key, new) in new {
@@ -93,7 +97,7 @@ impl Comparison {
             let with_reason = format!(
                 "{name}: {}{}",
                 status.name(),
-                if new.is_ok() { String::new() } else { format!(": {}", new.get("reason")) }
+                if new.is_ok() { String::new() } else { format!(": {}", new.text(Column::Reason)) }
             );
             let old = old.swap_remove(&key);
             let was_ok = old.is_some_and(Row::is_ok);
@@ -101,11 +105,11 @@ impl Comparison {
                 || (status.is_failure() && old.is_none_or(|old| !old.status().is_failure()));
             match (old, old.and_then(|old| Ratio::of(old, new)).filter(|_| was_ok && new.is_ok())) {
                 (Some(old), Some(ratio)) => {
-                    let time = |row: &Row| row.number("time_ms").map_or(String::new(), duration);
+                    let time = |row: &Row| row.number(Column::TimeMs).map_or(String::new(), duration);
                     let value = format!(
                         "{:.3}{}",
                         ratio.value,
-                        ratio.per.map_or(String::new(), |per| format!(" (per {})", per.trim_end_matches('s')))
+                        ratio.per.map_or(String::new(), |per| format!(" (per {})", per.name().trim_end_matches('s')))
                     );
                     let interval = format!("{:.3} to {:.3}", ratio.low, ratio.high);
                     comparison.matched.push(vec![

@@ -1,5 +1,6 @@
 //! Joins shards, or the results of several machines.
 
+use crate::results::Column;
 use crate::results::{Header, Row};
 use crate::support::text::{counted, joined};
 use indexmap::{IndexMap, IndexSet};
@@ -17,9 +18,9 @@ pub struct Merged {
 /// Each file's new columns go where that file has them.
 fn united(rows: &[Row]) -> Header {
     let mut names = IndexSet::<String>::new();
-    for rows in rows.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.header.names, &b.header.names)) {
+    for rows in rows.chunk_by(|a, b| a.header.is_shared_with(&b.header)) {
         let mut next = 0;
-        for name in rows[0].header.names.iter() {
+        for name in rows[0].header.names().iter() {
             next = 1 + names.get_index_of(name).unwrap_or_else(|| names.insert_before(next, name.clone()).0);
         }
     }
@@ -29,27 +30,23 @@ fn united(rows: &[Row]) -> Header {
 /// Of two rows for one point on one device, an `ok` one wins, and then the later.
 pub fn merge(rows: Vec<Row>) -> Merged {
     let header = united(&rows);
-    let (mut kept, mut duplicates) = (IndexMap::<String, Row>::new(), Vec::new());
+    let (mut kept, mut duplicates) = (IndexMap::<_, Row>::new(), Vec::new());
     for row in &rows {
-        let mut united = row.under(&header);
-        // Where another file's axis or metric took a name, this file's own column moves aside too.
-        for renamed in header.names.iter().filter(|name| !row.header.names.contains(*name)) {
-            if let Some(name) = renamed.strip_prefix("result.") {
-                united.set(renamed, row.get(name));
-                united.set(name, "");
-            }
-        }
-        let rank = |row: &Row| (row.is_ok(), row.own("started_at").to_owned());
+        let united = row.under(&header);
+        let rank = |row: &Row| (row.is_ok(), row.text(Column::StartedAt).to_owned());
         match kept.entry(row.key()) {
             indexmap::map::Entry::Vacant(slot) => drop(slot.insert(united)),
             indexmap::map::Entry::Occupied(mut slot) => {
-                let differs =
-                    if slot.get().get("point_id") == row.get("point_id") { "" } else { ", with another point_id" };
+                let differs = if slot.get().text(Column::PointId) == row.text(Column::PointId) {
+                    ""
+                } else {
+                    ", with another point_id"
+                };
                 duplicates.push(format!(
                     "{} {} on {}{differs}",
-                    row.get("experiment"),
+                    row.text(Column::Experiment),
                     row.describe(),
-                    row.get("device")
+                    row.text(Column::Device)
                 ));
                 if rank(row) >= rank(slot.get()) {
                     slot.insert(united);
@@ -58,14 +55,15 @@ pub fn merge(rows: Vec<Row>) -> Merged {
         }
     }
     let mut groups = IndexMap::<(String, String), Vec<Row>>::new();
-    kept.into_values()
-        .for_each(|row| groups.entry((row.get("experiment").into(), row.get("device").into())).or_default().push(row));
-    let number = |row: &Row, column| row.own_number(column).map(|number| number as u64);
+    kept.into_values().for_each(|row| {
+        groups.entry((row.text(Column::Experiment).into(), row.text(Column::Device).into())).or_default().push(row)
+    });
+    let number = |row: &Row, column| row.number(column).map(|number| number as u64);
     let mut gaps = Vec::new();
     for ((experiment, device), rows) in &mut groups {
-        rows.sort_by_key(|row| number(row, "point_number"));
-        let counts: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, "point_count")).collect();
-        let present: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, "point_number")).collect();
+        rows.sort_by_key(|row| number(row, Column::PointNumber));
+        let counts: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, Column::PointCount)).collect();
+        let present: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, Column::PointNumber)).collect();
         match Vec::from_iter(counts).as_slice() {
             [count] if *count > present.len() as u64 => {
                 let (missing, listed) = (

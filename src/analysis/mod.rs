@@ -2,8 +2,10 @@
 
 mod best;
 mod compare;
+mod goal;
 mod merge;
 
-pub use best::{Goal, best};
+pub use best::best;
 pub use compare::{Comparison, Ratio};
+pub use goal::{Goal, RATES};
 pub use merge::merge;

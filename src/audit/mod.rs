@@ -10,44 +10,32 @@ use crate::device::ceilings::Ceilings;
 use crate::experiment::WorkKind;
 use crate::measure::Measurement;
 use crate::plan::product;
-use crate::results::MIX;
+use crate::protocol::NO_LINES_NOTE;
+use crate::results::{Cells, Column};
 use crate::shader::Operation;
 use crate::shader::instrument::Location;
-use crate::support::text::{decimal, duration, readable};
+use crate::support::text::{duration, readable};
 pub use counting::Counting;
 pub use divergence::Profile;
 use occupancy::{Demand, occupancy};
 pub use roofline::needed_tests;
 use roofline::{Placement, Timed, declared_mix, place};
-use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
 /// A loss below this share of the time is not worth a line.
 const WORTH_SAYING: f64 = 0.03;
 const MOST_BRANCHES: usize = 4;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LineUse {
-    pub file: String,
-    pub line: u32,
-    pub executions: f64,
-    pub lane_use_pct: f64,
-    pub work_pct: f64,
-}
-
 #[derive(Debug, Default)]
 pub struct Findings {
-    pub cells: Vec<(&'static str, String)>,
+    pub cells: Cells,
     pub notes: Vec<String>,
-    pub lines: Vec<LineUse>,
+    pub lines: Vec<Cells>,
     /// Each with the share of the time that it may cost.
     losses: Vec<(f64, String)>,
 }
 
 impl Findings {
-    fn number(&mut self, column: &'static str, value: Option<f64>) {
-        self.cells.extend(value.map(|value| (column, decimal(value, 6))));
-    }
-
     /// Plain lines, the largest loss first.
     pub fn verdict(&mut self) -> Vec<String> {
         self.losses.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -55,11 +43,11 @@ impl Findings {
     }
 
     fn add_placement(&mut self, placement: &Placement) {
-        self.cells.push(("bound", placement.bound.into()));
-        self.number("roof_pct", placement.roof.as_ref().map(|roof| 100.0 * roof.share));
-        self.number("intensity", placement.intensity);
-        self.number("roof_gflops", placement.roof_gflops);
-        self.number("roof_gb_per_s", placement.roof_gb_per_s);
+        self.cells.set(Column::Bound, placement.bound);
+        self.cells.set(Column::RoofPct, placement.roof.as_ref().map(|roof| 100.0 * roof.share));
+        self.cells.set(Column::Intensity, placement.intensity);
+        self.cells.set(Column::RoofGflops, placement.roof_gflops);
+        self.cells.set(Column::RoofGbPerS, placement.roof_gb_per_s);
     }
 }
 
@@ -86,10 +74,12 @@ pub fn by_counts(
 ) -> Findings {
     let (mut findings, mix, lane_use) = (Findings::default(), profile.mix, profile.lane_use());
     let bytes = mix.loaded() + mix.stored();
-    findings.number("counted_flops", Some(mix.flops()));
-    findings.number("counted_bytes", Some(bytes));
-    findings.number("lane_use_pct", lane_use.map(|share| 100.0 * share));
-    MIX.into_iter().zip(mix.0).for_each(|(column, amount)| findings.number(column, Some(amount)));
+    findings.cells.set(Column::CountedFlops, Some(mix.flops()));
+    findings.cells.set(Column::CountedBytes, Some(bytes));
+    findings.cells.set(Column::LaneUsePct, lane_use.map(|share| 100.0 * share));
+    for operation in Operation::iter() {
+        findings.cells.set(column_of(operation), mix[operation]);
+    }
     let shared_bytes = mix[Operation::SharedLoad] + mix[Operation::SharedStore];
     for (name, declared, counted) in [
         ("flops", measurement.work[WorkKind::Flops], [mix.flops(); 2]),
@@ -160,17 +150,16 @@ fn place_name(location: &Location) -> String {
 fn add_divergence(findings: &mut Findings, profile: &Profile) {
     let share = |time: f64| time / profile.time;
     for (Location { file, line }, used) in &profile.lines {
-        let (lane_use_pct, work_pct) = (100.0 * used.lane_use, 100.0 * share(used.time));
-        findings.lines.push(LineUse {
-            file: file.to_string(),
-            line: *line,
-            executions: used.executions,
-            lane_use_pct,
-            work_pct,
-        });
+        let mut cells = Cells::default();
+        cells.set(Column::File, &**file);
+        cells.set(Column::Line, *line);
+        cells.set(Column::Executions, used.executions);
+        cells.set(Column::LineLaneUsePct, 100.0 * used.lane_use);
+        cells.set(Column::WorkPct, 100.0 * share(used.time));
+        findings.lines.push(cells);
     }
     if profile.lines.is_empty() && profile.time > 0.0 {
-        findings.notes.push("the SPIR-V has no line numbers: compile it with -g".into());
+        findings.notes.push(NO_LINES_NOTE.into());
     }
     if share(profile.unfilled) >= WORTH_SAYING {
         let idle = 100.0 * share(profile.unfilled);
@@ -209,8 +198,8 @@ fn add_occupancy(findings: &mut Findings, measurement: &Measurement, device: &De
         shared_bytes: launch.interface.shared_bytes,
     };
     let found = occupancy(device, &demand);
-    findings.number("occupancy_pct", found.as_ref().map(|found| found.percent));
-    findings.number("resident_groups", found.as_ref().map(|found| found.groups_per_core as f64));
+    findings.cells.set(Column::OccupancyPct, found.as_ref().map(|found| found.percent));
+    findings.cells.set(Column::ResidentGroups, found.as_ref().map(|found| found.groups_per_core));
     match &found {
         None => findings.notes.push("occupancy is unknown: the device does not describe its cores".into()),
         Some(found) if found.percent < 100.0 => {
@@ -238,5 +227,27 @@ fn add_occupancy(findings: &mut Findings, measurement: &Measurement, device: &De
             format!("the dispatch is too small to fill the device: {groups} workgroups, where {room} fit at once");
         findings.losses.push((1.0 - groups as f64 / room as f64, note.clone()));
         findings.notes.push(note);
+    }
+}
+
+fn column_of(operation: Operation) -> Column {
+    match operation {
+        Operation::Fp16 => Column::CountedFp16,
+        Operation::Fp32 => Column::CountedFp32,
+        Operation::Fp64 => Column::CountedFp64,
+        Operation::Transcendental => Column::CountedTranscendentals,
+        Operation::Division => Column::CountedDivisions,
+        Operation::Integer => Column::CountedInteger,
+        Operation::PackedDot => Column::CountedIntegerDot,
+        Operation::MatrixFloat => Column::CountedMatrixFloat,
+        Operation::MatrixInteger => Column::CountedMatrixInteger,
+        Operation::Atomic => Column::CountedAtomics,
+        Operation::Barrier => Column::CountedBarriers,
+        Operation::BufferLoad => Column::BufferBytesLoaded,
+        Operation::BufferStore => Column::BufferBytesStored,
+        Operation::ImageLoad => Column::ImageBytesLoaded,
+        Operation::ImageStore => Column::ImageBytesStored,
+        Operation::SharedLoad => Column::SharedBytesLoaded,
+        Operation::SharedStore => Column::SharedBytesStored,
     }
 }

@@ -5,6 +5,7 @@ use super::arguments::OutputFlags;
 use crate::analysis::{self, Comparison};
 use crate::cli::terminal;
 use crate::report;
+use crate::results::Column;
 use crate::results::{self, Destination, Output, Row};
 use crate::support::error::{Error, Result};
 use crate::support::files;
@@ -21,7 +22,7 @@ fn read_any(path: &Path) -> Result<Vec<Row>> {
 
 fn read(path: &Path) -> Result<Vec<Row>> {
     let rows = read_any(path)?;
-    if rows.first().is_some_and(|row| !row.header.names.contains("status")) {
+    if rows.first().is_some_and(|row| !row.header.has(Column::Status)) {
         return Err(Error::invalid(format!("{} has no `status` column", path.display())).help("give a file of results"));
     }
     Ok(rows)
@@ -54,13 +55,14 @@ pub fn read_sides(paths: [&Path; 2], devices: &[String], across_devices: bool) -
         let wanted = if across_devices && devices.len() == 2 { &devices[position..=position] } else { devices };
         let mut rows = read(paths[position])?;
         // A whole name wins over a part, or `X` could never be told from `X #2`.
-        let is_whole: Vec<bool> = wanted.iter().map(|name| rows.iter().any(|row| row.get("device") == name)).collect();
+        let is_whole: Vec<bool> =
+            wanted.iter().map(|name| rows.iter().any(|row| row.text(Column::Device) == name)).collect();
         let matches = |device: &str| {
             wanted.iter().zip(&is_whole).any(|(name, is_whole)| {
                 if *is_whole { device == name } else { device.to_lowercase().contains(&name.to_lowercase()) }
             })
         };
-        rows.retain(|row| wanted.is_empty() || matches(row.get("device")));
+        rows.retain(|row| wanted.is_empty() || matches(row.text(Column::Device)));
         Ok::<_, Error>(rows)
     };
     Ok([side(0)?, side(1)?])

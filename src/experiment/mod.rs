@@ -177,7 +177,12 @@ impl Experiment {
     /// The columns that are not axes, as far as they are read yet.
     fn measured_columns(&self) -> Vec<String> {
         let metrics = self.metrics.iter().map(|(name, _)| name.clone());
-        results::own_columns().map(String::from).chain(self.pass_columns()).chain(metrics).collect()
+        results::FileKind::Results
+            .columns()
+            .map(|column| column.name().to_owned())
+            .chain(self.pass_columns())
+            .chain(metrics)
+            .collect()
     }
 
     fn read_metrics(&mut self, top: &Item, reader: &Reader) -> Result<()> {

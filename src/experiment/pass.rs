@@ -153,7 +153,7 @@ fn pass_name(item: &Item) -> Result<String> {
     if !is_name(name) {
         return Err(item.place.error("a pass's name heads a column").help("use letters, digits and `_`"));
     }
-    if crate::results::is_own_column(&format!("{name}_ms")) {
+    if crate::results::FileKind::Results.column_named(&format!("{name}_ms")).is_some() {
         return Err(item.place.error(format!("there is a column `{name}_ms` already")).help("choose another name"));
     }
     Ok(name.into())

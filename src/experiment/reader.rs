@@ -52,7 +52,7 @@ pub fn name_of(entry: &Entry) -> Result<String> {
 
 /// The entry's key, if it may also head a column.
 pub fn column_name_of(entry: &Entry) -> Result<String> {
-    if crate::results::RESERVED.contains(&entry.key.as_str()) {
+    if crate::results::FileKind::Results.column_named(&entry.key).is_some_and(|column| column.is_reserved()) {
         return Err(entry.key_place.error(format!("`{}` is a reserved column", entry.key)).help("choose another name"));
     }
     name_of(entry)

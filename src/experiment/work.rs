@@ -1,5 +1,6 @@
 //! The work that an experiment declares for its passes.
 
+use crate::results::Column;
 use enum_map::{Enum, EnumMap};
 
 /// A kind of work that a pass can declare.
@@ -15,6 +16,22 @@ impl WorkKind {
     /// The key of `[kernel]` that declares it.
     pub fn key(self) -> &'static str {
         self.into()
+    }
+
+    pub fn amount_column(self) -> Column {
+        match self {
+            Self::Flops => Column::Flops,
+            Self::Ops => Column::Ops,
+            Self::Bytes => Column::Bytes,
+        }
+    }
+
+    pub fn rate_column(self) -> Column {
+        match self {
+            Self::Flops => Column::Gflops,
+            Self::Ops => Column::Gops,
+            Self::Bytes => Column::GbPerS,
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! What the supervisor and a worker say to each other, as lines of JSON.
 
-use crate::audit::LineUse;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::ExperimentFile;
-use crate::results::Status;
+use crate::results::{Cell, Cells, Column, PointId, Status};
 use crate::support::error::{Error, Kind};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -37,7 +36,7 @@ pub enum Effort {
     /// A few short runs, enough to rank candidates.
     Coarse,
     /// Full, unless the first runs show that `column` will be worse than `value`.
-    UnlessWorse { column: String, value: f64 },
+    UnlessWorse { column: Column, value: f64 },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,29 +59,41 @@ pub enum Request {
     Close,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// All that became of one point.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    pub id: String,
+    /// None if the point was not tried, or the host was at fault: a resumed run tries it again.
+    pub id: Option<PointId>,
     pub status: Status,
     pub reason: String,
     /// The message for a terminal, where the experiment itself is at fault.
     pub diagnostic: Option<String>,
     pub notes: Vec<String>,
-    /// The runner's own columns.
-    pub cells: Vec<(String, String)>,
-    pub metrics: Vec<(String, String)>,
+    pub cells: Cells,
+    /// The time of each named pass, by its name.
+    pub pass_ms: Vec<(String, f64)>,
+    pub metrics: Vec<(String, Cell)>,
+    /// Every timed run, under `--samples`.
     pub samples: Vec<f64>,
-    pub floor_ms: f64,
+    /// The time of an empty dispatch, for a point that was timed.
+    pub floor_ms: Option<f64>,
+    /// An audit's findings as sentences, the largest loss first.
     pub verdict: Vec<String>,
-    pub lines: Vec<LineUse>,
+    /// An audit's cells for each source line that ran; the supervisor adds the line's text.
+    pub lines: Vec<Cells>,
 }
 
 impl Outcome {
-    pub fn failed(id: String, error: &Error) -> Self {
+    pub fn failed(id: Option<PointId>, error: &Error) -> Self {
         let diagnostic = (error.kind() == Kind::Invalid).then(|| error.render());
         Self { id, status: error.kind().into(), reason: error.to_string(), diagnostic, ..Self::default() }
     }
 }
+
+/// Leads the note of an audited point that has no counts.
+pub const NOT_COUNTED_NOTE: &str = "timed, but not counted";
+/// The note of an audited point that has counts, but none by line.
+pub const NO_LINES_NOTE: &str = "the SPIR-V has no line numbers: compile it with -g";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checked {
@@ -111,7 +122,7 @@ pub enum Event {
     /// A sign of life while shaders compile.
     Preparing,
     /// The next task, with this `point_id`, goes on the device.
-    Started(String),
+    Started(PointId),
     /// The next task is done; none if its earlier row stands.
     Finished(Option<Box<Outcome>>),
     Checked(Checked),

@@ -3,6 +3,7 @@
 use super::charts::{self, Labels, Mark};
 use super::svg::{Canvas, tick_label};
 use crate::analysis::Goal;
+use crate::results::Column;
 use crate::results::Row;
 use crate::support::text::{duration, joined, readable};
 use indexmap::{IndexMap, IndexSet};
@@ -22,7 +23,7 @@ struct Dimension<'a> {
 
 impl<'a> Dimension<'a> {
     fn of(name: &'a str, rows: &[&'a Row]) -> Self {
-        let mut values: IndexSet<&str> = rows.iter().map(|row| row.get(name)).collect();
+        let mut values: IndexSet<&str> = rows.iter().map(|row| row.text_under(name)).collect();
         let number = |cell: &str| cell.parse::<f64>().ok().filter(|number| number.is_finite());
         let is_numeric = values.iter().all(|cell| number(cell).is_some());
         if is_numeric {
@@ -33,7 +34,7 @@ impl<'a> Dimension<'a> {
 
     /// Which of at most `most` runs of neighbouring values a row lies in.
     fn bucket(&self, row: &Row, most: usize) -> usize {
-        self.values.get_index_of(row.get(self.name)).unwrap_or(0) / self.values.len().div_ceil(most)
+        self.values.get_index_of(row.text_under(self.name)).unwrap_or(0) / self.values.len().div_ceil(most)
     }
 
     fn bucket_labels(&self, most: usize) -> Vec<String> {
@@ -45,9 +46,9 @@ impl<'a> Dimension<'a> {
 fn label(row: &Row, columns: &[&str]) -> String {
     let is_clear_alone = |name: &str| ["device", "unit", "test"].contains(&name);
     joined(
-        columns
-            .iter()
-            .map(|name| if is_clear_alone(name) { row.get(name).into() } else { format!("{name}={}", row.get(name)) }),
+        columns.iter().map(|name| {
+            if is_clear_alone(name) { row.text_under(name).into() } else { format!("{name}={}", row.text_under(name)) }
+        }),
         " ",
     )
 }
@@ -77,10 +78,10 @@ impl<'a> Chooser<'a> {
     pub fn new(rows: &[&'a Row]) -> Option<Self> {
         let mut rows: Vec<&Row> = rows.iter().copied().filter(|row| row.is_ok()).collect();
         let first = *rows.first()?;
-        let choices = first.own("plot").split(' ').filter_map(|choice| choice.split_once('='));
+        let choices = first.text(Column::Plot).split(' ').filter_map(|choice| choice.split_once('='));
         let plot: IndexMap<_, _> =
-            choices.filter(|(_, column)| rows.iter().any(|row| !row.get(column).is_empty())).collect();
-        let chosen = plot.get("y").and_then(|y| Goal::named(y, first.header.names.iter()).ok());
+            choices.filter(|(_, column)| rows.iter().any(|row| !row.text_under(column).is_empty())).collect();
+        let chosen = plot.get("y").and_then(|y| Goal::named(y, &first.header).ok());
         let goal = chosen.unwrap_or_else(|| Goal::default_for(rows.iter().copied()));
         rows.retain(|row| goal.value(row).is_some());
         let mut axes: Vec<Dimension> = Vec::new();
@@ -95,18 +96,18 @@ impl<'a> Chooser<'a> {
                 axes.push(axis);
             }
         }
-        (!rows.is_empty()).then_some(Self { experiment: first.get("experiment"), rows, plot, goal, axes })
+        (!rows.is_empty()).then_some(Self { experiment: first.text(Column::Experiment), rows, plot, goal, axes })
     }
 
     fn measured(&self) -> String {
-        let per_invocation = self.goal.is_device_time() && self.rows[0].time_divisor() != 1.0;
-        format!("{}{}", self.goal.column, if per_invocation { " per invocation" } else { "" })
+        self.goal.quantity(self.rows[0])
     }
 
     /// The best of the rows that share one place in a chart.
     fn mark(&self, rows: &[&Row]) -> Option<Mark> {
         let row = rows.iter().min_by(|a, b| self.goal.order(a, b))?;
         let (value, interval) = (self.goal.value(row)?, self.goal.interval(row)?);
+        let interval = (interval.low, interval.high);
         let range = if interval.0 < interval.1 {
             format!(" ({} to {})", readable(interval.0), readable(interval.1))
         } else {
@@ -120,7 +121,7 @@ impl<'a> Chooser<'a> {
                 row.describe(),
                 self.measured(),
                 readable(value),
-                row.get("device")
+                row.text(Column::Device)
             ),
         })
     }
@@ -158,7 +159,9 @@ impl<'a> Chooser<'a> {
         let placed: Vec<&str> = [&along[..], &series.0, &facets.0].concat();
         let places = grouped(&self.rows, |row| label(row, &placed));
         let adds_something = |axis: &&Dimension| {
-            places.values().any(|rows| rows.iter().any(|row| row.get(axis.name) != rows[0].get(axis.name)))
+            places
+                .values()
+                .any(|rows| rows.iter().any(|row| row.text_under(axis.name) != rows[0].text_under(axis.name)))
         };
         for axis in [&devices].into_iter().chain(&self.axes).filter(adds_something) {
             let (count, most_series) = (axis.values.len(), if draws_lines { MOST_SERIES } else { 4 });
@@ -197,7 +200,7 @@ impl<'a> Chooser<'a> {
             let mut places = grouped(series.get(name).map_or(&[], Vec::as_slice), |row| x.bucket(row, MOST_MARKS));
             places.sort_keys();
             let place = |rows: &Vec<&Row>| {
-                rows.iter().min_by(|a, b| self.goal.order(a, b))?.number(x.name).zip(self.mark(rows))
+                rows.iter().min_by(|a, b| self.goal.order(a, b))?.number_under(x.name).zip(self.mark(rows))
             };
             (name.clone(), places.values().filter_map(place).collect::<Vec<_>>())
         };
@@ -210,7 +213,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn bars(&self, labels: &Labels, along: &[&str], names: &[String], series: &[&str], rows: &[&Row]) -> Canvas {
-        let mut places = grouped(rows, |row| joined(along.iter().map(|name| row.get(name)), " · "));
+        let mut places = grouped(rows, |row| joined(along.iter().map(|name| row.text_under(name)), " · "));
         let mut title = labels.title.to_owned();
         if places.len() > MOST_BARS {
             let best = |rows: &Vec<&Row>| rows.iter().filter_map(|row| self.goal.cost(row)).fold(f64::MAX, f64::min);
@@ -232,7 +235,7 @@ impl<'a> Chooser<'a> {
 
     /// The charts that follow the main one, for each device.
     pub fn others(&self) -> Vec<Canvas> {
-        let devices = grouped(&self.rows, |row| row.get("device").to_owned());
+        let devices = grouped(&self.rows, |row| row.text(Column::Device).to_owned());
         let kinds = [Self::heat_map, Self::roofline, Self::breakdown];
         kinds
             .into_iter()
@@ -261,18 +264,20 @@ impl<'a> Chooser<'a> {
     }
 
     fn roofline(&self, device: &str, rows: &[&Row]) -> Option<Canvas> {
-        let positive = |row: &Row, column| row.own_number(column).filter(|number| *number > 0.0);
+        let positive = |row: &Row, column| row.number(column).filter(|number| *number > 0.0);
         let place = |row: &&Row| {
-            let value = positive(row, "counted_flops").or(positive(row, "flops"))? / row.number("time_ms")? / 1e6;
+            let value = positive(row, Column::CountedFlops).or(positive(row, Column::Flops))?
+                / row.number(Column::TimeMs)?
+                / 1e6;
             let hover = format!(
                 "{}: {} GFLOPS, {}-bound at {}% of its roof",
                 row.describe(),
                 readable(value),
-                row.own("bound"),
-                row.own("roof_pct")
+                row.text(Column::Bound),
+                row.text(Column::RoofPct)
             );
-            let roof = positive(row, "roof_gflops").zip(positive(row, "roof_gb_per_s"))?;
-            Some((roof, (positive(row, "intensity")?, Mark { value, interval: (value, value), hover })))
+            let roof = positive(row, Column::RoofGflops).zip(positive(row, Column::RoofGbPerS))?;
+            Some((roof, (positive(row, Column::Intensity)?, Mark { value, interval: (value, value), hover })))
         };
         let (mut roofs, marks): (Vec<_>, Vec<_>) = thinned(rows, MOST_MARKS).filter_map(place).unzip();
         roofs.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
@@ -284,27 +289,27 @@ impl<'a> Chooser<'a> {
     fn breakdown(&self, device: &str, rows: &[&Row]) -> Option<Canvas> {
         const SHOWN: usize = 24;
         let parts = [
-            ("upload_ms", "upload"),
-            ("time_ms", "device"),
-            ("overhead_ms", "submission and wait"),
-            ("download_ms", "download"),
+            (Column::UploadMs, "upload"),
+            (Column::TimeMs, "device"),
+            (Column::OverheadMs, "submission and wait"),
+            (Column::DownloadMs, "download"),
         ];
         let parts: Vec<_> =
-            parts.into_iter().filter(|(column, _)| rows.iter().any(|row| row.own_number(column).is_some())).collect();
+            parts.into_iter().filter(|(column, _)| rows.iter().any(|row| row.number(*column).is_some())).collect();
         // Under `groups = "auto"` the runner chose the device time, so its share says nothing.
-        if parts.len() < 2 || rows[0].own("sizing") == "auto" {
+        if parts.len() < 2 || rows[0].is_sized_automatically() {
             return None;
         }
         let group = |row: &&Row| {
-            let mark = |(column, name): &(&str, &str)| {
-                let value = row.own_number(column)?;
+            let mark = |(column, name): &(Column, &str)| {
+                let value = row.number(*column)?;
                 Some(Mark {
                     value,
                     interval: (value, value),
                     hover: format!("{}: {name} {}", row.describe(), duration(value)),
                 })
             };
-            (joined(self.axes.iter().map(|axis| row.get(axis.name)), " · "), parts.iter().map(mark).collect())
+            (joined(self.axes.iter().map(|axis| row.text_under(axis.name)), " · "), parts.iter().map(mark).collect())
         };
         let some =
             if rows.len() > SHOWN { format!(", one point in {}", rows.len().div_ceil(SHOWN)) } else { String::new() };

@@ -4,8 +4,9 @@ mod charts;
 mod choose;
 mod svg;
 
+use crate::results::Column;
 use crate::results::Row;
-use crate::supervisor::Summary;
+use crate::results::StatusCounts;
 use crate::support::error::{Error, Result};
 use crate::support::text::{joined, readable};
 use choose::Chooser;
@@ -17,12 +18,12 @@ const MOST_LISTINGS: usize = 24;
 
 /// The rows of `--lines` have no status.
 fn is_line(row: &Row) -> bool {
-    !row.header.names.contains("status")
+    !row.header.has(Column::Status)
 }
 
 fn by_experiment(rows: &[Row]) -> IndexMap<&str, Vec<&Row>> {
     let mut experiments = IndexMap::<_, Vec<_>>::new();
-    rows.iter().for_each(|row| experiments.entry(row.get("experiment")).or_default().push(row));
+    rows.iter().for_each(|row| experiments.entry(row.text(Column::Experiment)).or_default().push(row));
     experiments
 }
 
@@ -58,17 +59,15 @@ pub fn page(rows: &[Row]) -> String {
 
 fn section(name: &str, rows: &[&Row]) -> String {
     let (lines, results): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| is_line(row));
-    let mut devices = IndexMap::<_, Summary>::new();
+    let mut devices = IndexMap::<_, StatusCounts>::new();
     for row in &results {
-        *devices
-            .entry((row.get("device"), row.own("device_type"), row.own("driver")))
+        devices
+            .entry((row.text(Column::Device), row.text(Column::DeviceType), row.text(Column::Driver)))
             .or_default()
-            .counts
-            .entry(row.status())
-            .or_default() += 1;
+            .add(row.status());
     }
-    let device = |((name, kind, driver), summary): (&(&str, &str, &str), &Summary)| {
-        format!("<b>{}</b> ({}, {}): {}", escape(name), escape(kind), escape(driver), summary.tally())
+    let device = |((name, kind, driver), summary): (&(&str, &str, &str), &StatusCounts)| {
+        format!("<b>{}</b> ({}, {}): {}", escape(name), escape(kind), escape(driver), summary)
     };
     let charts =
         Chooser::new(&results).map(|chooser| chooser.main().into_iter().chain(chooser.others())).into_iter().flatten();
@@ -87,7 +86,7 @@ fn problems(rows: &[&Row]) -> String {
     let mut reasons = IndexMap::<_, Vec<&Row>>::new();
     rows.iter()
         .filter(|row| !row.is_ok())
-        .for_each(|row| reasons.entry((row.get("status"), row.get("reason"))).or_default().push(row));
+        .for_each(|row| reasons.entry((row.text(Column::Status), row.text(Column::Reason))).or_default().push(row));
     reasons.sort_by_key(|(status, _), _| *status == "skipped");
     let item = |((status, reason), rows): (&(&str, &str), &Vec<&Row>)| {
         let more = if rows.len() > 1 { format!(" and {} more", rows.len() - 1) } else { String::new() };
@@ -103,26 +102,26 @@ fn listings(lines: &[&Row]) -> String {
     let mut points = IndexMap::<_, Vec<&Row>>::new();
     lines.iter().for_each(|row| points.entry(row.key()).or_default().push(row));
     let line = |row: &&Row| {
-        let number = |column| row.own_number(column).unwrap_or(0.0);
+        let number = |column| row.number(column).unwrap_or(0.0);
         let (idle, file) = (
-            1.0 - number("lane_use_pct").clamp(0.0, 100.0) / 100.0,
-            row.own("file").rsplit(['/', '\\']).next().unwrap_or(""),
+            1.0 - number(Column::LineLaneUsePct).clamp(0.0, 100.0) / 100.0,
+            row.text(Column::File).rsplit(['/', '\\']).next().unwrap_or(""),
         );
         format!(
             "<tr style=\"background:rgba(213,94,0,{:.2})\"><td>{}:{}</td><td>{:.0}%</td><td>{:.0}%</td><td>{}</td><td>{}</td></tr>",
             0.6 * idle,
             escape(file),
-            escape(row.own("line")),
-            number("lane_use_pct"),
-            number("work_pct"),
-            readable(number("executions")),
-            escape(&row.own("source").replace('\t', "    ")),
+            escape(row.text(Column::Line)),
+            number(Column::LineLaneUsePct),
+            number(Column::WorkPct),
+            readable(number(Column::Executions)),
+            escape(&row.text(Column::Source).replace('\t', "    ")),
         )
     };
     let listing = |(position, rows): (usize, &Vec<&Row>)| {
         let (open, point) = (
             if position < 2 { " open" } else { "" },
-            escape(&format!("{} on {}", rows[0].describe(), rows[0].get("device"))),
+            escape(&format!("{} on {}", rows[0].describe(), rows[0].text(Column::Device))),
         );
         let body: String = rows.iter().map(line).collect();
         format!(
@@ -136,15 +135,16 @@ fn listings(lines: &[&Row]) -> String {
 fn table_data(rows: &[Row]) -> String {
     let rows: Vec<&Row> = rows.iter().filter(|row| !is_line(row)).collect();
     let mut columns = IndexSet::<&str>::new();
-    for file in rows.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.header.names, &b.header.names)) {
-        let names = file[0].header.names.iter().enumerate();
+    for file in rows.chunk_by(|a, b| a.header.is_shared_with(&b.header)) {
+        let names = file[0].header.names().iter().enumerate();
         columns.extend(
             names
                 .filter(|(position, _)| file.iter().any(|row| !row.cells[*position].is_empty()))
                 .map(|(_, name)| name.as_str()),
         );
     }
-    let cells: Vec<Vec<&str>> = rows.iter().map(|row| columns.iter().map(|column| row.get(column)).collect()).collect();
+    let cells: Vec<Vec<&str>> =
+        rows.iter().map(|row| columns.iter().map(|column| row.text_under(column)).collect()).collect();
     let [columns, cells] =
         [serde_json::to_string(&columns), serde_json::to_string(&cells)].map(Result::unwrap_or_default);
     // No `<` may remain, or a cell could end the script element.

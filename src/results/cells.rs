@@ -82,7 +82,7 @@ impl RowWriter {
 
     pub fn header(&self, header: &Header) -> Vec<u8> {
         let mark = if self.0 == Preset::Plain { "" } else { "\u{feff}" };
-        [mark.as_bytes(), &self.line(header.names.iter())].concat()
+        [mark.as_bytes(), &self.line(header.names().iter())].concat()
     }
 
     pub fn row(&self, row: &Row) -> Vec<u8> {

@@ -1,83 +1,238 @@
-//! The runner's own columns, and their order among the user's.
+//! Every column that the runner writes, once. Headers, the reader, ranking and `docs/columns.md` all follow this table.
 
-use super::Header;
-use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
-/// Names that no axis or metric may take.
-pub const RESERVED: [&str; 8] = ["experiment", "device", "status", "reason", "notes", "time_ms", "axes", "point_id"];
-
-const WORK: [&str; 6] = ["gflops", "gops", "gb_per_s", "flops", "ops", "bytes"];
-pub const ROOF: [&str; 5] = ["intensity", "bound", "roof_pct", "roof_gflops", "roof_gb_per_s"];
-pub const AUDIT: [&str; 5] = ["counted_flops", "counted_bytes", "lane_use_pct", "occupancy_pct", "resident_groups"];
-/// In the order of `shader::Operation`.
-pub const MIX: [&str; 17] = [
-    "counted_fp16",
-    "counted_fp32",
-    "counted_fp64",
-    "counted_transcendentals",
-    "counted_divisions",
-    "counted_integer",
-    "counted_integer_dot",
-    "counted_matrix_float",
-    "counted_matrix_integer",
-    "counted_atomics",
-    "counted_barriers",
-    "buffer_bytes_loaded",
-    "buffer_bytes_stored",
-    "image_bytes_loaded",
-    "image_bytes_stored",
-    "shared_bytes_loaded",
-    "shared_bytes_stored",
-];
-const DETAILS: &str = "time_low_ms time_high_ms time_min_ms noise_pct samples host_ms overhead_ms upload_ms download_ms \
-    compile_ms pipeline_ms first_run_ms workgroup_x workgroup_y workgroup_z groups_x groups_y groups_z invocations sizing \
-    subgroup_size registers shared_bytes binary_bytes clock_mhz power_w temperature_c device_type device_uuid driver host \
-    runner_version started_at point_number point_count";
-
-/// Own columns that are never numbers, whatever they look like.
-pub const TEXT: &str = "experiment device status reason notes bound sizing device_type device_uuid driver host runner_version \
-    started_at plot axes point_id point unit file source";
-
-pub fn own_columns() -> impl Iterator<Item = &'static str> {
-    RESERVED.into_iter().chain(WORK).chain(ROOF).chain(AUDIT).chain(MIX).chain(DETAILS.split(' ')).chain(["plot"])
+/// What a column's cells hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind {
+    /// Never a number, whatever it looks like.
+    Text,
+    /// A count or a declared amount, written in full.
+    Exact,
+    /// A measured number, written to so many significant digits.
+    Number(i32),
+    /// The device's time for one run, which `groups = "auto"` makes comparable only per invocation.
+    DeviceTime,
+    /// An amount over `time_ms`, so it has that time's interval.
+    Rate,
 }
 
-pub fn is_own_column(name: &str) -> bool {
-    own_columns().any(|own| own == name)
+/// Which way a column is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Better {
+    Lower,
+    Higher,
+    Neither,
 }
 
-/// The columns of one file, which may hold several experiments.
-#[derive(Default)]
-pub struct Columns {
-    pub axes: IndexSet<String>,
-    pub metrics: IndexSet<String>,
-    pub passes: IndexSet<String>,
-    /// The own columns that not every file has.
-    pub optional: IndexSet<&'static str>,
+/// When a file has a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Presence {
+    /// In results, and in the files of `--samples` and `--lines`.
+    EveryFile,
+    Results,
+    IfFlops,
+    IfOps,
+    IfBytes,
+    /// In an audit, or where work is declared and the device's peaks are saved.
+    IfRoof,
+    IfAudit,
+    IfPlot,
+    SamplesFile,
+    LinesFile,
+    PeakFile,
 }
 
-impl Columns {
-    pub fn header(&self) -> Header {
-        let taken = |name: &str| self.axes.contains(name) || self.metrics.contains(name);
-        let own = |name: &str| if taken(name) { format!("result.{name}") } else { name.to_owned() };
-        // A name that the user took keeps its `result.` twin, so that readers never take the one for the other.
-        let present = |names: &[&str]| {
-            names
-                .iter()
-                .filter(|name| self.optional.contains(**name) || taken(name))
-                .map(|name| own(name))
-                .collect::<Vec<_>>()
-        };
-        let mut names = IndexSet::from(["experiment", "device"].map(own));
-        names.extend(self.axes.iter().cloned());
-        names.extend(["status", "reason", "notes", "time_ms"].map(own));
-        names.extend(present(&WORK));
-        names.extend(self.metrics.iter().cloned());
-        names.extend(self.passes.iter().map(|name| own(name)));
-        names.extend([&ROOF[..], &AUDIT, &MIX].into_iter().flat_map(present));
-        names.extend(DETAILS.split(' ').map(own));
-        names.extend(present(&["plot"]));
-        names.extend(["axes", "point_id"].map(own));
-        Header::new(names)
+/// One row of the table.
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    pub name: &'static str,
+    pub kind: ColumnKind,
+    pub unit: &'static str,
+    pub better: Better,
+    pub presence: Presence,
+    pub doc: &'static str,
+}
+
+macro_rules! columns {
+    ($($variant:ident $name:literal $kind:expr, $unit:literal $better:ident $presence:ident $doc:literal;)*) => {
+        /// One of the runner's own columns, in the order in which files have them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(enum_map::Enum, strum::EnumIter)]
+        pub enum Column {
+            $(#[doc = $doc] $variant,)*
+        }
+
+        impl Column {
+            pub const fn definition(self) -> Definition {
+                use ColumnKind::*;
+                match self {
+                    $(Self::$variant => Definition {
+                        name: $name,
+                        kind: $kind,
+                        unit: $unit,
+                        better: Better::$better,
+                        presence: Presence::$presence,
+                        doc: $doc,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+// Users' scripts count on this order, so a new column goes at the end.
+// Variant, heading, kind, unit, which way is better, when a file has it, and what it means.
+columns! {
+    Experiment "experiment" Text, "" Neither EveryFile "The experiment's name";
+    Device "device" Text, "" Neither EveryFile "The device's name; a repeated name gets ` #2`. The axes follow";
+    Status "status" Text, "" Neither Results "How the point ended";
+    Reason "reason" Text, "" Neither Results "Why it is not `ok`, with the remedy";
+    Notes "notes" Text, "" Neither Results "Softer cautions";
+    TimeMs "time_ms" DeviceTime, "ms" Lower Results "The median device time of one run";
+    Gflops "gflops" Rate, "GFLOPS" Higher IfFlops "`flops` over the time";
+    Gops "gops" Rate, "GOPS" Higher IfOps "`ops` over the time";
+    GbPerS "gb_per_s" Rate, "GB/s" Higher IfBytes "`bytes` over the time";
+    Flops "flops" Exact, "" Neither IfFlops "The declared floating-point operations of one run";
+    Ops "ops" Exact, "" Neither IfOps "The declared other operations of one run";
+    Bytes "bytes" Exact, "B" Neither IfBytes "The declared bytes of one run. The metrics and each `NAME_ms` follow";
+
+    Intensity "intensity" Number(6), "FLOP/B" Neither IfRoof "Floating-point operations for each byte";
+    Bound "bound" Text, "" Neither IfRoof "What limits the point: `compute`, `memory`, `latency` or `overhead`";
+    RoofPct "roof_pct" Rate, "%" Higher IfRoof "The share reached of the nearest roof";
+    RoofGflops "roof_gflops" Number(6), "GFLOPS" Neither IfRoof "The roofline's flat line";
+    RoofGbPerS "roof_gb_per_s" Number(6), "GB/s" Neither IfRoof "The roofline's sloping line";
+    CountedFlops "counted_flops" Number(6), "" Neither IfAudit "All floating-point operations";
+    CountedBytes "counted_bytes" Number(6), "B" Neither IfAudit "All that buffers and images were asked to load and store";
+    LaneUsePct "lane_use_pct" Number(6), "%" Higher IfAudit "The share of active lanes, weighted by work";
+    OccupancyPct "occupancy_pct" Number(6), "%" Higher IfAudit "The share of a core's invocations that can be resident";
+    ResidentGroups "resident_groups" Exact, "" Higher IfAudit "How many workgroups a core can hold";
+    CountedFp16 "counted_fp16" Number(6), "" Neither IfAudit "16-bit float operations, by component; an FMA is two";
+    CountedFp32 "counted_fp32" Number(6), "" Neither IfAudit "The same for 32-bit floats";
+    CountedFp64 "counted_fp64" Number(6), "" Neither IfAudit "The same for 64-bit floats";
+    CountedTranscendentals "counted_transcendentals" Number(6), "" Neither IfAudit "`sin`, `sqrt` and their like; `pow` is two";
+    CountedDivisions "counted_divisions" Number(6), "" Neither IfAudit "Divisions, which also count once under their type";
+    CountedInteger "counted_integer" Number(6), "" Neither IfAudit "Integer operations";
+    CountedIntegerDot "counted_integer_dot" Number(6), "" Neither IfAudit "Operations in integer dot products";
+    CountedMatrixFloat "counted_matrix_float" Number(6), "" Neither IfAudit "Operations in cooperative matrices of floats";
+    CountedMatrixInteger "counted_matrix_integer" Number(6), "" Neither IfAudit "The same for integers";
+    CountedAtomics "counted_atomics" Number(6), "" Neither IfAudit "Atomic operations, by lane";
+    CountedBarriers "counted_barriers" Number(6), "" Neither IfAudit "Barriers, by lane";
+    BufferBytesLoaded "buffer_bytes_loaded" Number(6), "B" Neither IfAudit "Loaded from storage buffers";
+    BufferBytesStored "buffer_bytes_stored" Number(6), "B" Neither IfAudit "Stored to them";
+    ImageBytesLoaded "image_bytes_loaded" Number(6), "B" Neither IfAudit "Loaded or sampled from images";
+    ImageBytesStored "image_bytes_stored" Number(6), "B" Neither IfAudit "Stored to them";
+    SharedBytesLoaded "shared_bytes_loaded" Number(6), "B" Lower IfAudit "Loaded from shared memory";
+    SharedBytesStored "shared_bytes_stored" Number(6), "B" Lower IfAudit "Stored to it";
+
+    TimeLowMs "time_low_ms" DeviceTime, "ms" Lower Results "The low end of the median's 95% interval";
+    TimeHighMs "time_high_ms" DeviceTime, "ms" Lower Results "Its high end";
+    TimeMinMs "time_min_ms" DeviceTime, "ms" Lower Results "The fastest run";
+    NoisePct "noise_pct" Number(3), "%" Lower Results "The interquartile range, over the median";
+    Samples "samples" Exact, "" Neither Results "How many runs were timed";
+    HostMs "host_ms" Number(6), "ms" Lower Results "From submission to the fence, on the host's clock";
+    OverheadMs "overhead_ms" Number(6), "ms" Lower Results "`host_ms` less the device time";
+    UploadMs "upload_ms" Number(6), "ms" Lower Results "The transfers that `upload` asks for, on the host's clock";
+    DownloadMs "download_ms" Number(6), "ms" Lower Results "The same for `download`";
+    CompileMs "compile_ms" Number(6), "ms" Lower Results "Compiling to SPIR-V; empty for a cache hit, or if an earlier point built it";
+    PipelineMs "pipeline_ms" Number(6), "ms" Lower Results "Creating the pipelines; empty likewise";
+    FirstRunMs "first_run_ms" Number(6), "ms" Lower Results "The untimed first run, on the host's clock";
+    WorkgroupX "workgroup_x" Exact, "" Neither Results "The workgroup size of the first timed pass, in x";
+    WorkgroupY "workgroup_y" Exact, "" Neither Results "In y";
+    WorkgroupZ "workgroup_z" Exact, "" Neither Results "In z";
+    GroupsX "groups_x" Exact, "" Neither Results "That pass's group count, in x";
+    GroupsY "groups_y" Exact, "" Neither Results "In y";
+    GroupsZ "groups_z" Exact, "" Neither Results "In z";
+    Invocations "invocations" Exact, "" Neither Results "That pass's invocations, or its pixels";
+    Sizing "sizing" Text, "" Neither Results "`auto` or `fixed`. Under `auto`, times are compared per invocation";
+    SubgroupSize "subgroup_size" Exact, "" Neither Results "That pass's subgroup size";
+    Registers "registers" Exact, "" Lower Results "Its registers for each invocation, where the driver tells";
+    SharedBytes "shared_bytes" Exact, "B" Lower Results "Its shared memory";
+    BinaryBytes "binary_bytes" Exact, "B" Lower Results "Its machine code, where the driver tells";
+    ClockMhz "clock_mhz" Number(6), "MHz" Neither Results "The cores' clock after the timing, where NVML loads";
+    PowerW "power_w" Number(6), "W" Lower Results "The power drawn, likewise";
+    TemperatureC "temperature_c" Number(6), "°C" Lower Results "The temperature, likewise";
+    DeviceType "device_type" Text, "" Neither Results "`discrete`, `integrated`, `virtual`, `cpu` or `other`";
+    DeviceUuid "device_uuid" Text, "" Neither Results "The device's UUID";
+    Driver "driver" Text, "" Neither Results "The driver's name and version";
+    Host "host" Text, "" Neither Results "The machine's name";
+    RunnerVersion "runner_version" Text, "" Neither Results "The version that measured the row";
+    StartedAt "started_at" Text, "" Neither Results "When that run began, in UTC";
+    PointNumber "point_number" Exact, "" Neither Results "The point's place in the sweep, from 1; for `tune`, in the whole space";
+    PointCount "point_count" Exact, "" Neither Results "The points in the sweep, over all shards";
+    Plot "plot" Text, "" Neither IfPlot "The choices of `[plot]`";
+
+    Sample "sample" Exact, "" Neither SamplesFile "The sample's number, from 1";
+    SampleTimeMs "time_ms" Number(9), "ms" Lower SamplesFile "Its time";
+    File "file" Text, "" Neither LinesFile "The source file";
+    Line "line" Exact, "" Neither LinesFile "The line in it";
+    Executions "executions" Number(4), "" Neither LinesFile "How many lanes ran the line's most wasteful block";
+    LineLaneUsePct "lane_use_pct" Number(4), "%" Higher LinesFile "The share of active lanes in that block";
+    WorkPct "work_pct" Number(4), "%" Neither LinesFile "The line's share of all work, idle lanes included";
+    Source "source" Text, "" Neither LinesFile "The line's text";
+    Test "test" Text, "" Neither PeakFile "Which ceiling the row is";
+    Value "value" Number(6), "" Higher PeakFile "The ceiling";
+    Unit "unit" Text, "" Neither PeakFile "The unit of `value`";
+    Point "point" Text, "" Neither PeakFile "The candidate that won";
+
+    Axes "axes" Text, "" Neither EveryFile "The names of the row's axis columns";
+    PointId "point_id" Text, "" Neither EveryFile "A hash of all that defines the point, sources, includes and data files too";
+}
+
+/// The file of `runner peak` has an order of its own.
+#[rustfmt::skip]
+pub const PEAK_COLUMNS: &[Column] = {
+    use Column::*;
+    &[
+        Device, Test, Value, Unit, Status, Reason, Notes, Point, TimeMs, TimeLowMs, TimeHighMs, Samples, Flops, Ops, Bytes,
+        Invocations, Sizing, ClockMhz, Experiment, DeviceType, DeviceUuid, Driver, Host, RunnerVersion, StartedAt, Plot, Axes,
+        PointId,
+    ]
+};
+
+/// The kinds of file that the runner writes. Peaks are results too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Results,
+    Samples,
+    Lines,
+}
+
+impl FileKind {
+    /// The columns that a file of this kind may have, in their order.
+    pub fn columns(self) -> impl Iterator<Item = Column> {
+        Column::iter().filter(move |column| match column.definition().presence {
+            Presence::EveryFile => true,
+            Presence::SamplesFile => self == Self::Samples,
+            Presence::LinesFile => self == Self::Lines,
+            // Anywhere but in a file of peaks these names are the user's, and a file does not say which it is.
+            Presence::PeakFile => false,
+            _ => self == Self::Results,
+        })
+    }
+
+    pub fn column_named(self, name: &str) -> Option<Column> {
+        self.columns().find(|column| column.name() == name)
+    }
+}
+
+impl Column {
+    pub const fn name(self) -> &'static str {
+        self.definition().name
+    }
+
+    pub const fn kind(self) -> ColumnKind {
+        self.definition().kind
+    }
+
+    pub const fn unit(self) -> &'static str {
+        self.definition().unit
+    }
+
+    /// Whether no axis or metric may take its name. For any other name the runner's column steps aside.
+    pub fn is_reserved(self) -> bool {
+        use Column::*;
+        matches!(self, Experiment | Device | Status | Reason | Notes | TimeMs | Axes | PointId)
     }
 }

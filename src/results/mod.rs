@@ -1,22 +1,21 @@
-//! Rows, and the CSV files that hold them.
+//! Columns, rows, and the CSV files that hold them.
 
 mod cells;
 mod columns;
+mod header;
 mod output;
 mod read;
 mod row;
+mod status;
 #[cfg(test)]
 mod tests;
+mod value;
 
 pub use cells::{Preset, RowWriter, canonical};
-pub use columns::{AUDIT, Columns, MIX, RESERVED, ROOF, is_own_column, own_columns};
+pub use columns::{Better, Column, ColumnKind, FileKind, Presence};
+pub use header::{Header, Layout};
 pub use output::{Destination, Output};
 pub use read::{Sheet, read};
-pub use row::{Header, Row, Status, describe_axes};
-
-const POINT_ID_LENGTH: usize = 17;
-
-/// The `point_id` cell. Its letter names version 1 of the encoding, and keeps a spreadsheet from taking it for a number.
-pub fn point_id(identity: &crate::support::digest::Digest) -> String {
-    format!("p{}", crate::support::digest::hex(&identity[..POINT_ID_LENGTH / 2]))
-}
+pub use row::{Interval, Row, RowKey, describe_axes};
+pub use status::{Status, StatusCounts};
+pub use value::{Cell, Cells, PointId, Sizing};

@@ -69,7 +69,7 @@ pub struct Output {
     pub path: PathBuf,
     pub header: Header,
     /// The rows that a resumed file held, by key.
-    pub earlier: IndexMap<String, Row>,
+    pub earlier: IndexMap<super::RowKey, Row>,
     pub warnings: Vec<String>,
     writer: RowWriter,
     /// Only a regular file is locked, and only that can be rewritten.
@@ -130,8 +130,8 @@ impl Output {
         let sheet = Sheet::new(&text)?;
         self.writer = RowWriter(preset.unwrap_or(sheet.preset(bytes.starts_with("\u{feff}".as_bytes()))));
         // Columns that only the file has stay, ahead of the two that end every row.
-        let (ours, last_two) = (&self.header.names, self.header.names.len().saturating_sub(2));
-        let others = sheet.header.names.iter().filter(|name| !ours.contains(*name));
+        let (ours, last_two) = (self.header.names(), self.header.names().len().saturating_sub(2));
+        let others = sheet.header.names().iter().filter(|name| !ours.contains(*name));
         self.header = Header::new(ours.iter().take(last_two).chain(others).chain(ours.iter().skip(last_two)));
         for row in sheet.rows() {
             let row = row?.under(&self.header);

@@ -1,8 +1,7 @@
 //! Reads results back, in any of the presets and as spreadsheets save them.
 
 use super::cells::{is_plain_number, unquoted};
-use super::columns::{TEXT, is_own_column};
-use super::{Header, Preset, Row, Status};
+use super::{Column, ColumnKind, FileKind, Header, PointId, Preset, Row, Status};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use std::path::Path;
@@ -106,8 +105,10 @@ impl<'a> Sheet<'a> {
         let is_recased = !headings.iter().any(|cell| cell.trim() == "device");
         let heading = |cell: &str| {
             let (written, lowered) = (unquoted(cell.trim()), cell.trim().to_lowercase());
-            let is_known =
-                || is_own_column(&lowered) || text.get(body_start..).is_some_and(|body| body.contains(&lowered));
+            let is_known = || {
+                FileKind::Results.column_named(&lowered).is_some()
+                    || text.get(body_start..).is_some_and(|body| body.contains(&lowered))
+            };
             if is_recased && is_known() { lowered } else { written.into() }
         };
         let is_padded = headings.iter().any(|cell| cell.starts_with(' '));
@@ -115,26 +116,16 @@ impl<'a> Sheet<'a> {
             headings.iter().map(heading).enumerate().filter(|(_, name)| !name.is_empty()).collect();
         let header = Header::new(named.iter().map(|(_, name)| name));
         if let Some((_, (_, name))) =
-            named.iter().enumerate().find(|(position, (_, name))| header.names.get_index_of(name) != Some(*position))
+            named.iter().enumerate().find(|(position, (_, name))| header.names().get_index_of(name) != Some(*position))
         {
             return Err(Error::invalid(format!("two columns are called `{name}`")).help("rename or remove one"));
         }
-        let content = |(column, (position, name)): (usize, &(usize, String))| {
-            let bare = name.trim_start_matches("result.");
-            let is_own = is_own_column(bare) && header.own(bare) == Some(column);
-            let is_text = TEXT.split(' ').any(|text| text == bare) && header.own(bare) == Some(column);
-            (
-                *position,
-                if is_text {
-                    Content::Text
-                } else if is_own {
-                    Content::Number
-                } else {
-                    Content::Either
-                },
-            )
+        let content = |(position, name): &(usize, String)| match header.column_under(name).map(Column::kind) {
+            Some(ColumnKind::Text) => (*position, Content::Text),
+            Some(_) => (*position, Content::Number),
+            None => (*position, Content::Either),
         };
-        let columns = named.iter().enumerate().map(content).collect();
+        let columns = named.iter().map(content).collect();
         let (before, body) = text.split_at_checked(body_start).ok_or_else(no_header)?;
         let first_line = before.matches('\n').count() as u64;
         let mut sheet = Self {
@@ -168,10 +159,10 @@ impl<'a> Sheet<'a> {
             last = Some(record);
         }
         // Every row that the runner writes ends in a whole `point_id`.
-        let ends_in_id = self.header.names.last().is_some_and(|name| name == "point_id");
+        let ends_in_id = self.header.names().last().is_some_and(|name| name == "point_id");
         let is_short = |record: &csv::StringRecord| {
             record.len() < width
-                || (ends_in_id && record.iter().next_back().is_some_and(|id| id.len() < super::POINT_ID_LENGTH))
+                || (ends_in_id && record.iter().next_back().is_some_and(|id| id.len() < PointId::LENGTH))
         };
         let in_quotes = |record: &csv::StringRecord| {
             self.body.as_bytes()[offset_of(record)..].iter().filter(|byte| **byte == b'"').count() % 2 == 1
@@ -223,7 +214,7 @@ impl<'a> Sheet<'a> {
 
     fn row(&self, record: &csv::StringRecord) -> Result<Option<Row>> {
         let of = |name: &str| {
-            self.header.names.get_index_of(name).map(|column| record.get(self.columns[column].0).unwrap_or("").trim())
+            self.header.names().get_index_of(name).map(|column| record.get(self.columns[column].0).unwrap_or("").trim())
         };
         // Empty rows, totals and remarks have no device or no status; a pasted header repeats the headings.
         if matches!(of("device"), Some("" | "device"))
@@ -234,7 +225,7 @@ impl<'a> Sheet<'a> {
             return Ok(None);
         }
         let mut cells = Vec::with_capacity(self.columns.len());
-        for (name, (position, content)) in self.header.names.iter().zip(&self.columns) {
+        for (name, (position, content)) in self.header.names().iter().zip(&self.columns) {
             cells.push(
                 self.cell(record.get(*position).unwrap_or(""), *content)
                     .map_err(|error| error.context(format_args!("column `{name}`")))?,
@@ -242,18 +233,19 @@ impl<'a> Sheet<'a> {
         }
         let mut row = Row { header: self.header.clone(), cells };
         if let Some(status) = of("status") {
-            row.set("status", Status::named(status).ok_or_else(|| format!("`{status}` is not a status"))?.name());
+            row.set(Column::Status, status.parse::<Status>().map_err(|_| format!("`{status}` is not a status"))?);
             for needed in ["experiment", "axes", "time_ms"] {
                 of(needed)
                     .ok_or_else(|| Error::invalid(format!("the column `{needed}` is missing")).help("restore it"))?;
             }
         }
-        if let Some((axis, _)) = row.axes().find(|(axis, _)| !self.header.names.contains(*axis)) {
+        if let Some((axis, _)) = row.axes().find(|(axis, _)| !self.header.names().contains(*axis)) {
             return Err(Error::invalid(format!("the column of the axis `{axis}` is missing")).help("restore it"));
         }
-        let (low, high) = row.relative_interval();
-        if row.is_ok() && (row.number("time_ms").is_none_or(|time| time <= 0.0) || low > 100.0 || high < 0.01) {
-            let error = Error::invalid(format!("`time_ms` is `{}`, which does not fit the row", row.get("time_ms")));
+        let super::Interval { low, high } = row.relative_interval();
+        if row.is_ok() && (row.number(Column::TimeMs).is_none_or(|time| time <= 0.0) || low > 100.0 || high < 0.01) {
+            let error =
+                Error::invalid(format!("`time_ms` is `{}`, which does not fit the row", row.text(Column::TimeMs)));
             return Err(error.help("a spreadsheet may have rounded it, or read it in another locale: use the original, or `--csv excel-eu`"));
         }
         Ok(Some(row))

@@ -1,95 +1,43 @@
-//! One point on one device. Cells are text in one form, whatever the file's: numbers are plain decimals.
+//! One line of a file. Its cells are text in one form, whatever the file's: numbers are plain decimals.
 
-use crate::support::error::Kind;
+use super::cells::canonical;
+use super::columns::Column;
+use super::header::{Header, MOVED_ASIDE};
+use super::status::Status;
+use super::value::{Cell, Cells, Sizing};
 use crate::support::text::joined;
-use indexmap::IndexSet;
-use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Status {
-    #[default]
-    Ok,
-    Suspect,
-    Wrong,
-    Skipped,
-    CompileError,
-    Timeout,
-    Crashed,
-    Error,
-}
-
-impl Status {
-    const ALL: [(Self, &str); 8] = [
-        (Self::Ok, "ok"),
-        (Self::Suspect, "suspect"),
-        (Self::Wrong, "wrong"),
-        (Self::Skipped, "skipped"),
-        (Self::CompileError, "compile_error"),
-        (Self::Timeout, "timeout"),
-        (Self::Crashed, "crashed"),
-        (Self::Error, "error"),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|(_, known)| name.eq_ignore_ascii_case(known)).map(|(status, _)| status)
-    }
-
-    pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Ok | Self::Suspect | Self::Skipped)
-    }
-}
-
-impl From<Kind> for Status {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Unsupported => Self::Skipped,
-            Kind::Compile => Self::CompileError,
-            Kind::Timeout => Self::Timeout,
-            Kind::DeviceLost => Self::Crashed,
-            Kind::Invalid | Kind::Runtime | Kind::Host | Kind::Disturbed | Kind::Interrupted | Kind::ClosedPipe => {
-                Self::Error
-            }
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Header {
-    pub names: Arc<IndexSet<String>>,
-    /// Whether any of the runner's columns is written as `result.NAME`.
-    has_renamed: bool,
-}
-
-impl Header {
-    pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let names: IndexSet<String> = names.into_iter().map(Into::into).collect();
-        Self { has_renamed: names.iter().any(|name| name.starts_with("result.")), names: Arc::new(names) }
-    }
-
-    /// Where the runner's own column `name` is.
-    pub fn own(&self, name: &str) -> Option<usize> {
-        self.has_renamed
-            .then(|| self.names.get_index_of(&format!("result.{name}")))
-            .flatten()
-            .or_else(|| self.names.get_index_of(name))
-    }
-
-    pub fn empty_row(&self) -> Row {
-        Row { header: self.clone(), cells: vec![String::new(); self.names.len()] }
-    }
-}
-
+/// One point on one device, or one of its samples or source lines.
+///
+/// The runner's own cells are reached by [`Column`], and the user's axes and metrics by their heading.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub header: Header,
     pub cells: Vec<String>,
 }
 
+/// An experiment and the values of its axes, in a form that neither their order nor a spreadsheet changes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PointKey {
+    experiment: String,
+    axes: Vec<(String, String)>,
+}
+
+/// A point on a device. A file of results has one row for each.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RowKey {
+    pub device: String,
+    pub point: PointKey,
+}
+
+/// The two ends of a 95% interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// Axes and their cells as `size=64 tile=8`.
 pub fn describe_axes<N: AsRef<str>, V: AsRef<str>>(axes: impl IntoIterator<Item = (N, V)>) -> String {
     let text = joined(axes.into_iter().map(|(name, value)| format!("{}={}", name.as_ref(), value.as_ref())), " ");
     if text.is_empty() { "the only point".into() } else { text }
@@ -100,83 +48,118 @@ fn finite(cell: &str) -> Option<f64> {
 }
 
 impl Row {
+    pub fn empty(header: &Header) -> Self {
+        Self { header: header.clone(), cells: vec![String::new(); header.names().len()] }
+    }
+
+    /// Empty if the file lacks the column.
+    pub fn text(&self, column: Column) -> &str {
+        self.header.position(column).map_or("", |position| &self.cells[position])
+    }
+
+    pub fn number(&self, column: Column) -> Option<f64> {
+        finite(self.text(column))
+    }
+
+    /// Does nothing in a file that lacks the column, as `peak`'s lacks most.
+    pub fn set(&mut self, column: Column, value: impl Into<Cell>) {
+        if let Some(position) = self.header.position(column) {
+            self.cells[position] = value.into().spelt_as(column.kind());
+        }
+    }
+
+    pub fn set_all(&mut self, cells: &Cells) {
+        for (column, cell) in cells.iter() {
+            self.set(column, cell.clone());
+        }
+    }
+
     /// The cell under exactly this heading; empty if there is none.
-    pub fn get(&self, column: &str) -> &str {
-        self.header.names.get_index_of(column).map_or("", |position| &self.cells[position])
+    pub fn text_under(&self, heading: &str) -> &str {
+        self.header.names().get_index_of(heading).map_or("", |position| &self.cells[position])
     }
 
-    /// The cell of one of the runner's own columns, even if an axis or a metric took its name.
-    pub fn own(&self, column: &str) -> &str {
-        self.header.own(column).map_or("", |position| &self.cells[position])
+    pub fn number_under(&self, heading: &str) -> Option<f64> {
+        finite(self.text_under(heading))
     }
 
-    pub fn number(&self, column: &str) -> Option<f64> {
-        finite(self.get(column))
-    }
-
-    pub fn own_number(&self, column: &str) -> Option<f64> {
-        finite(self.own(column))
-    }
-
-    pub fn set(&mut self, column: &str, cell: impl Into<String>) {
-        if let Some(position) = self.header.names.get_index_of(column) {
-            self.cells[position] = cell.into();
+    pub fn set_under(&mut self, heading: &str, text: impl Into<String>) {
+        if let Some(position) = self.header.names().get_index_of(heading) {
+            self.cells[position] = text.into();
         }
     }
 
-    pub fn set_own(&mut self, column: &str, cell: impl Into<String>) {
-        if let Some(position) = self.header.own(column) {
-            self.cells[position] = cell.into();
-        }
+    pub fn set_pass_time(&mut self, pass: &str, milliseconds: f64) {
+        let moved_aside = format!("{MOVED_ASIDE}{pass}_ms");
+        let heading = if self.header.names().contains(&moved_aside) { moved_aside } else { format!("{pass}_ms") };
+        self.set_under(&heading, Cell::from(milliseconds).spelt());
     }
 
     pub fn add_note(&mut self, note: &str) {
-        let notes = joined([self.get("notes"), note].into_iter().filter(|note| !note.is_empty()), "; ");
-        self.set("notes", notes);
+        match self.text(Column::Notes) {
+            "" => self.set(Column::Notes, note),
+            notes if notes.contains(note) => {}
+            notes => self.set(Column::Notes, format!("{notes}; {note}")),
+        }
     }
 
     pub fn status(&self) -> Status {
-        Status::named(self.get("status")).unwrap_or(Status::Error)
+        self.text(Column::Status).parse().unwrap_or(Status::Error)
     }
 
     pub fn is_ok(&self) -> bool {
         self.status() == Status::Ok
     }
 
+    pub fn is_sized_automatically(&self) -> bool {
+        self.text(Column::Sizing).parse() == Ok(Sizing::Auto)
+    }
+
+    /// The heading and the cell of each axis.
     pub fn axes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.get("axes").split_whitespace().map(|name| (name, self.get(name)))
+        self.text(Column::Axes).split_whitespace().map(|name| (name, self.text_under(name)))
     }
 
     pub fn describe(&self) -> String {
         describe_axes(self.axes())
     }
 
-    /// The experiment and the axes, in a form that neither their order nor a spreadsheet changes.
-    pub fn point_key(&self) -> String {
-        let mut axes: Vec<_> =
-            self.axes().map(|(name, cell)| format!("{name}\0{}", super::cells::canonical(cell))).collect();
+    pub fn point_key(&self) -> PointKey {
+        let mut axes: Vec<_> = self.axes().map(|(name, cell)| (name.to_owned(), canonical(cell))).collect();
         axes.sort();
-        format!("{}\0{}", self.get("experiment"), axes.join("\0"))
+        PointKey { experiment: self.text(Column::Experiment).into(), axes }
     }
 
-    pub fn key(&self) -> String {
-        format!("{}\0{}", self.get("device"), self.point_key())
+    pub fn key(&self) -> RowKey {
+        RowKey { device: self.text(Column::Device).into(), point: self.point_key() }
     }
 
     /// What times are divided by before they are compared: the invocations under `groups = "auto"`, else 1.
     pub fn time_divisor(&self) -> f64 {
-        self.own_number("invocations").filter(|_| self.own("sizing") == "auto").unwrap_or(1.0)
+        if self.is_sized_automatically() { self.number(Column::Invocations).unwrap_or(1.0) } else { 1.0 }
     }
 
     /// The median's interval, as shares of the median.
-    pub fn relative_interval(&self) -> (f64, f64) {
-        let share =
-            |column| self.own_number(column).zip(self.number("time_ms")).map_or(1.0, |(bound, time)| bound / time);
-        (share("time_low_ms"), share("time_high_ms"))
+    pub fn relative_interval(&self) -> Interval {
+        let share = |bound| Some(self.number(bound)? / self.number(Column::TimeMs)?);
+        Interval { low: share(Column::TimeLowMs).unwrap_or(1.0), high: share(Column::TimeHighMs).unwrap_or(1.0) }
     }
 
-    /// The same cells under another header.
+    /// The same cells under another header. The runner's own follow their column, wherever it has moved.
     pub fn under(&self, header: &Header) -> Self {
-        Self { header: header.clone(), cells: header.names.iter().map(|name| self.get(name).to_owned()).collect() }
+        let mut moved = Self::empty(header);
+        for (heading, cell) in self.header.names().iter().zip(&self.cells) {
+            if cell.is_empty() {
+                continue;
+            }
+            let may_have_moved =
+                heading.starts_with(MOVED_ASIDE) || header.names().contains(&format!("{MOVED_ASIDE}{heading}"));
+            let own = if may_have_moved { self.header.column_under(heading) } else { None };
+            match own {
+                Some(column) => moved.set(column, cell.as_str()),
+                None => moved.set_under(heading, cell),
+            }
+        }
+        moved
     }
 }

@@ -47,10 +47,11 @@ fn what_spreadsheets_save_reads_the_same() {
     ] {
         let rows = parse(saved).unwrap();
         assert_eq!(
-            (rows.len(), rows[0].key(), rows[0].number("time_ms")),
-            (1, "gpu\0e\0n\x001024".into(), Some(0.0015)),
+            (rows.len(), rows[0].describe(), rows[0].number(Column::TimeMs)),
+            (1, "n=1024".into(), Some(0.0015)),
             "{saved}"
         );
+        assert_eq!([rows[0].text(Column::Device), rows[0].text(Column::Experiment)], ["gpu", "e"]);
     }
 }
 

@@ -1,4 +1,5 @@
 use super::*;
+use crate::results::Column;
 use std::collections::HashMap;
 
 const SEEDS: u64 = 10;
@@ -21,7 +22,7 @@ fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/results/examples/matmul_exhaustive.csv");
     let (rows, _) = crate::results::read(path.as_ref()).unwrap();
     let axes: Vec<IndexSet<&str>> =
-        rows[0].axes().map(|(name, _)| rows.iter().map(|row| row.get(name)).collect()).collect();
+        rows[0].axes().map(|(name, _)| rows.iter().map(|row| row.text_under(name)).collect()).collect();
     let ordered: Vec<Vec<&str>> =
         axes.into_iter().map(|values| values.sorted_by(|a, b| (a.len(), a).cmp(&(b.len(), b))).collect()).collect();
     let index_of = |row: &crate::results::Row| {
@@ -30,7 +31,8 @@ fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
             .zip(&ordered)
             .fold(0, |index, ((_, cell), values)| index * values.len() as u64 + position(cell, values))
     };
-    let costs: HashMap<u64, f64> = rows.iter().map(|row| (index_of(row), row.number("time_ms").unwrap())).collect();
+    let costs: HashMap<u64, f64> =
+        rows.iter().map(|row| (index_of(row), row.number(Column::TimeMs).unwrap())).collect();
     let (shape, best): (Vec<u64>, f64) =
         (ordered.iter().map(|values| values.len() as u64).collect(), costs.values().copied().fold(f64::MAX, f64::min));
     let (found, random): (Vec<f64>, Vec<f64>) = (0..SEEDS).map(|seed| replay(&shape, &costs, seed)).unzip();

@@ -4,11 +4,11 @@ use crate::cli::terminal;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Point, Space, WorkKind};
 use crate::protocol::Outcome;
-use crate::results::{AUDIT, Columns, Destination, Header, MIX, Output, ROOF, Row, Status};
+use crate::results::Column;
+use crate::results::{Cell, Destination, FileKind, Header, Layout, Output, PointId, Presence, Row, Status};
 use crate::support::error::{Error, Result};
 use crate::support::files;
-use crate::support::text::{decimal, joined};
-use crate::worker::RATES;
+use crate::support::text::joined;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use strum::IntoEnumIterator;
@@ -16,20 +16,22 @@ use strum::IntoEnumIterator;
 /// The most rows that wait while every point so far is invalid.
 const MOST_HELD: usize = 1000;
 
-pub fn columns<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -> Columns {
-    let mut columns = Columns::default();
+pub fn columns<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -> Layout {
+    let mut columns = Layout::default();
     for space in spaces {
         let experiment = &space.experiment;
         columns.axes.extend(space.point(0).cells().into_iter().map(|(name, _)| name));
         columns.metrics.extend(experiment.metrics.iter().map(|(name, _)| name.clone()));
         columns.passes.extend(experiment.pass_columns());
-        columns.optional.extend((!experiment.plot.is_empty()).then_some("plot"));
+        columns.conditions.extend((!experiment.plot.is_empty()).then_some(Presence::IfPlot));
         for kind in WorkKind::iter().filter(|kind| experiment.passes.iter().any(|pass| pass.work[*kind].is_some())) {
-            columns.optional.extend([kind.key(), RATES[kind as usize]]);
-            columns.optional.extend(ROOF.into_iter().filter(|_| !Ceilings::load(&space.device).is_empty()));
+            columns.conditions.insert(kind.amount_column().definition().presence);
+            columns
+                .conditions
+                .extend([Presence::IfRoof].into_iter().filter(|_| !Ceilings::load(&space.device).is_empty()));
         }
     }
-    columns.optional.extend([&ROOF[..], &AUDIT, &MIX].concat().into_iter().filter(|_| is_audit));
+    columns.conditions.extend([Presence::IfRoof, Presence::IfAudit].into_iter().filter(|_| is_audit));
     columns
 }
 
@@ -48,21 +50,21 @@ impl Origin {
     /// A row that says which point it is, and nothing of how it went.
     pub fn row(&self, header: &Header, point: &Point) -> Row {
         let (experiment, device, cells) = (&point.space.experiment, &point.space.device, point.cells());
-        let mut row = header.empty_row();
-        row.set("axes", joined(cells.iter().map(|(name, _)| name), " "));
-        cells.into_iter().for_each(|(name, cell)| row.set(&name, cell));
+        let mut row = Row::empty(header);
+        row.set(Column::Axes, joined(cells.iter().map(|(name, _)| name), " "));
+        cells.into_iter().for_each(|(name, cell)| row.set_under(&name, cell));
         for (column, cell) in [
-            ("experiment", experiment.name.as_str()),
-            ("device", &device.name),
-            ("device_type", device.kind.name()),
-            ("device_uuid", &device.uuid),
-            ("driver", &device.driver),
-            ("host", &self.host),
-            ("runner_version", env!("CARGO_PKG_VERSION")),
-            ("started_at", &self.started_at),
-            ("plot", &experiment.plot),
+            (Column::Experiment, experiment.name.as_str()),
+            (Column::Device, &device.name),
+            (Column::DeviceType, device.kind.name()),
+            (Column::DeviceUuid, &device.uuid),
+            (Column::Driver, &device.driver),
+            (Column::Host, &self.host),
+            (Column::RunnerVersion, env!("CARGO_PKG_VERSION")),
+            (Column::StartedAt, &self.started_at),
+            (Column::Plot, &experiment.plot),
         ] {
-            row.set_own(column, cell);
+            row.set(column, cell);
         }
         row
     }
@@ -70,12 +72,13 @@ impl Origin {
 
 impl Outcome {
     pub fn fill(&self, row: &mut Row) {
-        row.set("status", self.status.name());
-        row.set("reason", joined(self.reason.lines(), " "));
-        row.set("notes", self.notes.join("; "));
-        row.set("point_id", &self.id);
-        self.cells.iter().for_each(|(column, cell)| row.set_own(column, cell));
-        self.metrics.iter().for_each(|(column, cell)| row.set(column, cell));
+        row.set(Column::Status, self.status.name());
+        row.set(Column::Reason, joined(self.reason.lines(), " "));
+        row.set(Column::Notes, self.notes.join("; "));
+        row.set(Column::PointId, self.id.as_ref().map_or(PointId::TRY_AGAIN, PointId::as_str));
+        row.set_all(&self.cells);
+        self.pass_ms.iter().for_each(|(pass, time)| row.set_pass_time(pass, *time));
+        self.metrics.iter().for_each(|(column, cell)| row.set_under(column, cell.spelt()));
     }
 }
 
@@ -99,25 +102,17 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn open(destination: &Destination, columns: &Columns, extras: &Extras) -> Result<Self> {
-        let extra = |path: &Option<PathBuf>, own: &[&str]| {
-            let renamed = own
-                .iter()
-                .map(|name| if columns.axes.contains(*name) { format!("result.{name}") } else { name.to_string() });
-            let names = ["experiment", "device"]
-                .map(String::from)
-                .into_iter()
-                .chain(columns.axes.iter().cloned())
-                .chain(renamed);
-            let header = Header::new(names.chain(["axes", "point_id"].map(String::from)));
+    pub fn open(destination: &Destination, columns: &Layout, extras: &Extras) -> Result<Self> {
+        let extra = |path: &Option<PathBuf>, kind| {
+            let header = columns.header(kind);
             path.clone()
                 .map(|path| Output::open(&Destination { path, resume: false, ..*destination }, header))
                 .transpose()
         };
         let ledger = Self {
-            output: Output::open(destination, columns.header())?,
-            samples: extra(&extras.samples, &["sample", "time_ms"])?,
-            lines: extra(&extras.lines, &["file", "line", "executions", "lane_use_pct", "work_pct", "source"])?,
+            output: Output::open(destination, columns.header(FileKind::Results))?,
+            samples: extra(&extras.samples, FileKind::Samples)?,
+            lines: extra(&extras.lines, FileKind::Lines)?,
             origin: Origin::now(),
             sources: HashMap::new(),
             held: Some(Vec::new()),
@@ -132,8 +127,8 @@ impl Ledger {
 
     pub fn blank(&self, point: &Point, number: u64, count: u64) -> Row {
         let mut row = self.origin.row(&self.output.header, point);
-        row.set_own("point_number", number.to_string());
-        row.set_own("point_count", count.to_string());
+        row.set(Column::PointNumber, number.to_string());
+        row.set(Column::PointCount, count.to_string());
         row
     }
 
@@ -193,35 +188,27 @@ impl Ledger {
     }
 
     fn write_extras(&mut self, row: &Row, outcome: &Outcome) -> Result<()> {
-        let write = |output: &mut Output, cells: &[(&str, String)]| {
-            let mut extra = row.under(&output.header);
-            cells.iter().for_each(|(column, cell)| extra.set_own(column, cell));
-            output.push(&extra)
-        };
         if let Some(output) = &mut self.samples {
-            (1..).zip(&outcome.samples).try_for_each(|(number, time): (u64, _)| {
-                write(output, &[("sample", number.to_string()), ("time_ms", decimal(*time, 9))])
-            })?;
+            for (number, time) in (1u64..).zip(&outcome.samples) {
+                let mut sample = row.under(&output.header);
+                sample.set(Column::Sample, number);
+                sample.set(Column::SampleTimeMs, *time);
+                output.push(&sample)?;
+            }
         }
         let Some(output) = &mut self.lines else { return Ok(()) };
-        for line in &outcome.lines {
-            let read = || {
-                files::read_text(Path::new(&line.file), 64 << 20)
-                    .unwrap_or_default()
-                    .lines()
-                    .map(String::from)
-                    .collect()
-            };
-            let source =
-                self.sources.entry(line.file.clone()).or_insert_with(read).get((line.line as usize).wrapping_sub(1));
-            let numbers =
-                [("executions", line.executions), ("lane_use_pct", line.lane_use_pct), ("work_pct", line.work_pct)];
-            let texts = [
-                ("file", line.file.clone()),
-                ("line", line.line.to_string()),
-                ("source", source.map_or(String::new(), |text| text.chars().take(300).collect())),
-            ];
-            write(output, &[texts, numbers.map(|(column, number)| (column, decimal(number, 4)))].concat())?;
+        for cells in &outcome.lines {
+            let mut line = row.under(&output.header);
+            line.set_all(cells);
+            if let (Cell::Text(file), Cell::Integer(number)) = (cells.get(Column::File), cells.get(Column::Line)) {
+                let read = || {
+                    files::read_text(Path::new(file), 64 << 20).unwrap_or_default().lines().map(String::from).collect()
+                };
+                let source =
+                    self.sources.entry(file.clone()).or_insert_with(read).get((*number as usize).wrapping_sub(1));
+                line.set(Column::Source, source.map(|text| text.chars().take(300).collect::<String>()));
+            }
+            output.push(&line)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use crate::device::ceilings::Ceilings;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::expr::Names;
 use crate::protocol::{Effort, Options, Task};
+use crate::results::Column;
 use crate::results::{Header, Row, Status, describe_axes};
 use crate::supervisor::{Origin, Session, Workers, columns};
 use crate::support::error::{Result, unknown};
@@ -48,9 +49,7 @@ const NEAR: f64 = 0.03;
 const MOST_FINALISTS: usize = 2;
 
 pub fn header() -> Header {
-    let names = "device test value unit status reason notes point time_ms time_low_ms time_high_ms samples flops ops bytes \
-        invocations sizing clock_mhz experiment device_type device_uuid driver host runner_version started_at plot axes point_id";
-    Header::new(names.split(' '))
+    Header::of_peaks()
 }
 
 pub fn check_names(only: &[String]) -> Result<()> {
@@ -75,7 +74,7 @@ fn measure(session: &mut Session, candidates: &mut [Candidate], effort: &Effort,
         progress.step(&format!(
             "{test} {}: {}",
             row.describe(),
-            row.number("value").map_or_else(|| row.get("status").into(), readable)
+            row.number(Column::Value).map_or_else(|| row.text(Column::Status).into(), readable)
         ));
         Ok(())
     })
@@ -104,7 +103,7 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
         .collect();
     let (origin, mut candidates) = (Origin::now(), Vec::new());
     for (experiment, space) in spaces.iter().enumerate() {
-        let header = columns([space], false).header();
+        let header = columns([space], false).header(crate::results::FileKind::Results);
         for index in space.selected(None).flatten().map(|point| point.index) {
             let point = space.point(index);
             let [Some(Ok(test)), Some(Ok(unit))] =
@@ -113,7 +112,11 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
                 continue;
             };
             if is_wanted(&test) {
-                let goal = Goal { column: "value".into(), higher_is_better: unit != "us" };
+                let goal = Goal {
+                    heading: Column::Value.name().into(),
+                    own: Some(Column::Value),
+                    higher_is_better: unit != "us",
+                };
                 let position = units.get_index_of(&test).or(units.get_index_of("memory_read")).unwrap_or(units.len());
                 units.shift_insert(position, test.clone(), unit);
                 candidates.push(Candidate {
@@ -150,7 +153,7 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
             unit,
         );
         if row.is_ok() || row.status() == Status::Skipped {
-            ceilings.set(test, row.number("value"));
+            ceilings.set(test, row.number(Column::Value));
         }
         rows.push(row);
     }
@@ -171,7 +174,7 @@ fn choose_finalists(candidates: &[Candidate]) -> Vec<Candidate> {
     };
     let unmeasured = |Candidate { task, row, test, goal }: &Candidate| {
         let mut row = row.clone();
-        row.set("value", "");
+        row.set(Column::Value, "");
         Candidate { task: task.clone(), row, test: test.clone(), goal: goal.clone() }
     };
     candidates.iter().filter(is_finalist).map(unmeasured).collect()
@@ -185,25 +188,25 @@ fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
     let mut row = winner.map_or(blank, |winner| winner.under(&header()));
     match winner {
         Some(winner) if winner.is_ok() => row.set(
-            "point",
+            Column::Point,
             format!(
                 "{} {}",
-                winner.get("experiment"),
+                winner.text(Column::Experiment),
                 describe_axes(winner.axes().map(unlinked).filter(|(name, _)| *name != "test"))
             ),
         ),
-        Some(_) => row.set("value", ""),
+        Some(_) => row.set(Column::Value, ""),
         None => {
-            row.set("status", Status::Skipped.name());
-            row.set("reason", "the device lists no cooperative matrix of this type");
+            row.set(Column::Status, Status::Skipped.name());
+            row.set(Column::Reason, "the device lists no cooperative matrix of this type");
         }
     }
     for (column, cell) in [
-        ("experiment", "peak"),
-        ("test", test),
-        ("unit", unit),
-        ("axes", "test"),
-        ("plot", "x=test y=value facet=unit"),
+        (Column::Experiment, "peak"),
+        (Column::Test, test),
+        (Column::Unit, unit),
+        (Column::Axes, "test"),
+        (Column::Plot, "x=test y=value facet=unit"),
     ] {
         row.set(column, cell);
     }
@@ -212,13 +215,16 @@ fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
 
 pub fn summary(device: &Device, rows: &[Row]) -> String {
     let cells = |row: &Row| {
-        let value = row.number("value").map_or_else(|| row.get("status").into(), readable);
-        let remark =
-            if row.is_ok() { row.get("point").split_once(' ').map_or("", |(_, axes)| axes) } else { row.get("reason") };
+        let value = row.number(Column::Value).map_or_else(|| row.text(Column::Status).into(), readable);
+        let remark = if row.is_ok() {
+            row.text(Column::Point).split_once(' ').map_or("", |(_, axes)| axes)
+        } else {
+            row.text(Column::Reason)
+        };
         vec![
-            row.get("test").into(),
+            row.text(Column::Test).into(),
             value,
-            if row.is_ok() { row.get("unit") } else { "" }.into(),
+            if row.is_ok() { row.text(Column::Unit) } else { "" }.into(),
             remark.chars().take(110).collect(),
         ]
     };

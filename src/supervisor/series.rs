@@ -3,7 +3,8 @@
 use crate::experiment::{Point, Space};
 use crate::expr::{Names, Value};
 use crate::measure::scaling::{Step, stalled};
-use crate::results::{Row, Status, describe_axes};
+use crate::results::Column;
+use crate::results::{Row, RowKey, Status, describe_axes};
 use crate::support::stats::{fit_line, median};
 use crate::support::text::{duration, joined, printable};
 use indexmap::IndexMap;
@@ -12,15 +13,15 @@ use std::collections::HashSet;
 const MOST_FITS_SHOWN: usize = 16;
 /// Judging a series takes time with its length, so a longer one waits for the end.
 const LONGEST_JUDGED_AT_ONCE: usize = 64;
-const HOST_COSTS: [(&str, &str); 3] =
-    [("upload_ms", "upload"), ("overhead_ms", "submission and wait"), ("download_ms", "download")];
+const HOST_COSTS: [(Column, &str); 3] =
+    [(Column::UploadMs, "upload"), (Column::OverheadMs, "submission and wait"), (Column::DownloadMs, "download")];
 
 struct Entry {
     step: Step,
     median: f64,
     host_costs: [Option<f64>; 3],
     is_per_invocation: bool,
-    key: String,
+    key: RowKey,
     is_marked: bool,
 }
 
@@ -45,8 +46,8 @@ impl Series {
             "time does not grow with `{}`: the driver may cut loops short, or the compiler may fold the work; make each step depend on the last and use the result, or sweep further",
             self.name
         );
-        row.set("status", Status::Suspect.name());
-        row.set("reason", reason);
+        row.set(Column::Status, Status::Suspect.name());
+        row.set(Column::Reason, reason);
     }
 
     /// Takes a row in, and marks it if the rows before it show it to be suspect.
@@ -55,7 +56,7 @@ impl Series {
         let root = path.next().and_then(|name| point.get(name)?.ok());
         let amount = path.fold(root, |value, key| value?.field(key).ok().cloned()).as_ref().map(Value::number);
         let (true, Some(Ok(amount)), Some(time), Some(least)) =
-            (row.is_ok(), amount, row.number("time_ms"), row.own_number("time_min_ms"))
+            (row.is_ok(), amount, row.number(Column::TimeMs), row.number(Column::TimeMinMs))
         else {
             return;
         };
@@ -65,7 +66,7 @@ impl Series {
         let entries = self.all.entry(describe_axes(others)).or_default();
         let (divisor, position) = (row.time_divisor(), entries.partition_point(|entry| entry.step.amount <= amount));
         let step = Step { amount, time: least / divisor, is_clear_of_floor: least > 10.0 * floor_ms };
-        let host_costs = HOST_COSTS.map(|(column, _)| row.own_number(column));
+        let host_costs = HOST_COSTS.map(|(column, _)| row.number(column));
         entries.insert(
             position,
             Entry {
@@ -84,7 +85,7 @@ impl Series {
     }
 
     /// The keys of the rows that only the whole series shows to be suspect.
-    pub fn conclude(&mut self, is_whole_sweep: bool) -> HashSet<String> {
+    pub fn conclude(&mut self, is_whole_sweep: bool) -> HashSet<RowKey> {
         let largest = self.all.values().flatten().map(|entry| entry.step.amount).fold(f64::MIN, f64::max);
         let mut late = HashSet::new();
         for entries in self.all.values_mut() {

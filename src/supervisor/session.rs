@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::ExperimentFile;
 use crate::protocol::{Checked, Event, Options, Outcome, Request, Setup, Task};
-use crate::results::{Status, point_id};
+use crate::results::{PointId, Status};
 use crate::support::error::{Error, Kind, Result};
 use std::time::Duration;
 
@@ -93,7 +93,7 @@ enum Ending {
     /// Every task is done, or the worker left in good order.
     Orderly,
     /// The worker died, with the id of the point that was on the device.
-    Death { running: Option<String>, error: Error },
+    Death { running: Option<PointId>, error: Error },
 }
 
 impl Session {
@@ -137,7 +137,7 @@ impl Session {
         while next < tasks.len() {
             terminal::check_interrupt()?;
             if let Some(reason) = &self.given_up {
-                sink(next, Some(Outcome::failed(point_id(&[0; 16]), &Error::runtime(reason))))?;
+                sink(next, Some(Outcome::failed(None, &Error::runtime(reason))))?;
                 next += 1;
                 continue;
             }
@@ -148,7 +148,7 @@ impl Session {
             self.worker = None;
             if was_alone && next < end {
                 // A point that dies before it has an id gets one that no resumed run will match.
-                let outcome = Outcome::failed(running.unwrap_or(point_id(&[0; 16])), &error);
+                let outcome = Outcome::failed(running, &error);
                 self.count(&outcome);
                 sink(next, Some(outcome))?;
                 next += 1;

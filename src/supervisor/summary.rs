@@ -1,9 +1,9 @@
 //! What is said of one experiment on one device at the end. It keeps few rows, however many pass through.
 
-use crate::analysis::Goal;
-use crate::results::{Row, Status};
+use crate::analysis::{Goal, RATES};
+use crate::results::Column;
+use crate::results::{Row, Status, StatusCounts};
 use crate::support::text::{duration, joined, printable, readable, table};
-use std::collections::BTreeMap;
 
 const MOST_ROWS_SHOWN: usize = 12;
 const MOST_ROWS_KEPT: usize = 256;
@@ -11,7 +11,7 @@ const MOST_PROBLEMS_SHOWN: usize = 6;
 
 #[derive(Default)]
 pub struct Summary {
-    pub counts: BTreeMap<Status, u64>,
+    pub counts: StatusCounts,
     /// The best `ok` rows, with more than are shown in case some turn out suspect.
     kept: Vec<Row>,
     problems: Vec<(Status, String)>,
@@ -20,14 +20,13 @@ pub struct Summary {
 
 /// A row's result in a few words.
 pub fn outcome_text(row: &Row) -> String {
-    let rates = [("gflops", "GFLOPS"), ("gops", "GOPS"), ("gb_per_s", "GB/s")];
     let rates =
-        rates.into_iter().filter_map(|(column, unit)| Some(format!("{} {unit}", readable(row.own_number(column)?))));
-    let figures = row.number("time_ms").map(duration).into_iter().chain(rates);
+        RATES.into_iter().filter_map(|column| Some(format!("{} {}", readable(row.number(column)?), column.unit())));
+    let figures = row.number(Column::TimeMs).map(duration).into_iter().chain(rates);
     format!(
         "{}: {}",
         row.describe(),
-        joined((!row.is_ok()).then(|| row.get("status").to_owned()).into_iter().chain(figures), ", ")
+        joined((!row.is_ok()).then(|| row.text(Column::Status).to_owned()).into_iter().chain(figures), ", ")
     )
 }
 
@@ -38,11 +37,12 @@ impl Summary {
 
     pub fn add(&mut self, row: &Row) {
         let status = row.status();
-        *self.counts.entry(status).or_default() += 1;
+        self.counts.add(status);
         if status == Status::Ok {
             self.kept.push(row.clone());
-        } else if self.counts[&status] <= MOST_PROBLEMS_SHOWN as u64 / 2 {
-            self.problems.push((status, format!("{}: {}: {}", status.name(), row.describe(), row.get("reason"))));
+        } else if self.counts.of(status) <= MOST_PROBLEMS_SHOWN as u64 / 2 {
+            self.problems
+                .push((status, format!("{}: {}: {}", status.name(), row.describe(), row.text(Column::Reason))));
         }
         if self.kept.len() >= 2 * MOST_ROWS_KEPT {
             self.rank();
@@ -53,7 +53,7 @@ impl Summary {
     /// Counts a row again that was `ok` when it was added.
     pub fn demote(&mut self, row: &Row) {
         self.kept.retain(|kept| kept.key() != row.key());
-        self.counts.entry(Status::Ok).and_modify(|count| *count -= 1);
+        self.counts.remove(Status::Ok);
         self.add(row);
     }
 
@@ -62,24 +62,13 @@ impl Summary {
         self.kept.sort_by(|a, b| goal.order(a, b));
     }
 
-    pub fn count(&self, wanted: impl Fn(Status) -> bool) -> u64 {
-        self.counts.iter().filter(|(status, _)| wanted(**status)).map(|(_, count)| count).sum()
-    }
-
     /// The exit status is 1 if a point failed or nothing was measured.
     pub fn failed(all: &[Self], strict: bool) -> bool {
-        let count = |wanted: &dyn Fn(Status) -> bool| all.iter().map(|summary| summary.count(wanted)).sum::<u64>();
-        count(&|status| status.is_failure() || (strict && status == Status::Suspect)) > 0
-            || count(&|status| status <= Status::Suspect) == 0
-    }
-
-    pub fn tally(&self) -> String {
-        let counts = self
-            .counts
-            .iter()
-            .filter(|(_, count)| **count > 0)
-            .map(|(status, count)| format!("{} {}", readable(*count as f64), status.name()));
-        if self.counts.is_empty() { "no points".into() } else { joined(counts, ", ") }
+        let mut counts = StatusCounts::default();
+        all.iter().for_each(|summary| counts.add_all(&summary.counts));
+        counts.matching(Status::is_failure) > 0
+            || (strict && counts.of(Status::Suspect) > 0)
+            || counts.matching(Status::is_timed) == 0
     }
 
     /// The first rows of each status other than `ok`, with their reasons.
@@ -101,29 +90,27 @@ impl Summary {
         let shows_all = in_order.len() <= MOST_ROWS_SHOWN;
         let shown = if shows_all { &in_order } else { &self.kept[..MOST_ROWS_SHOWN - 2] };
         let own = [
-            "time_ms",
-            "gflops",
-            "gops",
-            "gb_per_s",
-            "upload_ms",
-            "download_ms",
-            "bound",
-            "roof_pct",
-            "lane_use_pct",
-            "occupancy_pct",
+            Column::TimeMs,
+            Column::Gflops,
+            Column::Gops,
+            Column::GbPerS,
+            Column::UploadMs,
+            Column::DownloadMs,
+            Column::Bound,
+            Column::RoofPct,
+            Column::LaneUsePct,
+            Column::OccupancyPct,
         ];
-        let own = own
-            .into_iter()
-            .filter_map(|column| best.header.names.get_index(best.header.own(column)?))
-            .map(String::as_str);
+        let own = own.into_iter().filter_map(|column| best.header.heading(column));
         let figures: Vec<&str> = own
             .chain(self.metrics.iter().map(String::as_str).take(4))
-            .filter(|column| shown.iter().any(|row| !row.get(column).is_empty()))
+            .filter(|column| shown.iter().any(|row| !row.text_under(column).is_empty()))
             .collect();
         let header: Vec<&str> = best.axes().map(|(name, _)| name).chain(figures.iter().copied()).collect();
         let cells = |row: &Row| {
-            let figures =
-                figures.iter().map(|column| row.number(column).map_or_else(|| row.get(column).into(), readable));
+            let figures = figures
+                .iter()
+                .map(|column| row.number_under(column).map_or_else(|| row.text_under(column).into(), readable));
             row.axes().map(|(_, cell)| cell.chars().take(40).collect()).chain(figures).collect()
         };
         let caption = if shows_all { String::new() } else { format!("the best {}:\n", shown.len()) };

@@ -7,6 +7,7 @@ use super::summary::{Summary, outcome_text};
 use crate::cli::terminal::{self, Progress};
 use crate::experiment::{Selected, Shard, Space};
 use crate::protocol::Task;
+use crate::results::Column;
 use crate::results::Row;
 use crate::support::error::{Kind, Result};
 use crate::support::text::printable;
@@ -69,7 +70,7 @@ pub fn sweep(sweep: &Sweep, session: &mut Session, ledger: &mut Ledger) -> Resul
     let Running { mut summary, series, verdicts, ledger, .. } = running;
     if !ledger.seems_invalid() {
         summary.warn();
-        let parts = [format!("\n{title}: {}", summary.tally())].into_iter().chain(summary.table());
+        let parts = [format!("\n{title}: {}", summary.counts)].into_iter().chain(summary.table());
         terminal::summarise(
             &parts.chain(series.iter().flat_map(Series::fits)).chain(verdicts).collect::<Vec<_>>().join("\n"),
         );
@@ -91,12 +92,12 @@ impl Running<'_> {
             }
             let task = |(index, blank): &(u64, Row)| Task {
                 index: *index,
-                known_id: self.ledger.earlier(blank).map(|row| row.get("point_id").into()),
+                known_id: self.ledger.earlier(blank).map(|row| row.text(Column::PointId).into()),
                 ..Task::default()
             };
             session.measure(&batch.iter().map(task).collect::<Vec<_>>(), &mut |position, outcome| {
                 let (index, blank) = batch[position].clone();
-                let floor_ms = outcome.as_ref().map_or(0.0, |outcome| outcome.floor_ms);
+                let floor_ms = outcome.as_ref().and_then(|outcome| outcome.floor_ms).unwrap_or(0.0);
                 let review = |row: &mut Row| {
                     self.series.iter_mut().for_each(|series| series.add(&space.point(index), row, floor_ms))
                 };
@@ -109,7 +110,7 @@ impl Running<'_> {
                     }
                     if self.witness.is_none()
                         && row.is_ok()
-                        && row.number("time_ms").is_some_and(|time| (20.0 * floor_ms..200.0).contains(&time))
+                        && row.number(Column::TimeMs).is_some_and(|time| (20.0 * floor_ms..200.0).contains(&time))
                     {
                         self.witness = Some((index, row.clone()));
                     }
@@ -153,13 +154,15 @@ impl Running<'_> {
                 "{} rows that were written as `ok` are suspect: time does not grow with `scales_with`",
                 late.len()
             ));
-            *self.summary.counts.entry(crate::results::Status::Suspect).or_default() += late.len() as u64;
-            self.summary.counts.entry(crate::results::Status::Ok).and_modify(|count| *count -= late.len() as u64);
+            for _ in &late {
+                self.summary.counts.remove(crate::results::Status::Ok);
+                self.summary.counts.add(crate::results::Status::Suspect);
+            }
         }
         output.amend(|row| {
-            if row.get("device") == space.device.name
-                && row.get("experiment") == space.experiment.name
-                && row.number("time_ms").is_some()
+            if row.text(Column::Device) == space.device.name
+                && row.text(Column::Experiment) == space.experiment.name
+                && row.number(Column::TimeMs).is_some()
             {
                 drift.iter().for_each(|drift| row.add_note(drift));
             }

@@ -4,6 +4,7 @@ use crate::analysis::Goal;
 use crate::cli::terminal::{self, Progress};
 use crate::experiment::Space;
 use crate::protocol::{Effort, Task};
+use crate::results::Column;
 use crate::results::Row;
 use crate::search::Search;
 use crate::supervisor::{Ledger, Session, Summary, outcome_text};
@@ -29,15 +30,12 @@ impl Tuning<'_> {
     /// A tuned row's `point_number` is its place in the whole space, so that a resumed search can find it again.
     fn blank(&self, ledger: &Ledger, index: u64) -> Row {
         let mut row = ledger.blank(&self.space.point(index), index + 1, 0);
-        row.set_own("point_count", "");
+        row.set(Column::PointCount, "");
         row
     }
 
     fn goal(&self, ledger: &Ledger, rows: &IndexMap<u64, Row>) -> Result<Goal> {
-        self.by.map_or_else(
-            || Ok(Goal::default_for(rows.values())),
-            |by| Goal::named(by, ledger.output.header.names.iter()),
-        )
+        self.by.map_or_else(|| Ok(Goal::default_for(rows.values())), |by| Goal::named(by, &ledger.output.header))
     }
 
     pub fn run(&self, session: &mut Session, ledger: &mut Ledger) -> Result<Summary> {
@@ -58,7 +56,7 @@ impl Tuning<'_> {
         let mut summary = Summary::default();
         rows.values().for_each(|row| summary.add(row));
         summary.warn();
-        terminal::summarise(&format!("\n{title}: {}", summary.tally()));
+        terminal::summarise(&format!("\n{title}: {}", summary.counts));
         let mut standing: Vec<_> =
             finalists.iter().map(|index| (*index, &rows[index])).filter(|(_, row)| row.is_ok()).collect();
         standing.sort_by(|a, b| goal.order(a.1, b.1));
@@ -99,23 +97,23 @@ impl Tuning<'_> {
             .output
             .earlier
             .iter()
-            .filter_map(|(key, row)| Some((key, (row.own_number("point_number")? as u64).checked_sub(1)?)));
-        let still_there = |(key, index): &(&String, u64)| {
+            .filter_map(|(key, row)| Some((key, (row.number(Column::PointNumber)? as u64).checked_sub(1)?)));
+        let still_there = |(key, index): &(&crate::results::RowKey, u64)| {
             *index < space.size() && is_valid(*index) && self.blank(ledger, *index).key() == **key
         };
         let mut batch: Vec<u64> = earlier.filter(still_there).map(|(_, index)| index).collect();
         let (mut rows, mut progress) = (IndexMap::new(), Progress::start(title, self.budget.max(batch.len()) as u64));
         loop {
             let goal = self.goal(ledger, &rows)?;
-            let effort = search.ranked().first().filter(|_| self.by.is_none_or(|by| by == goal.column)).map_or(
+            let effort = search.ranked().first().filter(|_| self.by.is_none_or(|by| by == goal.heading)).map_or(
                 Effort::Full,
                 |(_, cost)| Effort::UnlessWorse {
-                    column: goal.column.clone(),
+                    column: goal.own.unwrap_or(Column::Status),
                     value: if goal.higher_is_better { -cost / HOPELESS } else { cost * HOPELESS },
                 },
             );
             let blanks: Vec<Row> = batch.iter().map(|index| self.blank(ledger, *index)).collect();
-            let known_id = |blank| ledger.earlier(blank).map(|row| row.get("point_id").into());
+            let known_id = |blank| ledger.earlier(blank).map(|row| row.text(Column::PointId).into());
             let tasks: Vec<Task> = batch
                 .iter()
                 .zip(&blanks)

@@ -1,38 +1,20 @@
 //! Measures a batch of points in a worker: compiles them all in parallel, then times each alone.
 
-use super::prepare::{Prepared, Preparer, ReadyJob, Reference, blame_reference};
+use super::device_lock;
+use super::measurer::Measurer;
+use super::prepare::{Prepared, Preparer};
 use super::serve::send;
-use super::timing::RATES;
-use super::verify::{Check, named_buffers};
-use super::{device_lock, outputs};
-use crate::audit::{self, Counting, Findings, Profile};
-use crate::data::Contents;
-use crate::experiment::{DeclaredWork, Point};
-use crate::measure::{Baseline, Measurement, Telemetry, cautions, disbelief, size_automatically};
-use crate::plan::{self, Job, Settings};
-use crate::protocol::{Effort, Event, Outcome, Setup, Task};
-use crate::results::Status;
-use crate::support::digest::Digest;
+use crate::measure::Telemetry;
+use crate::protocol::{Event, Outcome, Setup, Task};
 use crate::support::error::{Error, Result};
-use crate::support::stats::Distribution;
-use crate::vulkan::{Gpu, Instance, LoadedJob, Pipelines, ResourcePool, exit_now, take_validation_messages};
+use crate::vulkan::{Gpu, Instance, exit_now, take_validation_messages};
 use rayon::prelude::*;
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 pub struct Engine {
     pub preparer: Preparer,
     gpu: OnceLock<Result<Arc<Gpu>>>,
     measurer: Option<Measurer>,
-}
-
-/// What is used only on the worker's main thread.
-struct Measurer {
-    pool: ResourcePool,
-    baseline: Baseline,
-    telemetry: Telemetry,
-    /// For each check, the last reference point's output.
-    references: Vec<Option<((Digest, String), Contents)>>,
 }
 
 impl Engine {
@@ -52,32 +34,30 @@ impl Engine {
             let telemetry = measurer.is_none().then(|| Telemetry::start(device));
             let gpu = gpu.get_or_init(|| Gpu::open(instance, device)).as_ref().map_err(Error::clone)?;
             if let Some(telemetry) = telemetry {
-                let baseline = Baseline::new(gpu, preparer.inputs.clone(), device.clone())?;
-                *measurer =
-                    Some(Measurer { pool: ResourcePool::new(gpu)?, baseline, telemetry, references: Vec::new() });
+                *measurer = Some(Measurer::new(gpu, preparer, telemetry)?);
             }
             let measurer = measurer.as_mut().ok_or_else(|| Error::runtime("the device is not open"))?;
             while !device.is_cpu() && !preparing.is_finished() {
-                measurer.baseline.keep_warm()?;
+                measurer.keep_warm()?;
             }
             Ok::<_, Error>((preparing.join().map_err(|_| Error::runtime("planning failed"))?, measurer))
         })?;
         for (task, Prepared { point, id, work }) in tasks.iter().zip(prepared) {
-            if task.known_id.as_ref() == Some(&id) {
+            if task.known_id.as_deref() == Some(id.as_str()) {
                 send(&Event::Finished(None));
                 continue;
             }
-            let mut outcome = Outcome { id: id.clone(), ..Outcome::default() };
             let measured = work.and_then(|work| {
                 send(&Event::Started(id.clone()));
-                measurer.measure(preparer, &point, &work, &task.effort, &mut outcome)
+                measurer.measure(preparer, &point, &id, &work, &task.effort)
             });
             let complaint = take_validation_messages()
                 .first()
                 .map(|message| Error::runtime(format!("validation layer: {message}")));
-            if let Some(error) = measured.err().or(complaint) {
-                outcome = Outcome::failed(id, &error);
-            }
+            let outcome = match (measured, complaint) {
+                (Err(error), _) | (_, Some(error)) => Outcome::failed(Some(id), &error),
+                (Ok(outcome), None) => Outcome { id: Some(id), ..outcome },
+            };
             send(&Event::Finished(Some(Box::new(outcome))));
             if gpu.get().is_some_and(|gpu| gpu.as_ref().is_ok_and(|gpu| gpu.is_stuck())) {
                 send(&Event::Retired);
@@ -97,7 +77,7 @@ fn prepare<'a>(preparer: &'a Preparer, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: 
         .par_iter_mut()
         .zip(tasks)
         .with_max_len(1)
-        .filter(|(point, task)| task.known_id.as_ref() != Some(&point.id))
+        .filter(|(point, task)| task.known_id.as_deref() != Some(point.id.as_str()))
         .for_each(|(point, _)| {
             send(&Event::Preparing);
             if let Ok(work) = &mut point.work
@@ -107,178 +87,4 @@ fn prepare<'a>(preparer: &'a Preparer, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: 
             }
         });
     prepared
-}
-
-/// Allocates a job's resources, and gives the point and the job their true addresses.
-fn allocate<'a, 'p>(
-    pool: &mut ResourcePool,
-    preparer: &Preparer,
-    point: &Point<'p>,
-    job: &'a Job,
-) -> Result<(Point<'p>, Cow<'a, Job>)> {
-    let point = point.with_addresses(pool.allocate(job)?);
-    let job = if point.space.experiment.uses_addresses {
-        Cow::Owned(plan::plan(&point, &preparer.inputs).job?)
-    } else {
-        Cow::Borrowed(job)
-    };
-    Ok((point, job))
-}
-
-fn adjusted(settings: Settings, effort: &Effort) -> Settings {
-    match effort {
-        Effort::Coarse => Settings { min_samples: 2, max_time_s: 0.0, auto_ms: settings.auto_ms.min(1.0), ..settings },
-        _ => settings,
-    }
-}
-
-/// The time of a run past which the point cannot matter to a search.
-fn hopeless_ms(effort: &Effort, job: &Job, auto: [u32; 3], work: DeclaredWork<f64>) -> f64 {
-    let Effort::UnlessWorse { column, value } = effort else { return f64::INFINITY };
-    let divisor =
-        job.timed_launches().next().filter(|_| job.is_auto()).map_or(1.0, |launch| launch.invocations(auto) as f64);
-    match RATES.iter().position(|rate| rate == column) {
-        Some(kind) => work.as_slice()[kind].map_or(f64::INFINITY, |amount| amount / value / 1e6),
-        None if column == "time_ms" => value * divisor,
-        None => f64::INFINITY,
-    }
-}
-
-impl Measurer {
-    fn reference_output(
-        &mut self,
-        preparer: &Preparer,
-        check: usize,
-        reference: &Reference,
-        pipelines: &Pipelines,
-    ) -> Result<Contents> {
-        let key = (reference.identity, reference.point.space.experiment.checks[check].resource.clone());
-        self.references.resize(self.references.len().max(check + 1), None);
-        if let Some((_, contents)) = self.references[check].as_ref().filter(|(known, _)| *known == key) {
-            return Ok(contents.clone());
-        }
-        let (_, job) = allocate(&mut self.pool, preparer, &reference.point, &reference.job)?;
-        let mut loaded = LoadedJob::new(&mut self.pool, &job, pipelines)?;
-        loaded.refresh()?;
-        loaded.run(1)?;
-        let contents = loaded.contents(job.position_of(&key.1))?;
-        self.references[check] = Some((key, contents.clone()));
-        Ok(contents)
-    }
-
-    fn measure(
-        &mut self,
-        preparer: &Preparer,
-        point: &Point,
-        work: &ReadyJob,
-        effort: &Effort,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let (experiment, device) = (&point.space.experiment, &*preparer.device);
-        let mut references = Vec::new();
-        for (check, reference) in work.references.iter().enumerate() {
-            let output = |reference| {
-                self.reference_output(preparer, check, reference, &work.pipelines)
-                    .map_err(|error| blame_reference(error, &reference.point))
-            };
-            references.push(reference.as_ref().map(output).transpose()?);
-        }
-        let (point, job) = allocate(&mut self.pool, preparer, point, &work.job)?;
-        let settings = adjusted(job.settings, effort);
-        let mut loaded = LoadedJob::new(&mut self.pool, &job, &work.pipelines)?;
-        loaded.refresh()?;
-        let mut first_run_ms = None;
-        if job.is_auto() {
-            self.baseline.warm_up()?;
-            first_run_ms = Some(size_automatically(&mut loaded, settings.auto_ms)?);
-            self.baseline.note_work();
-            loaded.refresh()?;
-        }
-        let auto = loaded.auto;
-        outcome.describe_job(&job, &work.pipelines, auto, device);
-
-        let check = |(written, reference)| Check::new(written, &point, &preparer.inputs, &mut loaded, reference);
-        let checks = experiment.checks.iter().zip(references).map(check).collect::<Result<Vec<_>>>()?;
-        let fresh_run_ms = loaded.run(1)?.host_ms;
-        self.baseline.note_run(fresh_run_ms);
-        preparer.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, &outcome.id, &mut loaded))?;
-        if let Some(fault) = first_fault(&checks, &mut loaded)? {
-            (outcome.status, outcome.reason) = (Status::Wrong, fault);
-            return Ok(());
-        }
-        let buffers = named_buffers(experiment.metrics.iter().map(|(_, metric)| metric), &mut loaded, |resource| {
-            resource.written
-        })?;
-
-        let amounts = plan::work(&point, &job, auto)?;
-        let declared = amounts.clone().map(|_, amount| amount?.number().ok());
-        let hopeless_ms = hopeless_ms(effort, &job, auto, declared);
-        let (samples, has_slowed) = self.baseline.sample_warm(&mut loaded, &settings, hopeless_ms)?;
-        let reading = self.telemetry.read();
-        outcome.time_transfers(&mut loaded)?;
-        drop(loaded);
-
-        let time = Distribution::of(samples.times()).ok_or_else(|| Error::runtime("no sample was taken"))?;
-        let measurement =
-            Measurement { job: &job, pipelines: &work.pipelines, auto, samples: &samples, time, work: declared };
-        outcome.describe_time(&measurement, &amounts, &point);
-        let others = [
-            ("first_run_ms", first_run_ms.or(Some(fresh_run_ms))),
-            ("clock_mhz", reading.clock_mhz),
-            ("power_w", reading.power_w),
-            ("temperature_c", reading.temperature_c),
-        ];
-        others.into_iter().for_each(|(column, value)| outcome.set_number(column, value));
-        outcome.floor_ms = self.baseline.floor_ms()?;
-        outcome.notes = cautions(&measurement, outcome.floor_ms);
-        outcome.notes.extend(has_slowed.then(|| "the device lowered its pace while it was timed".into()));
-        outcome.notes.extend(reading.throttled_by.map(|cause| format!("the device was throttled by {cause}")));
-        outcome.notes.extend((time.min > hopeless_ms).then(|| "dropped early, as clearly slower than the best".into()));
-        if let Some(reason) = disbelief(&measurement, device, &preparer.ceilings, &mut self.baseline)? {
-            (outcome.status, outcome.reason) = (Status::Suspect, reason);
-        }
-        if preparer.options.keep_samples {
-            outcome.samples = samples.times().to_vec();
-        }
-
-        let profile = work
-            .counting
-            .as_ref()
-            .map(|counting| self.count(counting.as_ref().map_err(Error::clone)?, &measurement, &checks));
-        let mut findings = match &profile {
-            Some(Ok(profile)) => audit::by_counts(&measurement, profile, outcome.floor_ms, device, &preparer.ceilings),
-            _ if outcome.status == Status::Ok => {
-                audit::by_declaration(&measurement, outcome.floor_ms, &preparer.ceilings)
-            }
-            _ => Findings::default(),
-        };
-        outcome.verdict = findings.verdict();
-        if let Some(Err(error)) = profile {
-            findings.notes.push(format!("timed, but not counted: {error}"));
-            outcome.verdict.extend(findings.notes.last().cloned());
-        }
-        findings.cells.into_iter().for_each(|(column, cell)| outcome.set(column, cell));
-        outcome.notes.extend(findings.notes);
-        outcome.lines = findings.lines;
-        outcome.compute_metrics(&point, buffers);
-        Ok(())
-    }
-
-    /// One untimed run of the instrumented copy, which must pass the same checks.
-    fn count(&mut self, counting: &Counting, measurement: &Measurement, checks: &[Check]) -> Result<Profile> {
-        let job = counting.apply(measurement.job);
-        self.pool.allocate(&job)?;
-        let mut loaded = LoadedJob::new(&mut self.pool, &job, measurement.pipelines)?;
-        loaded.auto = measurement.auto;
-        loaded.refresh()?;
-        loaded.run(1)?;
-        match first_fault(checks, &mut loaded)? {
-            Some(fault) => Err(Error::runtime(format!("the instrumented shader computes something else: {fault}"))),
-            None => counting.profile(&mut loaded),
-        }
-    }
-}
-
-fn first_fault(checks: &[Check], loaded: &mut LoadedJob) -> Result<Option<String>> {
-    checks.iter().find_map(|check| check.fault(loaded).transpose()).transpose()
 }

@@ -3,6 +3,7 @@
 mod check;
 mod device_lock;
 mod engine;
+mod measurer;
 mod outputs;
 mod prepare;
 mod serve;
@@ -10,4 +11,3 @@ mod timing;
 mod verify;
 
 pub use serve::{WORKER_ARGUMENT, serve};
-pub use timing::RATES;

@@ -19,7 +19,7 @@ fn stem(point: &Point, id: &str) -> String {
 }
 
 pub fn emit(folder: &Path, prepared: &Prepared, rejected: Option<&Request>, compiler: &Compiler) -> Result<()> {
-    let stem = stem(&prepared.point, &prepared.id);
+    let stem = stem(&prepared.point, prepared.id.as_str());
     let write_source = |request: &Request, name: &str| match (request.source.language, request.options.stage) {
         (Language::SpirV, _) => Ok(()),
         (language, stage) => {

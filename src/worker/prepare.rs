@@ -7,7 +7,7 @@ use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
 use crate::plan::{Inputs, Job, plan};
 use crate::protocol::{Options, Setup, Task};
-use crate::results::point_id;
+use crate::results::PointId;
 use crate::shader::{Compiler, Stage};
 use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::Digest;
@@ -43,7 +43,7 @@ pub struct ReadyJob<'a> {
 
 pub struct Prepared<'a> {
     pub point: Point<'a>,
-    pub id: String,
+    pub id: PointId,
     pub work: Result<ReadyJob<'a>>,
 }
 
@@ -84,7 +84,7 @@ impl Preparer {
             let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
             Ok(ReadyJob { job, references, counting, pipelines: Pipelines::new() })
         });
-        let mut prepared = Prepared { id: point_id(&stable_digest(&identities)), point, work };
+        let mut prepared = Prepared { id: PointId::of(&stable_digest(&identities)), point, work };
         if let Some(folder) = &self.options.emit
             && let Err(error) = outputs::emit(folder, &prepared, planned.rejected.as_ref(), &self.inputs.compiler)
         {

@@ -1,0 +1,123 @@
+//! The headings of one file: the runner's own columns, with the user's among them.
+
+use super::columns::{Column, FileKind, PEAK_COLUMNS, Presence};
+use enum_map::EnumMap;
+use indexmap::IndexSet;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+/// Leads the heading of one of the runner's columns whose name an axis or a metric has taken.
+pub const MOVED_ASIDE: &str = "result.";
+
+/// A file's headings in order. Its rows share it, so a clone is cheap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header(Arc<Headings>);
+
+#[derive(Debug, PartialEq)]
+struct Headings {
+    names: IndexSet<String>,
+    positions: EnumMap<Column, Option<usize>>,
+}
+
+impl Header {
+    pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let names: IndexSet<String> = names.into_iter().map(Into::into).collect();
+        let positions = EnumMap::from_fn(|column: Column| {
+            let moved_aside = names.get_index_of(&format!("{MOVED_ASIDE}{}", column.name()));
+            moved_aside.or(names.get_index_of(column.name()))
+        });
+        Self(Arc::new(Headings { names, positions }))
+    }
+
+    pub fn of_peaks() -> Self {
+        Self::new(PEAK_COLUMNS.iter().map(|column| column.name()))
+    }
+
+    pub fn names(&self) -> &IndexSet<String> {
+        &self.0.names
+    }
+
+    /// Where one of the runner's columns is, even if it has moved aside.
+    pub fn position(&self, column: Column) -> Option<usize> {
+        self.0.positions[column]
+    }
+
+    pub fn has(&self, column: Column) -> bool {
+        self.position(column).is_some()
+    }
+
+    /// The heading under which this file has one of the runner's columns.
+    pub fn heading(&self, column: Column) -> Option<&str> {
+        Some(&self.0.names[self.position(column)?])
+    }
+
+    /// Tells the kinds apart by reserved names, which no axis can have.
+    pub fn kind(&self) -> FileKind {
+        if self.has(Column::Status) {
+            FileKind::Results
+        } else if self.has(Column::SampleTimeMs) {
+            FileKind::Samples
+        } else {
+            FileKind::Lines
+        }
+    }
+
+    /// The runner's column under `heading`; none if that is an axis, a metric or a column that someone added.
+    pub fn column_under(&self, heading: &str) -> Option<Column> {
+        let column = self.kind().column_named(heading.strip_prefix(MOVED_ASIDE).unwrap_or(heading))?;
+        (self.heading(column) == Some(heading)).then_some(column)
+    }
+
+    /// Whether both are the one header that the rows of a file share. Quicker than `==`.
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// What decides the columns of a run's files, which may hold several experiments.
+#[derive(Debug, Default)]
+pub struct Layout {
+    pub axes: IndexSet<String>,
+    pub metrics: IndexSet<String>,
+    /// The `NAME_ms` columns.
+    pub passes: IndexSet<String>,
+    /// The conditions that hold, among those that some columns have.
+    pub conditions: HashSet<Presence>,
+}
+
+impl Layout {
+    pub fn header(&self, kind: FileKind) -> Header {
+        let mut names = IndexSet::new();
+        for column in kind.columns() {
+            if self.is_taken(column.name(), kind) {
+                // Even an absent column gets its twin, so that readers never take the user's column for the runner's.
+                names.insert(format!("{MOVED_ASIDE}{}", column.name()));
+            } else if self.includes(column) {
+                names.insert(column.name().to_owned());
+            }
+            if column == Column::Device {
+                names.extend(self.axes.iter().cloned());
+            }
+            if column == Column::Bytes {
+                names.extend(self.metrics.iter().cloned());
+                names.extend(self.passes.iter().map(|pass| self.pass_heading(pass)));
+            }
+        }
+        Header::new(names)
+    }
+
+    fn pass_heading(&self, pass: &str) -> String {
+        if self.is_taken(pass, FileKind::Results) { format!("{MOVED_ASIDE}{pass}") } else { pass.to_owned() }
+    }
+
+    fn is_taken(&self, name: &str, kind: FileKind) -> bool {
+        self.axes.contains(name) || (kind == FileKind::Results && self.metrics.contains(name))
+    }
+
+    fn includes(&self, column: Column) -> bool {
+        match column.definition().presence {
+            Presence::EveryFile | Presence::Results | Presence::SamplesFile | Presence::LinesFile => true,
+            condition => self.conditions.contains(&condition),
+        }
+    }
+}
