@@ -1,6 +1,6 @@
 //! Places a point under the device's ceilings.
 
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::DeclaredWork;
 use crate::measure::LARGEST_CACHE_BYTES;
 use crate::plan::{Job, Memory};
@@ -10,22 +10,28 @@ use crate::shader::{Mix, Operation};
 const BUSY_SHARE: f64 = 0.4;
 
 /// Each kind of arithmetic, with the tests whose best is its roof, and their unit.
-const ARITHMETIC: [(Operation, &str, &str); 8] = [
-    (Operation::Fp32, "fp32", "GFLOPS"),
-    (Operation::Fp16, "fp16", "GFLOPS"),
-    (Operation::Fp64, "fp64", "GFLOPS"),
-    (Operation::Transcendental, "transcendental", "GOPS"),
-    (Operation::Integer, "int32", "GOPS"),
-    (Operation::PackedDot, "int8_dot", "GOPS"),
-    (Operation::MatrixFloat, "matrix_fp16", "GFLOPS"),
-    (Operation::MatrixInteger, "matrix_int8", "GOPS"),
+const ARITHMETIC: [(Operation, Ceiling, &str); 8] = [
+    (Operation::Fp32, Ceiling::Fp32, "GFLOPS"),
+    (Operation::Fp16, Ceiling::Fp16, "GFLOPS"),
+    (Operation::Fp64, Ceiling::Fp64, "GFLOPS"),
+    (Operation::Transcendental, Ceiling::Transcendental, "GOPS"),
+    (Operation::Integer, Ceiling::Int32, "GOPS"),
+    (Operation::PackedDot, Ceiling::Int8Dot, "GOPS"),
+    (Operation::MatrixFloat, Ceiling::MatrixFp16, "GFLOPS"),
+    (Operation::MatrixInteger, Ceiling::MatrixInt8, "GOPS"),
 ];
 
 /// The tests of `runner peak` that placing such work needs.
-pub fn needed_tests(mix: &Mix) -> impl Iterator<Item = &'static str> {
+pub fn needed_tests(mix: &Mix) -> impl Iterator<Item = Ceiling> {
     let arithmetic = ARITHMETIC.into_iter().filter(|(work, ..)| mix[*work] > 0.0).map(|(_, test, _)| test);
-    let shared = (mix[Operation::SharedLoad] > 0.0).then_some("shared_read");
-    arithmetic.chain(shared).chain(["fp32", "memory_read", "memory_write", "last_cache_read", "first_cache_read"])
+    let shared = (mix[Operation::SharedLoad] > 0.0).then_some(Ceiling::SharedRead);
+    arithmetic.chain(shared).chain([
+        Ceiling::Fp32,
+        Ceiling::MemoryRead,
+        Ceiling::MemoryWrite,
+        Ceiling::LastCacheRead,
+        Ceiling::FirstCacheRead,
+    ])
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +71,7 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
     };
     let compute: Vec<Roof> = ARITHMETIC
         .into_iter()
-        .filter_map(|(work, test, unit)| roof(test, mix[work], ceilings.get(test), unit))
+        .filter_map(|(work, test, unit)| roof(test.name(), mix[work], ceilings.get(test), unit))
         .collect();
     // SPIR-V spells out addressing and loop counters that drivers fold away, so integers decide only where they prevail.
     let integers_prevail = mix[Operation::Integer] > 2.0 * (mix.flops() + mix[Operation::Transcendental]);
@@ -76,15 +82,18 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
     let (level, bandwidth) = if job.working_set().any(|resource| {
         matches!(resource.memory, Memory::Host | Memory::HostCached) && resource.contents.bytes() > 4096
     }) {
-        ("host memory", ceilings.get("upload").or(ceilings.highest("memory_")))
+        ("host memory", ceilings.get(Ceiling::Upload).or(ceilings.fastest_memory()))
     } else if job.settings.cold || job.working_set_bytes() > LARGEST_CACHE_BYTES {
         // Reading and writing have ceilings of their own, and each takes its share of the time.
         let blend = |(read, write): (f64, f64)| requested / (mix.loaded() / read + mix.stored() / write);
-        let blended =
-            ceilings.get("memory_read").zip(ceilings.get("memory_write")).filter(|_| requested > 0.0).map(blend);
-        ("memory", blended.or(ceilings.highest("memory_")))
+        let blended = ceilings
+            .get(Ceiling::MemoryRead)
+            .zip(ceilings.get(Ceiling::MemoryWrite))
+            .filter(|_| requested > 0.0)
+            .map(blend);
+        ("memory", blended.or(ceilings.fastest_memory()))
     } else {
-        ("last-level cache", ceilings.get("last_cache_read"))
+        ("last-level cache", ceilings.get(Ceiling::LastCacheRead))
     };
     // Requests that outrun the level were served by nearer caches; it still had to move each byte once a dispatch.
     let dispatches = job.timed().map(|pass| pass.repeat).sum::<u64>() as f64;
@@ -95,11 +104,11 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
     let outer = roof(level, requested, bandwidth, "GB/s")
         .filter(|roof| roof.share <= 1.1)
         .or_else(|| roof(level, at_least, bandwidth, "GB/s"));
-    let inner = roof("first-level cache", requested, ceilings.get("first_cache_read"), "GB/s");
+    let inner = roof("first-level cache", requested, ceilings.get(Ceiling::FirstCacheRead), "GB/s");
     let shared = roof(
         "shared memory",
         mix[Operation::SharedLoad] + mix[Operation::SharedStore],
-        ceilings.get("shared_read"),
+        ceilings.get(Ceiling::SharedRead),
         "GB/s",
     );
     let busiest_level = nearest(&mut [outer, inner, shared].iter().flatten());
@@ -121,7 +130,7 @@ pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
         bound,
         roof: nearest_roof,
         intensity: (requested > 0.0).then(|| mix.flops() / requested),
-        roof_gflops: floats.map(|roof| roof.ceiling).or(ceilings.get("fp32")),
+        roof_gflops: floats.map(|roof| roof.ceiling).or(ceilings.get(Ceiling::Fp32)),
         roof_gb_per_s: bandwidth,
     }
 }

@@ -4,7 +4,7 @@ use super::Passed;
 use super::arguments::{DeviceFlags, OutputFlags, PointFlags, RunFlags, SweepFlags};
 use crate::cli::terminal;
 use crate::device::Device;
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::{Experiment, ExperimentFile, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Space};
 use crate::protocol::Options;
 use crate::results::{Destination, Output};
@@ -17,6 +17,7 @@ use crate::support::text::{file_safe, joined, printable, shell_word};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use strum::IntoEnumIterator;
 
 pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>>> {
     let load = |path: &PathBuf| {
@@ -171,7 +172,7 @@ fn measure_missing_ceilings(
     options: &Options,
 ) -> Result<()> {
     let saved = Ceilings::load(device);
-    if peak::TESTS.iter().all(|(test, _)| saved.was_tried(test)) {
+    if Ceiling::iter().all(|test| saved.was_tried(test)) {
         return Ok(());
     }
     let plain = Options { no_cache: options.no_cache, ..Options::default() };
@@ -183,7 +184,8 @@ fn measure_missing_ceilings(
         .map(|checked| checked.needed_tests)
         .unwrap_or_default()
         .into_iter()
-        .filter(|test| !saved.was_tried(test))
+        .filter(|test| !saved.was_tried(*test))
+        .map(|test| test.name().into())
         .collect();
     if !missing.is_empty() {
         terminal::inform(&format!("measuring the ceilings that are not saved yet: {}", missing.join(", ")));

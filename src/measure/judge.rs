@@ -2,7 +2,7 @@
 
 use super::{Baseline, Samples};
 use crate::device::Device;
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::{DeclaredWork, WorkKind};
 use crate::plan::{Action, Job, Memory};
 use crate::shader::{Mix, Operation};
@@ -114,7 +114,8 @@ pub fn disbelief(
         (rate(bytes), "GB/s", 4.0),
     ];
     for (rate, unit, allowance) in rates {
-        let mut limit = |again| baseline.gflops(again).map(|gflops| gflops.max(ceilings.get("fp32").unwrap_or(0.0)));
+        let mut limit =
+            |again| baseline.gflops(again).map(|gflops| gflops.max(ceilings.get(Ceiling::Fp32).unwrap_or(0.0)));
         if rate > limit(false)? * allowance * margin && rate > limit(true)? * allowance * margin {
             let (rate, gflops) = (readable(rate), readable(limit(false)?));
             return Ok(Some(format!(
@@ -128,7 +129,7 @@ pub fn disbelief(
         && bytes.is_some_and(|bytes| (0.9..=2.0).contains(&(bytes / working_set)))
     {
         let calibrated = || (!device.is_cpu()).then(|| baseline.copy_gb_per_s()).transpose();
-        let limit = ceilings.highest("memory_").map_or_else(calibrated, |saved| Ok(Some(saved)))?;
+        let limit = ceilings.fastest_memory().map_or_else(calibrated, |saved| Ok(Some(saved)))?;
         if let Some(limit) = limit.filter(|limit| rate(bytes) > limit * margin) {
             let (rate, limit) = (readable(rate(bytes)), readable(limit));
             return Ok(Some(format!(

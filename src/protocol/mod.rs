@@ -1,7 +1,7 @@
 //! What the supervisor and a worker say to each other, as lines of JSON.
 
 use crate::device::Device;
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::ExperimentFile;
 use crate::results::{Cell, Cells, Column, PointId, Status};
 use crate::support::error::{Error, Kind};
@@ -106,7 +106,7 @@ pub struct Checked {
     /// Whether the experiment is at fault, and not only a shader.
     pub is_invalid: bool,
     /// The tests of `runner peak` that an audit of these points needs.
-    pub needed_tests: BTreeSet<String>,
+    pub needed_tests: BTreeSet<Ceiling>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

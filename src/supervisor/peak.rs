@@ -3,7 +3,7 @@
 use crate::analysis::Goal;
 use crate::cli::terminal::{self, Progress};
 use crate::device::Device;
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::expr::Names;
 use crate::protocol::{Effort, Options, Task};
@@ -16,33 +16,7 @@ use crate::support::text::{printable, readable, table};
 use indexmap::IndexMap;
 use std::path::Path;
 use std::sync::Arc;
-
-/// The tests that every device has a row for, with their units. Other matrix types appear where a device has them.
-pub const TESTS: [(&str, &str); 23] = [
-    ("fp16", "GFLOPS"),
-    ("fp32", "GFLOPS"),
-    ("fp64", "GFLOPS"),
-    ("int16", "GOPS"),
-    ("int32", "GOPS"),
-    ("int64", "GOPS"),
-    ("int8_dot", "GOPS"),
-    ("bf16_dot", "GFLOPS"),
-    ("transcendental", "GOPS"),
-    ("matrix_fp16", "GFLOPS"),
-    ("matrix_bf16", "GFLOPS"),
-    ("matrix_int8", "GOPS"),
-    ("memory_read", "GB/s"),
-    ("memory_write", "GB/s"),
-    ("memory_copy", "GB/s"),
-    ("last_cache_read", "GB/s"),
-    ("first_cache_read", "GB/s"),
-    ("shared_read", "GB/s"),
-    ("image_read", "GB/s"),
-    ("upload", "GB/s"),
-    ("download", "GB/s"),
-    ("dispatch", "us"),
-    ("round_trip", "us"),
-];
+use strum::IntoEnumIterator;
 
 /// Candidates this near the best of the coarse round are timed in full, up to so many.
 const NEAR: f64 = 0.03;
@@ -53,8 +27,8 @@ pub fn header() -> Header {
 }
 
 pub fn check_names(only: &[String]) -> Result<()> {
-    let stray = only.iter().find(|name| !name.starts_with("matrix_") && TESTS.iter().all(|(test, _)| test != name));
-    stray.map_or(Ok(()), |name| Err(unknown("test", name, TESTS.map(|(test, _)| test))))
+    let stray = only.iter().find(|name| !name.starts_with("matrix_") && name.parse::<Ceiling>().is_err());
+    stray.map_or(Ok(()), |name| Err(unknown("test", name, Ceiling::iter().map(Ceiling::name))))
 }
 
 struct Candidate {
@@ -91,15 +65,13 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
     };
     let spaces = sources.iter().map(space).collect::<Result<Vec<_>>>()?;
     let is_wanted = |test: &str| only.is_empty() || only.iter().any(|name| name == test);
-    let extra = only
-        .iter()
-        .map(|name| (name.as_str(), "GFLOPS"))
-        .filter(|(name, _)| TESTS.iter().all(|(test, _)| test != name));
-    let mut units: IndexMap<String, String> = TESTS
-        .into_iter()
+    let extra =
+        only.iter().map(|name| (name.as_str(), "GFLOPS".into())).filter(|(name, _)| name.parse::<Ceiling>().is_err());
+    let mut units: IndexMap<String, String> = Ceiling::iter()
+        .map(|test| (test.name(), test.unit().to_string()))
         .chain(extra)
         .filter(|(test, _)| is_wanted(test))
-        .map(|(test, unit)| (test.into(), unit.into()))
+        .map(|(test, unit)| (test.into(), unit))
         .collect();
     let (origin, mut candidates) = (Origin::now(), Vec::new());
     for (experiment, space) in spaces.iter().enumerate() {

@@ -24,7 +24,7 @@ pub fn check(preparer: &Preparer) -> Result<Checked> {
                 work.job
                     .timed_launches()
                     .for_each(|launch| written.add(&launch.program.module.reflection.facts.written, 1.0));
-                checked.needed_tests.extend(needed_tests(&written).map(String::from));
+                checked.needed_tests.extend(needed_tests(&written));
                 checked.runnable += 1;
             }
             Ok(_) => checked.runnable += 1,
