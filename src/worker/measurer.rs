@@ -1,6 +1,6 @@
 //! Measures one point on the device.
 
-use super::outputs;
+use super::dump::dump;
 use super::prepare::{Preparer, ReadyJob, Reference, blame_reference};
 use super::verify::{Check, named_buffers};
 use crate::audit::{self, Counting, Findings, Profile};
@@ -130,7 +130,7 @@ impl Measurer {
         let checks = experiment.checks.iter().zip(references).map(check).collect::<Result<Vec<_>>>()?;
         let fresh_run_ms = loaded.run(1)?.host_ms;
         self.baseline.note_run(fresh_run_ms);
-        preparer.options.dump.iter().try_for_each(|folder| outputs::dump(folder, &point, id.as_str(), &mut loaded))?;
+        preparer.options.dump.iter().try_for_each(|folder| dump(folder, &point, id.as_str(), &mut loaded))?;
         if let Some(fault) = first_fault(&checks, &mut loaded)? {
             (outcome.status, outcome.reason) = (Status::Wrong, fault);
             return Ok(outcome);

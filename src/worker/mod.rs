@@ -2,6 +2,7 @@
 
 mod check;
 mod device_lock;
+mod dump;
 mod engine;
 mod measurer;
 mod outputs;
