@@ -3,11 +3,18 @@
 use crate::support::digest::{self, Digest};
 use crate::support::files;
 use std::collections::HashMap;
+use std::fs::{DirEntry, File};
 use std::hash::Hash;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
+
+/// The size of the cache on disk, unless `RUNNER_CACHE_MB` gives another.
+const DEFAULT_MEGABYTES: u32 = 512;
+
+/// A trim lists the whole folder, so it waits until one part in this many of the limit has been written.
+const TRIMS_PER_LIMIT: u64 = 8;
 
 /// One file for each entry, written whole and led by its checksum. Any failure is a miss.
 pub struct DiskCache {
@@ -18,8 +25,10 @@ pub struct DiskCache {
 }
 
 impl DiskCache {
+    /// The user's cache of compiled code.
     pub fn open() -> Self {
-        let megabytes = std::env::var("RUNNER_CACHE_MB").ok().and_then(|text| text.parse::<u32>().ok()).unwrap_or(512);
+        let setting = std::env::var("RUNNER_CACHE_MB").unwrap_or_default();
+        let megabytes = setting.parse().unwrap_or(DEFAULT_MEGABYTES);
         Self::new(files::cache_folder().join("compiled"), u64::from(megabytes) << 20)
     }
 
@@ -32,68 +41,106 @@ impl DiskCache {
     }
 
     pub fn get(&self, key: &Digest) -> Option<Vec<u8>> {
-        let stored = std::fs::read(self.path(key)).ok()?;
-        let (checksum, contents) = stored.split_first_chunk()?;
-        let _ = std::fs::File::options()
-            .append(true)
-            .open(self.path(key))
-            .and_then(|file| file.set_modified(SystemTime::now()));
-        (*checksum == digest::of(&(key, contents))).then(|| contents.to_vec())
+        let path = self.path(key);
+        let stored = std::fs::read(&path).ok()?;
+        let (stored_checksum, contents) = stored.split_first_chunk()?;
+        mark_used(&path);
+        if *stored_checksum != checksum(key, contents) {
+            return None;
+        }
+        Some(contents.to_vec())
     }
 
     pub fn put(&self, key: &Digest, contents: &[u8]) {
-        let _ = files::write(&self.path(key), [&digest::of(&(key, contents))[..], contents].concat());
+        let stored = [&checksum(key, contents), contents].concat();
+        let _ = files::write(&self.path(key), stored);
         let size = contents.len() as u64;
-        if self.unchecked.fetch_add(size, Ordering::Relaxed) + size > self.limit / 8 {
+        let unchecked = self.unchecked.fetch_add(size, Ordering::Relaxed) + size;
+        if unchecked > self.bytes_between_trims() {
             self.unchecked.store(0, Ordering::Relaxed);
             self.trim();
         }
     }
 
+    fn bytes_between_trims(&self) -> u64 {
+        self.limit / TRIMS_PER_LIMIT
+    }
+
     /// Drops the least recently used entries, leaving room for what is written before the next trim.
     fn trim(&self) {
-        let describe = |entry: std::fs::DirEntry| {
-            let metadata = entry.metadata().ok()?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-        };
-        let mut entries: Vec<_> =
-            std::fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(describe).collect();
-        entries.sort();
-        let mut kept = 0;
-        for (_, size, path) in entries.into_iter().rev() {
-            kept += size;
-            if kept > self.limit - self.limit / 8 {
-                let _ = std::fs::remove_file(path);
+        let Ok(listing) = std::fs::read_dir(&self.folder) else { return };
+        let mut entries: Vec<Entry> = listing.flatten().filter_map(Entry::of).collect();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_used));
+        let mut total = 0;
+        for entry in entries {
+            total += entry.size;
+            if total > self.limit - self.bytes_between_trims() {
+                let _ = std::fs::remove_file(entry.path);
             }
         }
+    }
+}
+
+fn checksum(key: &Digest, contents: &[u8]) -> Digest {
+    digest::of(&(key, contents))
+}
+
+/// Sets the time of modification, since many file systems do not keep the time of access.
+fn mark_used(path: &Path) {
+    if let Ok(file) = File::options().append(true).open(path) {
+        let _ = file.set_modified(SystemTime::now());
+    }
+}
+
+/// A file of the cache on disk.
+struct Entry {
+    path: PathBuf,
+    size: u64,
+    last_used: SystemTime,
+}
+
+impl Entry {
+    fn of(listed: DirEntry) -> Option<Self> {
+        let metadata = listed.metadata().ok()?;
+        Some(Self { path: listed.path(), size: metadata.len(), last_used: metadata.modified().ok()? })
     }
 }
 
 /// Computes each value once, however many threads ask, and keeps only the recently used ones.
 pub struct Memo<K, V> {
     capacity: usize,
-    /// The newer and the older generation.
-    generations: Mutex<[HashMap<K, Arc<OnceLock<V>>>; 2]>,
+    generations: Mutex<Generations<K, V>>,
+}
+
+/// When the newer generation is full it becomes the older, and what was still in the older is dropped.
+struct Generations<K, V> {
+    newer: HashMap<K, Arc<OnceLock<V>>>,
+    older: HashMap<K, Arc<OnceLock<V>>>,
 }
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    /// Keeps the last `capacity` values at least, and twice as many at most.
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, generations: Mutex::default() }
+        let generations = Generations { newer: HashMap::new(), older: HashMap::new() };
+        Self { capacity, generations: Mutex::new(generations) }
     }
 
     pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        self.cell(key).get_or_init(compute).clone()
+    }
+
+    /// The place for a key's value. It is filled outside the lock, so that other keys do not wait for it.
+    fn cell(&self, key: K) -> Arc<OnceLock<V>> {
         let mut generations = self.generations.lock().unwrap_or_else(PoisonError::into_inner);
-        let [newer, older] = &mut *generations;
-        let cell = newer.get(&key).cloned().unwrap_or_else(|| {
-            let cell = older.remove(&key).unwrap_or_default();
-            if newer.len() >= self.capacity {
-                *older = std::mem::take(newer);
-            }
-            newer.insert(key, cell.clone());
-            cell
-        });
-        drop(generations);
-        cell.get_or_init(compute).clone()
+        if let Some(cell) = generations.newer.get(&key) {
+            return cell.clone();
+        }
+        let cell = generations.older.remove(&key).unwrap_or_default();
+        if generations.newer.len() >= self.capacity {
+            generations.older = std::mem::take(&mut generations.newer);
+        }
+        generations.newer.insert(key, cell.clone());
+        cell
     }
 }
 
@@ -131,5 +178,15 @@ mod tests {
         stored[18] ^= 1;
         std::fs::write(cache.path(&[7; 16]), stored).unwrap();
         assert_eq!(cache.get(&[7; 16]), None);
+    }
+
+    #[test]
+    fn a_memo_keeps_what_is_used_and_drops_the_rest() {
+        let memo = Memo::new(2);
+        for key in 0..10 {
+            assert_eq!(memo.get(0, || key), 0);
+            assert_eq!(memo.get(key, || key), key);
+        }
+        assert_eq!(memo.get(1, || 100), 100);
     }
 }

@@ -2,7 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
+/// The first half of a BLAKE3 hash.
 pub type Digest = [u8; 16];
+
+/// Room for most keys, so that collecting one allocates once.
+const USUAL_KEY_BYTES: usize = 512;
 
 /// Collects bytes first, because BLAKE3 is slow on many tiny writes.
 struct Collected<'a>(&'a mut Vec<u8>);
@@ -27,7 +31,7 @@ pub fn shortened(hash: blake3::Hash) -> Digest {
 
 /// For caches alone: Rust does not keep `Hash` the same between versions. What is stored uses `encoding`.
 pub fn of(value: &impl Hash) -> Digest {
-    let mut bytes = Vec::with_capacity(512);
+    let mut bytes = Vec::with_capacity(USUAL_KEY_BYTES);
     value.hash(&mut Collected(&mut bytes));
     of_bytes(&bytes)
 }
@@ -36,6 +40,7 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// A seed for [`random`] that depends on all of `bytes`.
 pub fn seed_of(bytes: &[u8]) -> u64 {
     u128::from_le_bytes(of_bytes(bytes)) as u64
 }

@@ -3,7 +3,8 @@
 use crate::support::error::{Error, Result};
 use crate::support::text;
 use include_dir::{Dir, include_dir};
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 /// Paths under this root name the files that ship inside the binary.
@@ -17,51 +18,71 @@ static SHIPPED: [(&str, Dir); 2] = [
 /// Every shipped file by its path below [`SHIPPED_ROOT`], in order.
 pub fn shipped() -> Vec<(PathBuf, &'static [u8])> {
     let mut files = Vec::new();
-    let mut folders: Vec<_> = SHIPPED.iter().map(|(root, folder)| (Path::new(root), folder)).collect();
-    while let Some((root, folder)) = folders.pop() {
-        files.extend(folder.files().map(|file| (root.join(file.path()), file.contents())));
-        folders.extend(folder.dirs().map(|inner| (root, inner)));
+    for (root, folder) in &SHIPPED {
+        collect_files(Path::new(root), folder, &mut files);
     }
     files.sort();
     files
+}
+
+fn collect_files(root: &Path, folder: &'static Dir, files: &mut Vec<(PathBuf, &'static [u8])>) {
+    for file in folder.files() {
+        files.push((root.join(file.path()), file.contents()));
+    }
+    for inner in folder.dirs() {
+        collect_files(root, inner, files);
+    }
 }
 
 /// Joins a path as written in an experiment or an `#include`, with either kind of slash, to `folder`.
 pub fn resolve(folder: &Path, written: &str) -> PathBuf {
     let mut path = PathBuf::new();
     for component in folder.join(written.replace('\\', "/")).components() {
-        // Behind a symbolic link, `..` is not the folder that the path's text names.
-        let can_go_up = || path.file_name().is_some() && !path.is_symlink();
         match component {
             Component::CurDir => {}
-            Component::ParentDir if can_go_up() => drop(path.pop()),
+            // Behind a symbolic link, `..` is not the folder that the path's text names.
+            Component::ParentDir if path.file_name().is_some() && !path.is_symlink() => {
+                path.pop();
+            }
             _ => path.push(component),
         }
     }
     path
 }
 
+/// The folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    }
 }
 
+/// Whether `path` is a file, on disk or shipped.
 pub fn exists(path: &Path) -> bool {
     shipped_file(path).is_some() || path.is_file()
 }
 
 fn shipped_file(path: &Path) -> Option<&'static [u8]> {
     let path = path.strip_prefix(SHIPPED_ROOT).ok()?;
-    SHIPPED.iter().find_map(|(root, folder)| Some(folder.get_file(path.strip_prefix(root).ok()?)?.contents()))
+    for (root, folder) in &SHIPPED {
+        if let Ok(inner) = path.strip_prefix(root) {
+            return folder.get_file(inner).map(|file| file.contents());
+        }
+    }
+    None
 }
 
+/// The bytes of a file, on disk or shipped; an error if there are more than `limit`.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     if let Some(bytes) = shipped_file(path) {
         return Ok(bytes.to_vec());
     }
+    let failed = |cause| Error::io("read", path, cause);
+    let file = File::open(path).map_err(failed)?;
     let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
-        .map_err(|cause| Error::io("read", path, cause))?;
+    // One byte more than the limit shows that a file is past it, and ends a stream that has no end.
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
     if bytes.len() as u64 > limit {
         return Err(format!("{} is larger than the limit of {}", path.display(), text::size(limit)).into());
     }
@@ -81,7 +102,7 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         return Err(error.help("remove it, or save the file as UTF-8 if it is UTF-16 with no byte order mark"));
     }
     if malformed {
-        let line = line_of(text.find('\u{fffd}').unwrap_or(0));
+        let line = line_of(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
         return Err(Error::invalid(format!("line {line} is not valid UTF-8")).help("save the file as UTF-8"));
     }
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
@@ -95,17 +116,22 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
     let failed = |cause| Error::io("write", path, cause);
     if is_special(path) {
-        return std::fs::File::create(path).and_then(|mut file| write(&mut file)).map_err(failed);
+        let mut file = File::create(path).map_err(failed)?;
+        return write(&mut file).map_err(failed);
     }
-    create_folder(folder_of(path))?;
-    let create = |path: &Path| std::fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(folder_of(path), create).map_err(failed)?;
-    let mut buffered = std::io::BufWriter::new(file.as_file_mut());
-    write(&mut buffered).and_then(|()| buffered.flush()).map_err(failed)?;
+    let folder = folder_of(path);
+    create_folder(folder)?;
+    // Made by `create_new`, the file has the usual permissions, and not a temporary file's private ones.
+    let mut temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(failed)?;
+    let mut buffered = BufWriter::new(temporary.as_file_mut());
+    write(&mut buffered).map_err(failed)?;
+    buffered.flush().map_err(failed)?;
     drop(buffered);
-    file.persist(path).map(drop).map_err(|cause| failed(cause.error))
+    temporary.persist(path).map_err(|cause| failed(cause.error))?;
+    Ok(())
 }
 
+/// Writes a whole file in one step, as [`replace`] does.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(path, |out| out.write_all(bytes.as_ref()))
 }
@@ -117,8 +143,10 @@ pub fn is_special(path: &Path) -> bool {
         || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
+/// Where runs keep what they share; `RUNNER_CACHE_DIR` moves it.
 pub fn cache_folder() -> PathBuf {
-    std::env::var_os("RUNNER_CACHE_DIR")
-        .map(PathBuf::from)
-        .unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("shader-sweep"))
+    match std::env::var_os("RUNNER_CACHE_DIR") {
+        Some(folder) => folder.into(),
+        None => dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("shader-sweep"),
+    }
 }
