@@ -1,279 +1,315 @@
 //! A Pratt parser for a subset of Python's expressions.
 
-use super::operators::{Comparison, FUNCTIONS, Operator};
-use super::{Node, Value};
-use crate::support::error::{Error, Result, choose};
+use super::functions::Function;
+use super::node::{Chain, Conditional, Link, Node, Operands, Sum};
+use super::operators::{Comparison, Operator};
+use super::scanner::Scanner;
+use super::value::Value;
+use crate::support::error::{Error, Result};
+use crate::support::text::counted;
 
+/// A chain of operators makes a tree as deep as it is long, and every walk of the tree recurses.
 const MOST_NODES: usize = 1000;
-const DEEPEST_NESTING: usize = 64;
-pub const KEYWORDS: [&str; 11] = ["and", "or", "not", "if", "else", "for", "in", "true", "false", "True", "False"];
 
-// Binding strengths, from Python's table of precedence.
-const CONDITIONAL: u8 = 1;
-const OR: u8 = 2;
-const AND: u8 = 3;
-const NOT: u8 = 4;
-const COMPARE: u8 = 5;
-const SIGN: u8 = 12;
+/// The parser recurses at each level, and must not run out of stack.
+const DEEPEST_NESTING: usize = 64;
+
+/// Python's table of precedence, from the loosest binding to the tightest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Precedence {
+    Conditional,
+    Or,
+    And,
+    Not,
+    Compare,
+    BitOr,
+    BitXor,
+    BitAnd,
+    Shift,
+    Sum,
+    Product,
+    Sign,
+    Power,
+}
+
+impl Precedence {
+    fn of(operator: Operator) -> Self {
+        match operator {
+            Operator::BitOr => Self::BitOr,
+            Operator::BitXor => Self::BitXor,
+            Operator::BitAnd => Self::BitAnd,
+            Operator::ShiftLeft | Operator::ShiftRight => Self::Shift,
+            Operator::Add | Operator::Subtract => Self::Sum,
+            Operator::Multiply | Operator::Divide | Operator::FloorDivide | Operator::Modulo => Self::Product,
+            Operator::Power => Self::Power,
+        }
+    }
+
+    /// The loosest binding that can stand to the right of an operator of this precedence.
+    fn of_right_operand(self) -> Self {
+        match self {
+            Self::Conditional => Self::Conditional,
+            Self::Or => Self::And,
+            Self::And | Self::Not => Self::Not,
+            Self::Compare => Self::BitOr,
+            Self::BitOr => Self::BitXor,
+            Self::BitXor => Self::BitAnd,
+            Self::BitAnd => Self::Shift,
+            Self::Shift => Self::Sum,
+            Self::Sum => Self::Product,
+            // `**` groups from the right, and takes a sign there: `2 ** -1`.
+            Self::Product | Self::Sign | Self::Power => Self::Sign,
+        }
+    }
+}
+
+/// What can follow an operand, and take it as its left side.
+#[derive(Clone, Copy)]
+enum Infix {
+    Arithmetic(Operator),
+    Compare(Comparison),
+    And,
+    Or,
+    If,
+}
+
+impl Infix {
+    fn precedence(self) -> Precedence {
+        match self {
+            Self::Arithmetic(operator) => Precedence::of(operator),
+            Self::Compare(_) => Precedence::Compare,
+            Self::And => Precedence::And,
+            Self::Or => Precedence::Or,
+            Self::If => Precedence::Conditional,
+        }
+    }
+}
 
 /// Longer symbols come before their prefixes.
-const OPERATORS: [(&str, Operator, u8); 12] = [
-    ("**", Operator::Power, 13),
-    ("//", Operator::FloorDivide, 11),
-    ("*", Operator::Multiply, 11),
-    ("/", Operator::Divide, 11),
-    ("%", Operator::Modulo, 11),
-    ("+", Operator::Add, 10),
-    ("-", Operator::Subtract, 10),
-    ("<<", Operator::ShiftLeft, 9),
-    (">>", Operator::ShiftRight, 9),
-    ("&", Operator::BitAnd, 8),
-    ("^", Operator::BitXor, 7),
-    ("|", Operator::BitOr, 6),
+const INFIXES: [(&str, Infix); 21] = [
+    ("**", Infix::Arithmetic(Operator::Power)),
+    ("//", Infix::Arithmetic(Operator::FloorDivide)),
+    ("*", Infix::Arithmetic(Operator::Multiply)),
+    ("/", Infix::Arithmetic(Operator::Divide)),
+    ("%", Infix::Arithmetic(Operator::Modulo)),
+    ("+", Infix::Arithmetic(Operator::Add)),
+    ("-", Infix::Arithmetic(Operator::Subtract)),
+    ("<<", Infix::Arithmetic(Operator::ShiftLeft)),
+    (">>", Infix::Arithmetic(Operator::ShiftRight)),
+    ("&", Infix::Arithmetic(Operator::BitAnd)),
+    ("^", Infix::Arithmetic(Operator::BitXor)),
+    ("|", Infix::Arithmetic(Operator::BitOr)),
+    ("==", Infix::Compare(Comparison::Equal)),
+    ("!=", Infix::Compare(Comparison::NotEqual)),
+    ("<=", Infix::Compare(Comparison::LessOrEqual)),
+    (">=", Infix::Compare(Comparison::GreaterOrEqual)),
+    ("<", Infix::Compare(Comparison::Less)),
+    (">", Infix::Compare(Comparison::Greater)),
+    ("and", Infix::And),
+    ("or", Infix::Or),
+    ("if", Infix::If),
 ];
 
-const COMPARISONS: [(&str, Comparison); 6] = [
-    ("==", Comparison::Equal),
-    ("!=", Comparison::NotEqual),
-    ("<=", Comparison::LessOrEqual),
-    (">=", Comparison::GreaterOrEqual),
-    ("<", Comparison::Less),
-    (">", Comparison::Greater),
-];
-
+/// Text that is one expression.
 pub fn expression(text: &str) -> Result<Node> {
-    let mut parser = Parser { rest: text.trim_start(), nodes: 0, depth: 0 };
-    let node = parser.expression(0)?;
-    if parser.rest.is_empty() { Ok(node) } else { Err(parser.expected("an operator")) }
+    let mut parser = Parser::new(text);
+    let node = parser.expression()?;
+    if parser.scanner.rest().is_empty() { Ok(node) } else { Err(parser.scanner.expected("an operator")) }
 }
 
 /// Text with `${expression}` in it.
 pub fn template(mut text: &str) -> Result<Node> {
     let mut parts = Vec::new();
     while let Some((before, after)) = text.split_once("${") {
-        let mut parser = Parser { rest: after.trim_start(), nodes: 0, depth: 0 };
-        parts.extend([Node::Constant(before.into()), parser.expression(0)?]);
-        text = parser.rest.strip_prefix('}').ok_or_else(|| parser.expected("`}` to close `${`"))?;
+        let mut parser = Parser::new(after);
+        parts.push(Node::Constant(before.into()));
+        parts.push(parser.expression()?);
+        let Some(rest) = parser.scanner.rest().strip_prefix('}') else {
+            return Err(parser.scanner.expected("`}` to close `${`"));
+        };
+        text = rest;
     }
-    let last = Node::Constant(text.into());
+    parts.push(Node::Constant(text.into()));
     Ok(match parts.as_slice() {
-        [] => last,
+        [plain] => plain.clone(),
         // A lone `${…}` keeps its value's type.
-        [Node::Constant(before), only] if !before.truth() && text.is_empty() => only.clone(),
-        _ => Node::Format(parts.into_iter().chain([last]).collect()),
+        [Node::Constant(Value::Text(before)), only, _] if before.is_empty() && text.is_empty() => only.clone(),
+        _ => Node::Format(parts),
     })
 }
 
-pub fn is_word_character(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
+fn integer(value: i128) -> Node {
+    Node::Constant(Value::Int(value))
 }
 
 struct Parser<'a> {
-    rest: &'a str,
+    scanner: Scanner<'a>,
     nodes: usize,
+    /// How many expressions enclose the next one.
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn expected(&self, wanted: &str) -> Error {
-        let found: String = self.rest.chars().take(20).collect();
-        let found = if found.is_empty() { "the end of the expression".into() } else { format!("`{found}`") };
-        let error = Error::invalid(format!("expected {wanted}, found {found}"));
-        match self.rest.chars().next() {
-            Some('&' | '|' | '!') => error.help("write `and`, `or` and `not`, as in Python"),
-            Some('?') => error.help("write `a if condition else b`, as in Python"),
-            Some('=') => error.help("compare with `==`"),
-            Some('$') => error.help("this string is an expression already: write the name without `${…}`"),
-            _ => error,
-        }
-    }
-
-    fn advance(&mut self, length: usize) -> &'a str {
-        let (taken, rest) = self.rest.split_at(length);
-        self.rest = rest.trim_start();
-        taken
-    }
-
-    fn next_word(&self) -> &'a str {
-        &self.rest[..self.rest.find(|character| !is_word_character(character)).unwrap_or(self.rest.len())]
-    }
-
-    fn eat(&mut self, token: &str) -> bool {
-        let found =
-            if token.starts_with(is_word_character) { self.next_word() == token } else { self.rest.starts_with(token) };
-        if found {
-            self.advance(token.len());
-        }
-        found
-    }
-
-    fn require(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
-    }
-
-    fn name(&mut self) -> Result<String> {
-        let word = self.next_word();
-        if super::is_name(word) { Ok(self.advance(word.len()).into()) } else { Err(self.expected("a value or a name")) }
+    fn new(text: &'a str) -> Self {
+        Self { scanner: Scanner::new(text), nodes: 0, depth: 0 }
     }
 
     fn count_node(&mut self) -> Result<()> {
         self.nodes += 1;
         if self.nodes > MOST_NODES {
-            return Err(
-                Error::invalid("the expression is past the limit of 1,000 nodes").help("split it into `[params]`")
-            );
+            let error = Error::invalid("the expression is past the limit of 1,000 nodes");
+            return Err(error.help("split it into `[params]`"));
         }
         Ok(())
     }
 
-    /// Parses operators that bind at least as strongly as `least`.
-    fn expression(&mut self, least: u8) -> Result<Node> {
-        self.depth += 1;
-        if self.depth > DEEPEST_NESTING + 1 {
+    fn expression(&mut self) -> Result<Node> {
+        self.binding(Precedence::Conditional)
+    }
+
+    /// Parses an expression whose operators bind at least as tightly as `loosest`.
+    fn binding(&mut self, loosest: Precedence) -> Result<Node> {
+        if self.depth > DEEPEST_NESTING {
             return Err("the expression is nested past the limit of 64 levels".into());
         }
+        self.depth += 1;
         self.count_node()?;
-        let mut left = self.operand(least)?;
-        loop {
-            let operator = OPERATORS.iter().find(|(symbol, ..)| self.rest.starts_with(symbol));
-            left = if let Some(&(symbol, operator, strength)) = operator {
-                if strength < least {
-                    break;
-                }
-                self.advance(symbol.len());
-                let right = self.expression(if operator == Operator::Power { SIGN } else { strength + 1 })?;
-                Node::Binary(operator, Box::new([left, right]))
-            } else if least <= COMPARE && COMPARISONS.iter().any(|(symbol, _)| self.rest.starts_with(symbol)) {
-                let (mut comparisons, mut operands) = (Vec::new(), vec![left]);
-                while let Some(&(_, comparison)) = COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)) {
-                    comparisons.push(comparison);
-                    operands.push(self.expression(COMPARE + 1)?);
-                }
-                Node::Compare(comparisons, operands)
-            } else if least <= AND && self.eat("and") {
-                Node::And(Box::new([left, self.expression(AND + 1)?]))
-            } else if least <= OR && self.eat("or") {
-                Node::Or(Box::new([left, self.expression(OR + 1)?]))
-            } else if least <= CONDITIONAL && self.eat("if") {
-                let condition = self.expression(OR)?;
-                self.require("else")?;
-                Node::If(Box::new([condition, left, self.expression(CONDITIONAL)?]))
-            } else {
-                break;
-            };
+        let mut left = self.operand(loosest)?;
+        while let Some(infix) = self.eat_infix(loosest) {
+            left = self.operation(left, infix)?;
             self.count_node()?;
         }
         self.depth -= 1;
         Ok(left)
     }
 
-    fn operand(&mut self, least: u8) -> Result<Node> {
-        if least <= NOT && self.eat("not") {
-            return Ok(Node::Not(Box::new(self.expression(NOT)?)));
+    fn next_infix(&self) -> Option<(&'static str, Infix)> {
+        INFIXES.into_iter().find(|(token, _)| self.scanner.is_at(token))
+    }
+
+    fn eat_infix(&mut self, loosest: Precedence) -> Option<Infix> {
+        let (token, infix) = self.next_infix()?;
+        if infix.precedence() < loosest {
+            return None;
         }
-        if self.eat("-") {
-            return Ok(Node::Negate(Box::new(self.expression(SIGN)?)));
+        self.scanner.eat(token);
+        Some(infix)
+    }
+
+    /// Parses what follows `left` and `infix`.
+    fn operation(&mut self, left: Node, infix: Infix) -> Result<Node> {
+        let right = infix.precedence().of_right_operand();
+        Ok(match infix {
+            Infix::Arithmetic(operator) => Node::Binary(operator, Operands::boxed(left, self.binding(right)?)),
+            Infix::And => Node::And(Operands::boxed(left, self.binding(right)?)),
+            Infix::Or => Node::Or(Operands::boxed(left, self.binding(right)?)),
+            Infix::Compare(comparison) => {
+                let mut links = vec![Link { comparison, operand: self.binding(right)? }];
+                while let Some((token, Infix::Compare(comparison))) = self.next_infix() {
+                    self.scanner.eat(token);
+                    links.push(Link { comparison, operand: self.binding(right)? });
+                }
+                Node::Compare(Box::new(Chain { first: left, links }))
+            }
+            Infix::If => {
+                let condition = self.binding(Precedence::Or)?;
+                self.scanner.require("else")?;
+                Node::If(Box::new(Conditional { condition, then: left, otherwise: self.binding(right)? }))
+            }
+        })
+    }
+
+    fn operand(&mut self, loosest: Precedence) -> Result<Node> {
+        if loosest <= Precedence::Not && self.scanner.eat("not") {
+            return Ok(Node::Not(Box::new(self.binding(Precedence::Not)?)));
         }
-        if self.eat("+") {
-            return Ok(Node::Binary(Operator::Add, Box::new([Node::Constant(Value::Int(0)), self.expression(SIGN)?])));
+        if self.scanner.eat("-") {
+            return Ok(Node::Negate(Box::new(self.binding(Precedence::Sign)?)));
+        }
+        if self.scanner.eat("+") {
+            return Ok(Node::Binary(Operator::Add, Operands::boxed(integer(0), self.binding(Precedence::Sign)?)));
         }
         let mut node = self.atom()?;
-        loop {
-            let position = if self.eat("[") {
-                let position = self.expression(0)?;
-                self.require("]")?;
-                position
-            } else if self.eat(".") {
-                Node::Constant(self.name()?.as_str().into())
-            } else {
-                return Ok(node);
-            };
+        while let Some(position) = self.subscript()? {
             self.count_node()?;
-            node = Node::Index(Box::new([node, position]));
+            node = Node::Index(Operands::boxed(node, position));
         }
+        Ok(node)
+    }
+
+    /// Parses `[position]` or `.key`, if one is next.
+    fn subscript(&mut self) -> Result<Option<Node>> {
+        if self.scanner.eat("[") {
+            let position = self.expression()?;
+            self.scanner.require("]")?;
+            return Ok(Some(position));
+        }
+        if self.scanner.eat(".") {
+            return Ok(Some(Node::Constant(self.scanner.name()?.into())));
+        }
+        Ok(None)
     }
 
     fn atom(&mut self) -> Result<Node> {
-        if self.rest.strip_prefix('.').unwrap_or(self.rest).starts_with(|first: char| first.is_ascii_digit()) {
-            return self.number().map(Node::Constant);
+        if let Some(value) = self.scanner.literal()? {
+            return Ok(Node::Constant(value));
         }
-        if let Some(quote) = self.rest.chars().next().filter(|first| "'\"".contains(*first)) {
-            let length = self.rest[1..].find(quote).ok_or_else(|| format!("the text has no closing {quote}"))?;
-            return Ok(Node::Constant(self.advance(length + 2)[1..=length].into()));
+        if self.scanner.eat("(") {
+            let inner = self.expression()?;
+            self.scanner.require(")")?;
+            return Ok(inner);
         }
-        if self.eat("(") {
-            let inner = self.expression(0)?;
-            return self.require(")").map(|()| inner);
+        if self.scanner.eat("[") {
+            return Ok(Node::List(self.items("]")?));
         }
-        if self.eat("[") {
-            return self.items("]").map(Node::List);
+        let name = self.scanner.name()?;
+        if !self.scanner.eat("(") {
+            return Ok(Node::Name(name.into()));
         }
-        for (word, value) in [("true", true), ("True", true), ("false", false), ("False", false)] {
-            if self.eat(word) {
-                return Ok(Node::Constant(Value::Bool(value)));
-            }
-        }
-        let name = self.name()?;
-        if !self.eat("(") {
-            return Ok(Node::Name(name));
-        }
-        if name == "sum" {
-            return self.sum();
-        }
-        let (fewest, most) = choose("function", &name, &FUNCTIONS)?;
-        let arguments = self.items(")")?;
-        if !(fewest..=most).contains(&arguments.len()) {
-            let wanted = crate::support::text::counted(fewest as u64, "argument");
-            return Err(format!("`{name}` takes {wanted}, not {}", arguments.len()).into());
-        }
-        Ok(Node::Call(name, arguments))
+        if name == "sum" { self.sum() } else { self.call(Function::named(name)?) }
     }
 
+    /// Parses expressions with commas between them, and then `close`.
     fn items(&mut self, close: &str) -> Result<Vec<Node>> {
         let mut items = Vec::new();
-        while !self.eat(close) {
-            items.push(self.expression(0)?);
-            if !self.eat(",") {
-                self.require(close)?;
+        while !self.scanner.eat(close) {
+            items.push(self.expression()?);
+            if !self.scanner.eat(",") {
+                self.scanner.require(close)?;
                 break;
             }
         }
         Ok(items)
     }
 
-    fn sum(&mut self) -> Result<Node> {
-        let mut term = self.expression(0)?;
-        self.require("for").map_err(|error| error.help("write `sum(EXPR for k in range(N))`"))?;
-        let counter = self.name()?;
-        ["in", "range", "("].iter().try_for_each(|token| self.require(token))?;
-        let bounds = self.items(")")?;
-        self.require(")")?;
-        term.capture(&counter, 0);
-        let constant = |value| Node::Constant(Value::Int(value));
-        let [start, end, step] = match bounds.as_slice() {
-            [end] => [constant(0), end.clone(), constant(1)],
-            [start, end] => [start.clone(), end.clone(), constant(1)],
-            [start, end, step] => [start.clone(), end.clone(), step.clone()],
-            _ => return Err("`range` takes one to three arguments".into()),
-        };
-        Ok(Node::Sum(Box::new([term, start, end, step])))
+    /// Parses what follows `function(`.
+    fn call(&mut self, function: Function) -> Result<Node> {
+        let arguments = self.items(")")?;
+        let arity = function.arity();
+        if !arity.contains(&arguments.len()) {
+            let wanted = counted(*arity.start() as u64, "argument");
+            return Err(format!("`{}` takes {wanted}, not {}", function.name(), arguments.len()).into());
+        }
+        Ok(Node::Call(function, arguments))
     }
 
-    fn number(&mut self) -> Result<Value> {
-        let radix = [("0x", 16), ("0b", 2), ("0o", 8)].into_iter().find(|(prefix, _)| self.rest.starts_with(prefix));
-        let mut previous = ' ';
-        let ends = |character: char| {
-            let is_exponent_sign = radix.is_none() && "eE".contains(previous) && "+-".contains(character);
-            previous = character;
-            !(is_word_character(character) || character == '.' || is_exponent_sign)
+    /// Parses what follows `sum(`.
+    fn sum(&mut self) -> Result<Node> {
+        let mut term = self.expression()?;
+        self.scanner.require("for").map_err(|error| error.help("write `sum(EXPR for k in range(N))`"))?;
+        let counter = self.scanner.name()?;
+        for token in ["in", "range", "("] {
+            self.scanner.require(token)?;
+        }
+        let bounds = self.items(")")?;
+        self.scanner.require(")")?;
+        term.capture_counter(counter, 0);
+        let sum = match bounds.as_slice() {
+            [end] => Sum { term, start: integer(0), end: end.clone(), step: integer(1) },
+            [start, end] => Sum { term, start: start.clone(), end: end.clone(), step: integer(1) },
+            [start, end, step] => Sum { term, start: start.clone(), end: end.clone(), step: step.clone() },
+            _ => return Err("`range` takes one to three arguments".into()),
         };
-        let written = self.advance(self.rest.find(ends).unwrap_or(self.rest.len()));
-        let digits = written.replace('_', "");
-        let value = match radix {
-            Some((prefix, radix)) => i128::from_str_radix(&digits[prefix.len()..], radix).ok().map(Value::Int),
-            None if digits.contains(['.', 'e', 'E']) => digits.parse().ok().map(Value::Float),
-            None => digits.parse().ok().map(Value::Int),
-        };
-        value.ok_or_else(|| format!("`{written:.50}` is not a number, or is past the limit of 128 bits").into())
+        Ok(Node::Sum(Box::new(sum)))
     }
 }

@@ -1,11 +1,32 @@
+//! The language against Python, its messages, and its limits.
+
 use super::*;
+use crate::support::error::{Place, Result};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+/// Prints the value of each line of its input, or `error`.
+const PYTHON_ORACLE: &str = "
+import sys
+from math import floor, ceil
+n, xs = 7, [3, 5, 8]
+for line in sys.stdin.readlines():
+    try: print(repr(+eval(line)))
+    except (ArithmeticError, TypeError, ValueError): print('error')
+";
+
+fn names() -> Vec<(&'static str, Value)> {
+    vec![("n", Value::Int(7)), ("xs", Value::list([3u32, 5, 8]))]
+}
+
+fn parse(text: &str) -> Result<Expr> {
+    Expr::parse(text, &Place::whole("test", text))
+}
+
 fn eval(text: &str) -> Result<Value> {
-    Expr::parse(text, &Place::whole("test", text))?.eval(&vec![("n", Value::Int(7)), ("xs", Value::list([3u32, 5, 8]))])
+    parse(text)?.eval(&names())
 }
 
 fn expressions() -> impl Strategy<Value = String> {
@@ -15,7 +36,7 @@ fn expressions() -> impl Strategy<Value = String> {
         Just("n".to_owned()),
         Just("xs[-1]".to_owned()),
     ];
-    let operators: Vec<&str> = "+ - * / // % & | ^ >> < <= == != > and or".split(' ').collect();
+    let operators = vec!["+", "-", "*", "/", "//", "%", "&", "|", "^", ">>", "<", "<=", "==", "!=", ">", "and", "or"];
     leaf.prop_recursive(4, 24, 3, move |inner| {
         let operator = prop::sample::select(operators.clone());
         let function = prop::sample::select(vec!["abs", "round", "floor", "ceil", "-", "not ", ""]);
@@ -30,22 +51,34 @@ fn expressions() -> impl Strategy<Value = String> {
     })
 }
 
+/// The same `count` samples on every run.
+fn samples(strategy: impl Strategy<Value = String>, count: usize) -> Vec<String> {
+    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let mut texts = Vec::new();
+    for _ in 0..count {
+        texts.push(strategy.new_tree(&mut runner).unwrap().current());
+    }
+    texts
+}
+
+fn python_answers(texts: &[String]) -> String {
+    let mut command = Command::new("python3");
+    command.args(["-c", PYTHON_ORACLE]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut python = command.spawn().unwrap();
+    python.stdin.take().unwrap().write_all(texts.join("\n").as_bytes()).unwrap();
+    String::from_utf8(python.wait_with_output().unwrap().stdout).unwrap()
+}
+
 #[test]
 fn expressions_mean_what_they_mean_in_python() {
-    const ORACLE: &str = "import sys\nfrom math import floor, ceil\nn, xs = 7, [3, 5, 8]\nfor line in sys.stdin.readlines():\n \
-        try: print(repr(+eval(line)))\n except (ArithmeticError, TypeError, ValueError): print('error')";
-    let mut runner = proptest::test_runner::TestRunner::deterministic();
-    let texts: Vec<String> = (0..3000).map(|_| expressions().new_tree(&mut runner).unwrap().current()).collect();
-    let mut python =
-        Command::new("python3").args(["-c", ORACLE]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    python.stdin.take().unwrap().write_all(texts.join("\n").as_bytes()).unwrap();
-    let answers = String::from_utf8(python.wait_with_output().unwrap().stdout).unwrap();
+    let texts = samples(expressions(), 3000);
+    let answers = python_answers(&texts);
     assert_eq!(answers.lines().count(), texts.len());
     for (text, answer) in texts.iter().zip(answers.lines()) {
         match (eval(text), answer.parse::<i128>(), answer.parse::<f64>()) {
             (Ok(ours), Ok(exact), _) => assert_eq!(ours.exact(), Some(exact), "{text}"),
             (Ok(Value::Float(ours)), _, Ok(float)) => {
-                assert!((ours - float).abs() <= 1e-12 * float.abs(), "{text}: {ours}")
+                assert!((ours - float).abs() <= 1e-12 * float.abs(), "{text}: {ours}");
             }
             (ours, ..) => assert!(ours.is_err() && answer == "error", "{text}: {ours:?}, and Python {answer}"),
         }

@@ -1,16 +1,27 @@
 //! The values that expressions compute with.
 
 use crate::support::encoding::{Encode, Encoder};
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
-use std::{fmt, sync::Arc};
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+/// Enough of a text for its writer to recognise it in a message.
+const QUOTED_CHARACTERS: usize = 60;
+
+/// So much text weighs as much as one number, which takes this many bytes.
+const TEXT_BYTES_PER_WEIGHT: usize = 16;
 
 /// The contents of a buffer or image, produced on demand because they may not fit in memory.
 pub trait Elements: Send + Sync + fmt::Debug {
     fn count(&self) -> u64;
+
+    /// `index` is below the count.
     fn get(&self, index: u64) -> Result<Value>;
 }
 
+/// What an expression gives. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub enum Value {
     Bool(bool),
@@ -31,9 +42,10 @@ impl Value {
         Self::List(items.into_iter().map(Into::into).collect())
     }
 
+    /// The error for finding this value where `wanted` was expected.
     pub fn mismatch(&self, wanted: &str) -> Error {
         let found = match self {
-            Self::Text(text) => format!("the text '{}'", text.chars().take(60).collect::<String>()),
+            Self::Text(text) => format!("the text '{}'", text.chars().take(QUOTED_CHARACTERS).collect::<String>()),
             Self::List(_) => "a list".into(),
             Self::Table(_) => "a table".into(),
             Self::Buffer(_) => "a whole buffer".into(),
@@ -42,6 +54,7 @@ impl Value {
         Error::invalid(format!("expected {wanted}, found {found}"))
     }
 
+    /// As in Python: false if it is zero or empty.
     pub fn truth(&self) -> bool {
         match self {
             Self::Bool(value) => *value,
@@ -67,12 +80,16 @@ impl Value {
         match self {
             Self::Float(value) => Ok(*value),
             // The 64-bit conversion is one instruction; the 128-bit one is a call.
-            Self::Int(value) => Ok(i64::try_from(*value).map_or_else(|_| *value as f64, |small| small as f64)),
+            Self::Int(value) => match i64::try_from(*value) {
+                Ok(small) => Ok(small as f64),
+                Err(_) => Ok(*value as f64),
+            },
             Self::Bool(value) => Ok(f64::from(*value)),
             other => Err(other.mismatch("a number")),
         }
     }
 
+    /// The value of an integer, a boolean or a whole float.
     pub fn integer(&self) -> Result<i128> {
         match self {
             Self::Float(value) if value.fract() == 0.0 && value.abs() < i128::MAX as f64 => Ok(*value as i128),
@@ -85,16 +102,46 @@ impl Value {
 
     /// An integer from `least` up to 2^64 - 1.
     pub fn count(&self, least: u64) -> Result<u64> {
-        match self.integer()? {
-            value if value < least.into() => Err(self.mismatch(&format!("{least} or more"))),
-            value => u64::try_from(value).map_err(|_| self.mismatch("a number below 2**64")),
+        let value = self.integer()?;
+        if value < least.into() {
+            return Err(self.mismatch(&format!("{least} or more")));
         }
+        u64::try_from(value).map_err(|_| self.mismatch("a number below 2**64"))
     }
 
     pub fn field(&self, key: &str) -> Result<&Value> {
         let Self::Table(entries) = self else { return Err(self.mismatch(&format!("a table with `{key}`"))) };
-        let found = entries.iter().find(|(name, _)| name == key).map(|(_, value)| value);
-        found.ok_or_else(|| crate::support::error::unknown("key", key, entries.iter().map(|(name, _)| name)))
+        match entries.iter().find(|(name, _)| name == key) {
+            Some((_, value)) => Ok(value),
+            None => Err(unknown("key", key, entries.iter().map(|(name, _)| name))),
+        }
+    }
+
+    pub(super) fn length(&self) -> Result<u64> {
+        match self {
+            Self::List(items) => Ok(items.len() as u64),
+            Self::Buffer(elements) => Ok(elements.count()),
+            other => Err(other.mismatch("a list or a buffer")),
+        }
+    }
+
+    /// The order of two texts or two numbers; none if either is NaN.
+    pub(super) fn order(&self, other: &Self) -> Result<Option<Ordering>> {
+        if let (Self::Text(a), Self::Text(b)) = (self, other) {
+            return Ok(Some(a.cmp(b)));
+        }
+        if let (Some(a), Some(b)) = (self.exact(), other.exact()) {
+            return Ok(Some(a.cmp(&b)));
+        }
+        let a = self.number()?;
+        let b = other.number()?;
+        if a != b {
+            return Ok(a.partial_cmp(&b));
+        }
+        // A large integer can round to the float that it is compared with.
+        let exact_a = self.exact().unwrap_or(a as i128);
+        let exact_b = other.exact().unwrap_or(b as i128);
+        Ok(Some(exact_a.cmp(&exact_b)))
     }
 
     /// How much there is to visit in this value. Lists can share their items, so memory does not bound it.
@@ -102,7 +149,7 @@ impl Value {
         match self {
             Self::List(items) => 1 + items.iter().map(Self::weight).sum::<usize>(),
             Self::Table(entries) => 1 + entries.iter().map(|(_, value)| value.weight()).sum::<usize>(),
-            Self::Text(text) => 1 + text.len() / 16,
+            Self::Text(text) => 1 + text.len() / TEXT_BYTES_PER_WEIGHT,
             _ => 1,
         }
     }
@@ -116,12 +163,14 @@ impl Value {
         }
     }
 
+    /// As an experiment file would hold it.
     pub fn toml(&self) -> String {
         match self {
             Self::Text(text) => toml::Value::from(&**text).to_string(),
             Self::List(items) => format!("[{}]", joined(items.iter().map(Self::toml), ", ")),
             Self::Table(entries) => {
-                format!("{{{}}}", joined(entries.iter().map(|(key, value)| format!("{key} = {}", value.toml())), ", "))
+                let pairs = entries.iter().map(|(key, value)| format!("{key} = {}", value.toml()));
+                format!("{{{}}}", joined(pairs, ", "))
             }
             other => other.to_string(),
         }
@@ -149,7 +198,7 @@ impl PartialEq for Value {
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
             (Self::Table(a), Self::Table(b)) => a.len() == b.len() && a.iter().all(|entry| b.contains(entry)),
-            _ => matches!(super::operators::order(self, other), Ok(Some(std::cmp::Ordering::Equal))),
+            _ => matches!(self.order(other), Ok(Some(Ordering::Equal))),
         }
     }
 }

@@ -1,0 +1,43 @@
+//! Where an expression finds the values of its names.
+
+use super::value::Value;
+use crate::support::error::Result;
+
+/// What the names in an expression stand for.
+pub trait Names: Sync {
+    /// None if the name is not one of these; an error if it is, but its value could not be computed.
+    fn get(&self, name: &str) -> Option<Result<Value>>;
+
+    /// Answers `supports(subject)` and `address(subject)`.
+    fn ask(&self, function: &str, _subject: &str) -> Result<Value> {
+        Err(format!("`{function}()` cannot be used here").into())
+    }
+}
+
+impl Names for () {
+    fn get(&self, _: &str) -> Option<Result<Value>> {
+        None
+    }
+}
+
+impl<S: AsRef<str> + Sync> Names for Vec<(S, Value)> {
+    fn get(&self, name: &str) -> Option<Result<Value>> {
+        let (_, value) = self.iter().find(|(known, _)| known.as_ref() == name)?;
+        Some(Ok(value.clone()))
+    }
+}
+
+/// Two sets of names, of which the first hides the second.
+pub struct Layered<'a>(pub &'a dyn Names, pub &'a dyn Names);
+
+impl Names for Layered<'_> {
+    fn get(&self, name: &str) -> Option<Result<Value>> {
+        let Self(upper, lower) = self;
+        upper.get(name).or_else(|| lower.get(name))
+    }
+
+    fn ask(&self, function: &str, subject: &str) -> Result<Value> {
+        let Self(upper, lower) = self;
+        upper.ask(function, subject).or_else(|_| lower.ask(function, subject))
+    }
+}

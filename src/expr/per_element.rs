@@ -1,0 +1,67 @@
+//! Expressions that run once for each element of a buffer, or for each repeat of a macro.
+
+use super::eval::Evaluator;
+use super::names::Names;
+use super::node::Node;
+use super::value::Value;
+use crate::support::encoding::{Encode, Encoder};
+use crate::support::error::{Error, Place, Result};
+
+/// The name of an element's index.
+pub const ELEMENT: &str = "i";
+
+/// An expression of `i` alone, quick enough to run for every element of a large buffer.
+#[derive(Clone, Debug)]
+pub struct PerElement {
+    node: Node,
+    place: Place,
+}
+
+impl PerElement {
+    pub(super) fn new(mut node: Node, names: &dyn Names, place: &Place) -> Self {
+        bind(&mut node, names);
+        Self { node, place: place.clone() }
+    }
+
+    /// The value with `i` at `index`.
+    pub fn at(&self, index: u64) -> Result<Value> {
+        Evaluator::new(&()).element(&self.node, index).map_err(|error| self.blame(error, index))
+    }
+
+    /// Points an error at this expression and one of its elements.
+    pub fn blame(&self, error: Error, index: u64) -> Error {
+        error.context(format_args!("at i = {index}")).at(&self.place)
+    }
+
+    /// The text for each `i` below `count`, with `separator` after each. All share one allowance of work.
+    pub fn repeated(&self, count: u64, separator: char) -> Result<String> {
+        Evaluator::new(&()).repeated(&self.node, count, separator).map_err(|error| error.at(&self.place))
+    }
+}
+
+impl Encode for PerElement {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.node);
+    }
+}
+
+/// Replaces names by their values, and computes each part whose operands are all constant.
+fn bind(node: &mut Node, names: &dyn Names) {
+    match node {
+        Node::Constant(_) | Node::Element | Node::Counter(_) => return,
+        Node::Name(name) if name == ELEMENT => {
+            *node = Node::Element;
+            return;
+        }
+        _ => {}
+    }
+    let mut is_constant = true;
+    for child in node.children_mut() {
+        bind(child, names);
+        is_constant &= matches!(child, Node::Constant(_));
+    }
+    // A part that fails stays as it is: it may lie in a branch that is never taken.
+    if is_constant && let Ok(value) = Evaluator::new(names).eval(node) {
+        *node = Node::Constant(value);
+    }
+}
