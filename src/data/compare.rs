@@ -1,19 +1,22 @@
 //! Compares a kernel's output with what is expected.
 
-use super::{Contents, TASK};
-use crate::data::scalar::Scalar;
+use super::contents::{Contents, ELEMENTS_PER_TASK};
+use super::scalar::Scalar;
 use crate::expr::{Elements, PerElement, Value};
 use crate::support::error::Result;
 use rayon::prelude::*;
 
+/// Where the expected elements come from.
 pub enum Expectation {
     PerElement(PerElement),
     Contents(Contents),
 }
 
+/// What an output must equal, and how closely.
 pub struct Comparison {
     pub scalar: Scalar,
     pub expected: Expectation,
+    /// Picks the elements to check; none picks all.
     pub only: Option<PerElement>,
     pub atol: f64,
     pub rtol: f64,
@@ -21,6 +24,7 @@ pub struct Comparison {
     pub may_expect_nan: bool,
 }
 
+/// How a stretch of an output compared.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub checked: u64,
@@ -30,6 +34,7 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Adds the tally of the stretch that follows.
     pub fn then(self, later: Self) -> Self {
         Self {
             checked: self.checked + later.checked,
@@ -54,43 +59,54 @@ impl Comparison {
     /// Checks the output from byte `offset` on.
     pub fn tally(&self, offset: u64, output: &[u8]) -> Result<Tally> {
         let size = self.scalar.size();
-        let tally_part = |(task, part): (usize, &[u8])| {
-            let mut tally = Tally::default();
-            for (element, index) in part.chunks_exact(size).zip(offset / size as u64 + (task * TASK) as u64..) {
-                if self.only.as_ref().map_or(Ok(false), |only| only.at(index).map(|picked| !picked.truth()))? {
-                    continue;
-                }
-                let (actual, expected) = (self.scalar.load(element), self.expected_at(index)?);
-                tally.checked += 1;
-                if !self.accepts(&actual, &expected)? {
-                    tally.wrong += 1;
-                    tally.first.get_or_insert((index, actual, expected));
-                }
+        let first = offset / size as u64;
+        output
+            .par_chunks(ELEMENTS_PER_TASK * size)
+            .enumerate()
+            .map(|(task, part)| self.tally_part(first + (task * ELEMENTS_PER_TASK) as u64, part))
+            .try_reduce(Tally::default, |earlier, later| Ok(earlier.then(later)))
+    }
+
+    /// Checks the elements from number `first` on.
+    fn tally_part(&self, first: u64, part: &[u8]) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for (element, index) in part.chunks_exact(self.scalar.size()).zip(first..) {
+            if let Some(only) = &self.only
+                && !only.at(index)?.truth()
+            {
+                continue;
             }
-            Ok(tally)
-        };
-        output.par_chunks(TASK * size).enumerate().map(tally_part).try_reduce(Tally::default, |a, b| Ok(a.then(b)))
+            let actual = self.scalar.load(element);
+            let expected = self.expected_at(index)?;
+            tally.checked += 1;
+            if !self.accepts(&actual, &expected)? {
+                tally.wrong += 1;
+                tally.first.get_or_insert((index, actual, expected));
+            }
+        }
+        Ok(tally)
     }
 
     fn expected_at(&self, index: u64) -> Result<Value> {
         match &self.expected {
-            Expectation::PerElement(expr) => expr.at(index).and_then(|value| match value {
-                Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok(value),
+            Expectation::PerElement(expr) => match expr.at(index)? {
+                number @ (Value::Bool(_) | Value::Int(_) | Value::Float(_)) => Ok(number),
                 other => Err(expr.blame(other.mismatch("a number"), index)),
-            }),
+            },
             Expectation::Contents(contents) => contents.get(index),
         }
     }
 
     fn accepts(&self, actual: &Value, expected: &Value) -> Result<bool> {
-        let (got, wanted) = (actual.number()?, expected.number()?);
-        let difference = match actual.exact().zip(expected.exact()) {
+        let got = actual.number()?;
+        let wanted = expected.number()?;
+        if !wanted.is_finite() {
+            return Ok(got == wanted || (self.may_expect_nan && got.is_nan() && wanted.is_nan()));
+        }
+        let difference = match (actual.exact(), expected.exact()) {
             // 64-bit integers can differ by less than their floats do.
-            Some((got, wanted)) => got.abs_diff(wanted) as f64,
-            None if !wanted.is_finite() => {
-                return Ok(got == wanted || (self.may_expect_nan && got.is_nan() && wanted.is_nan()));
-            }
-            None => (got - wanted).abs(),
+            (Some(got), Some(wanted)) => got.abs_diff(wanted) as f64,
+            _ => (got - wanted).abs(),
         };
         Ok(difference <= self.atol + self.rtol * wanted.abs())
     }
@@ -100,19 +116,19 @@ impl Comparison {
 mod tests {
     use super::*;
 
+    fn bytes_of(scalar: Scalar, values: &[Value]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for value in values {
+            bytes.extend(&scalar.encode(value).unwrap().to_le_bytes()[..scalar.size()]);
+        }
+        bytes
+    }
+
     fn wrong(scalar: Scalar, actual: &[Value], expected: &[Value]) -> u64 {
-        let bytes = |values: &[Value]| -> Vec<u8> {
-            values
-                .iter()
-                .flat_map(|value| scalar.encode(value).unwrap().to_le_bytes().into_iter().take(scalar.size()))
-                .collect()
-        };
         let (atol, rtol) = Comparison::tolerance(scalar);
-        let expected = Expectation::Contents(Contents::of_bytes(scalar, bytes(expected)));
-        Comparison { scalar, expected, only: None, atol, rtol, may_expect_nan: true }
-            .tally(0, &bytes(actual))
-            .unwrap()
-            .wrong
+        let expected = Expectation::Contents(Contents::of_bytes(scalar, bytes_of(scalar, expected)));
+        let comparison = Comparison { scalar, expected, only: None, atol, rtol, may_expect_nan: true };
+        comparison.tally(0, &bytes_of(scalar, actual)).unwrap().wrong
     }
 
     #[test]

@@ -2,10 +2,14 @@
 
 use crate::expr::Value;
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
-use crate::support::error::{Result, choose};
+use crate::support::error::{Result, unknown};
+use Scalar::*;
 use half::{bf16, f16};
+use strum::IntoEnumIterator;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The type of a buffer's elements, or of an image's components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Scalar {
     U8,
     I8,
@@ -23,30 +27,14 @@ pub enum Scalar {
 
 encode_as_tags!(Scalar { U8 = 0, I8 = 1, U16 = 2, I16 = 3, U32 = 4, I32 = 5, U64 = 6, I64 = 7, F16 = 8, Bf16 = 9, F32 = 10, F64 = 11 });
 
-use Scalar::*;
-
-pub const SCALARS: [(&str, Scalar); 12] = [
-    ("u8", U8),
-    ("i8", I8),
-    ("u16", U16),
-    ("i16", I16),
-    ("u32", U32),
-    ("i32", I32),
-    ("u64", U64),
-    ("i64", I64),
-    ("f16", F16),
-    ("bf16", Bf16),
-    ("f32", F32),
-    ("f64", F64),
-];
-
 impl Scalar {
     pub fn named(name: &str) -> Result<Self> {
-        choose("type", name, &SCALARS)
+        let found = Self::iter().find(|scalar| scalar.name() == name);
+        found.ok_or_else(|| unknown("type", name, Self::iter().map(Self::name)))
     }
 
     pub fn name(self) -> &'static str {
-        SCALARS[self as usize].0
+        self.into()
     }
 
     pub fn size(self) -> usize {
@@ -72,6 +60,7 @@ impl Scalar {
         if self.is_signed() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
     }
 
+    /// The bits of the nearest value of a float type.
     pub fn float_bits(self, value: f64) -> u64 {
         match self {
             F16 => f16::from_f64(value).to_bits().into(),
@@ -84,18 +73,22 @@ impl Scalar {
     /// Refuses a value that the type cannot hold, where a cast would change it in silence.
     pub fn encode(self, value: &Value) -> Result<u64> {
         if self.is_float() {
-            let (number, bits) = value.number().map(|number| (number, self.float_bits(number)))?;
-            let overflowed = number.is_finite() && !self.decode(bits).number()?.is_finite();
-            return if overflowed { Err(format!("{value} is too large for {}", self.name()).into()) } else { Ok(bits) };
-        }
-        match (value.integer()?, self.range()) {
-            (integer, (least, most)) if (least..=most).contains(&integer) => Ok(integer as u64),
-            (_, (least, most)) => {
-                Err(format!("{value} does not fit {}, which holds {least} to {most}", self.name()).into())
+            let number = value.number()?;
+            let bits = self.float_bits(number);
+            if number.is_finite() && !self.decode(bits).number()?.is_finite() {
+                return Err(format!("{value} is too large for {}", self.name()).into());
             }
+            return Ok(bits);
         }
+        let integer = value.integer()?;
+        let (least, most) = self.range();
+        if !(least..=most).contains(&integer) {
+            return Err(format!("{value} does not fit {}, which holds {least} to {most}", self.name()).into());
+        }
+        Ok(integer as u64)
     }
 
+    /// The value in the low bits of `bits`.
     pub fn decode(self, bits: u64) -> Value {
         let unused = 64 - 8 * self.size();
         match self {
@@ -110,7 +103,11 @@ impl Scalar {
 
     /// The element at the start of `bytes`.
     pub fn load(self, bytes: &[u8]) -> Value {
-        self.decode(bytes[..self.size()].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        let mut bits = 0;
+        for &byte in bytes[..self.size()].iter().rev() {
+            bits = bits << 8 | u64::from(byte);
+        }
+        self.decode(bits)
     }
 
     /// Writes one element. Fixed lengths keep this from becoming a call to `memcpy`.
@@ -137,14 +134,17 @@ encode_as_tags!(Sampled { Float = 0, Unsigned = 1, Signed = 2 });
 
 impl Sampled {
     pub fn of(scalar: Scalar) -> Self {
-        match scalar {
-            _ if scalar.is_float() => Self::Float,
-            _ if scalar.is_signed() => Self::Signed,
-            _ => Self::Unsigned,
+        if scalar.is_float() {
+            Self::Float
+        } else if scalar.is_signed() {
+            Self::Signed
+        } else {
+            Self::Unsigned
         }
     }
 }
 
+/// The format of an image or a texel buffer, under GLSL's name for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Format {
     pub name: String,
@@ -162,43 +162,59 @@ impl Encode for Format {
     }
 }
 
-/// GLSL's suffixes, each with its `VkFormat` for one, two and four channels.
-const FORMATS: [(&str, Scalar, Sampled, [i32; 3]); 12] = [
-    ("8", U8, Sampled::Float, [9, 16, 37]),
-    ("8_snorm", I8, Sampled::Float, [10, 17, 38]),
-    ("8ui", U8, Sampled::Unsigned, [13, 20, 41]),
-    ("8i", I8, Sampled::Signed, [14, 21, 42]),
-    ("16", U16, Sampled::Float, [70, 77, 91]),
-    ("16_snorm", I16, Sampled::Float, [71, 78, 92]),
-    ("16ui", U16, Sampled::Unsigned, [74, 81, 95]),
-    ("16i", I16, Sampled::Signed, [75, 82, 96]),
-    ("16f", F16, Sampled::Float, [76, 83, 97]),
-    ("32ui", U32, Sampled::Unsigned, [98, 101, 107]),
-    ("32i", I32, Sampled::Signed, [99, 102, 108]),
-    ("32f", F32, Sampled::Float, [100, 103, 109]),
+/// The formats that differ only in their channels.
+struct Family {
+    /// What follows the channels in GLSL's name.
+    suffix: &'static str,
+    scalar: Scalar,
+    sampled: Sampled,
+    /// The `VkFormat`s for one, two and four channels.
+    r: i32,
+    rg: i32,
+    rgba: i32,
+}
+
+const FAMILIES: [Family; 12] = [
+    Family { suffix: "8", scalar: U8, sampled: Sampled::Float, r: 9, rg: 16, rgba: 37 },
+    Family { suffix: "8_snorm", scalar: I8, sampled: Sampled::Float, r: 10, rg: 17, rgba: 38 },
+    Family { suffix: "8ui", scalar: U8, sampled: Sampled::Unsigned, r: 13, rg: 20, rgba: 41 },
+    Family { suffix: "8i", scalar: I8, sampled: Sampled::Signed, r: 14, rg: 21, rgba: 42 },
+    Family { suffix: "16", scalar: U16, sampled: Sampled::Float, r: 70, rg: 77, rgba: 91 },
+    Family { suffix: "16_snorm", scalar: I16, sampled: Sampled::Float, r: 71, rg: 78, rgba: 92 },
+    Family { suffix: "16ui", scalar: U16, sampled: Sampled::Unsigned, r: 74, rg: 81, rgba: 95 },
+    Family { suffix: "16i", scalar: I16, sampled: Sampled::Signed, r: 75, rg: 82, rgba: 96 },
+    Family { suffix: "16f", scalar: F16, sampled: Sampled::Float, r: 76, rg: 83, rgba: 97 },
+    Family { suffix: "32ui", scalar: U32, sampled: Sampled::Unsigned, r: 98, rg: 101, rgba: 107 },
+    Family { suffix: "32i", scalar: I32, sampled: Sampled::Signed, r: 99, rg: 102, rgba: 108 },
+    Family { suffix: "32f", scalar: F32, sampled: Sampled::Float, r: 100, rg: 103, rgba: 109 },
 ];
+
+impl Family {
+    fn formats(&self) -> impl Iterator<Item = Format> {
+        let members = [("r", self.r), ("rg", self.rg), ("rgba", self.rgba)];
+        members.into_iter().map(|(channels, vulkan)| Format {
+            name: format!("{channels}{}", self.suffix),
+            channels: channels.len() as u32,
+            scalar: self.scalar,
+            sampled: self.sampled,
+            vulkan,
+        })
+    }
+}
 
 impl Format {
     fn all() -> impl Iterator<Item = Self> {
-        FORMATS.into_iter().flat_map(|(suffix, scalar, sampled, codes)| {
-            let format = move |(prefix, vulkan): (&str, i32)| Self {
-                name: format!("{prefix}{suffix}"),
-                channels: prefix.len() as u32,
-                scalar,
-                sampled,
-                vulkan,
-            };
-            ["r", "rg", "rgba"].into_iter().zip(codes).map(format)
-        })
+        FAMILIES.iter().flat_map(Family::formats)
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let unknown = || crate::support::error::unknown("image format", name, Self::all().map(|format| format.name));
-        Self::all().find(|format| format.name == name).ok_or_else(unknown)
+        let found = Self::all().find(|format| format.name == name);
+        found.ok_or_else(|| unknown("image format", name, Self::all().map(|format| format.name)))
     }
 
+    /// The format with these components, if there is one.
     pub fn holding(scalar: Scalar, channels: u32, sampled: Sampled) -> Option<Self> {
-        Self::all().find(|format| (format.scalar, format.channels, format.sampled) == (scalar, channels, sampled))
+        Self::all().find(|format| format.scalar == scalar && format.channels == channels && format.sampled == sampled)
     }
 
     pub fn texel_bytes(&self) -> u64 {

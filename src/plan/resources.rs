@@ -46,7 +46,7 @@ fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Resu
     let format = format.map_or_else(|| Format::named("rgba8"), Ok)?;
     let file =
         if let Init::File(path) = &written.init { Some(inputs.data_file(path, point, Some(&format))?) } else { None };
-    let pictured = file.as_ref().and_then(|file| file.picture).map(|[width, height, _]| ([width, height, 1], 2));
+    let pictured = file.as_ref().and_then(|file| file.extent).map(|[width, height]| ([width, height, 1], 2));
     let given = written.size.as_ref().map(|extent| sizes(extent, point)).transpose()?;
     let (extent, dimensions) = given.or(pictured).ok_or("`extent` is missing")?;
     if pictured.is_some_and(|([width, ..], _)| width != extent[0]) {

@@ -1,0 +1,167 @@
+//! Recipes for what a buffer or an image holds.
+
+use super::file::DataFile;
+use super::scalar::Scalar;
+use crate::expr::{Elements, PerElement, Value};
+use crate::support::digest::{Digest, random};
+use crate::support::encoding::{Encode, Encoder, stable_digest};
+use crate::support::error::Result;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// Enough work to hide the cost of handing it to a core.
+pub const ELEMENTS_PER_TASK: usize = 1 << 14;
+
+/// Where the elements come from.
+#[derive(Clone, Debug)]
+pub enum Fill {
+    /// The bits of every element.
+    Constant(u64),
+    PerElement(PerElement),
+    /// From `low` up to, but without, `low + width`.
+    RandomFloats {
+        seed: u64,
+        low: f64,
+        width: f64,
+    },
+    /// One of the `choices` integers from `low` on.
+    RandomIntegers {
+        seed: u64,
+        low: i128,
+        choices: u128,
+    },
+    File(Arc<DataFile>),
+    Bytes(Arc<Vec<u8>>),
+}
+
+/// A recipe for contents, from which any part can be made without holding the whole.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    pub scalar: Scalar,
+    pub count: u64,
+    pub fill: Fill,
+}
+
+impl Contents {
+    pub fn of_bytes(scalar: Scalar, bytes: Vec<u8>) -> Self {
+        Self { scalar, count: (bytes.len() / scalar.size()) as u64, fill: Fill::Bytes(Arc::new(bytes)) }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.count.saturating_mul(self.scalar.size() as u64)
+    }
+
+    pub fn digest(&self) -> Digest {
+        stable_digest(self)
+    }
+
+    /// The 32-bit word that the contents repeat, if they do: the device can write that by itself.
+    pub fn repeated_word(&self) -> Option<u32> {
+        let Fill::Constant(bits) = self.fill else { return None };
+        match self.scalar.size() {
+            1 => Some(u32::from(bits as u8) * 0x0101_0101),
+            2 => Some(u32::from(bits as u16) * 0x0001_0001),
+            4 => Some(bits as u32),
+            _ if bits >> 32 == bits & 0xffff_ffff => Some(bits as u32),
+            _ => None,
+        }
+    }
+
+    /// The bits of one element.
+    fn bits(&self, index: u64) -> Result<u64> {
+        let scalar = self.scalar;
+        match &self.fill {
+            Fill::Constant(bits) => Ok(*bits),
+            Fill::PerElement(expr) => scalar.encode(&expr.at(index)?).map_err(|error| expr.blame(error, index)),
+            Fill::RandomFloats { seed, low, width } => {
+                Ok(scalar.float_bits(low + width * fraction(random(*seed, index), scalar)))
+            }
+            Fill::RandomIntegers { seed, low, choices } => {
+                let choice = (u128::from(random(*seed, index)) * choices) >> 64;
+                Ok((low + choice as i128) as u64)
+            }
+            Fill::File(file) => {
+                let stored = file.scalar.unwrap_or(scalar);
+                let value = stored.load(&file.whole()?[index as usize * stored.size()..]);
+                scalar
+                    .encode(&value)
+                    .map_err(|error| error.context(format_args!("element {index} of {}", file.path.display())))
+            }
+            Fill::Bytes(bytes) => scalar.encode(&scalar.load(&bytes[index as usize * scalar.size()..])),
+        }
+    }
+
+    /// Writes the contents from byte `offset` on.
+    pub fn write(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        match &self.fill {
+            Fill::File(file) if file.scalar.is_none_or(|stored| stored == self.scalar) => file.read_at(offset, out),
+            Fill::Bytes(bytes) => {
+                out.copy_from_slice(&bytes[offset as usize..][..out.len()]);
+                Ok(())
+            }
+            _ => self.compute_in_parallel(offset / self.scalar.size() as u64, out),
+        }
+    }
+
+    /// Of several failures it gives the first, so that the message is the same on every run.
+    fn compute_in_parallel(&self, first: u64, out: &mut [u8]) -> Result<()> {
+        let tasks = out.par_chunks_mut(ELEMENTS_PER_TASK * self.scalar.size()).enumerate();
+        let failure =
+            tasks.find_map_first(|(task, part)| self.compute(first + (task * ELEMENTS_PER_TASK) as u64, part).err());
+        match failure {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the elements from number `first` on.
+    fn compute(&self, first: u64, out: &mut [u8]) -> Result<()> {
+        for (element, index) in out.chunks_exact_mut(self.scalar.size()).zip(first..) {
+            self.scalar.store(self.bits(index)?, element);
+        }
+        Ok(())
+    }
+
+    pub fn into_value(self) -> Value {
+        Value::Buffer(Arc::new(self))
+    }
+}
+
+/// Random bits as a number from 0 up to, but without, 1.
+fn fraction(random_bits: u64, scalar: Scalar) -> f64 {
+    // No more random bits than the type holds, so that rounding cannot reach the upper end.
+    let significant_bits = match scalar {
+        Scalar::Bf16 => half::bf16::MANTISSA_DIGITS,
+        Scalar::F16 => half::f16::MANTISSA_DIGITS,
+        Scalar::F32 => f32::MANTISSA_DIGITS,
+        _ => f64::MANTISSA_DIGITS,
+    };
+    (random_bits >> (64 - significant_bits)) as i64 as f64 / (1i64 << significant_bits) as f64
+}
+
+impl Elements for Contents {
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    fn get(&self, index: u64) -> Result<Value> {
+        match &self.fill {
+            Fill::Bytes(bytes) => Ok(self.scalar.load(&bytes[index as usize * self.scalar.size()..])),
+            _ => Ok(self.scalar.decode(self.bits(index)?)),
+        }
+    }
+}
+
+impl Encode for Contents {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.scalar).put(&self.count);
+        match &self.fill {
+            Fill::Constant(bits) => out.put(&0u8).put(bits),
+            Fill::PerElement(expr) => out.put(&1u8).put(expr),
+            Fill::RandomFloats { seed, low, width } => out.put(&2u8).put(seed).put(low).put(width),
+            Fill::RandomIntegers { seed, low, choices } => out.put(&3u8).put(seed).put(low).put(choices),
+            Fill::File(file) => out.put(&4u8).put(&file.digest),
+            Fill::Bytes(bytes) => out.put(&5u8).put(bytes.as_slice()),
+        };
+    }
+}

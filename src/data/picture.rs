@@ -1,0 +1,126 @@
+//! Images to and from PNG.
+
+use super::scalar::{Format, Sampled, Scalar};
+use crate::expr::Value;
+use crate::support::error::{Error, Result};
+use ::png::{BitDepth, ColorType, Decoder, Encoder, EncodingError, Transformations};
+use std::io::{BufRead, Seek};
+
+/// A picture is held in memory whole, and a small file can claim any size.
+const MOST_DECODED_BYTES: usize = 1 << 30;
+
+/// A decoded PNG, with little-endian components.
+pub struct Picture {
+    pub extent: [u32; 2],
+    pub scalar: Scalar,
+    channels: usize,
+    pub pixels: Vec<u8>,
+}
+
+impl Picture {
+    pub fn decode(file: impl BufRead + Seek) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut decoder = Decoder::new(file);
+        decoder.set_transformations(Transformations::EXPAND);
+        let mut reader = decoder.read_info()?;
+        let mut pixels = match reader.output_buffer_size() {
+            Some(bytes) if bytes <= MOST_DECODED_BYTES => vec![0; bytes],
+            _ => return Err("it is past the limit of 1 GiB".into()),
+        };
+        let frame = reader.next_frame(&mut pixels)?;
+        let scalar = if frame.bit_depth == BitDepth::Sixteen { Scalar::U16 } else { Scalar::U8 };
+        // PNG is big-endian.
+        for component in pixels.chunks_exact_mut(scalar.size()) {
+            component.reverse();
+        }
+        Ok(Self { extent: [frame.width, frame.height], scalar, channels: frame.color_type.samples(), pixels })
+    }
+
+    /// The same picture in `format`. Grey fills all three colours, and a missing alpha is opaque.
+    pub fn converted(&self, format: &Format) -> Result<Self> {
+        let stored = self.scalar;
+        let scale = if format.sampled == Sampled::Float { full_scale(format.scalar) / full_scale(stored) } else { 1.0 };
+        let channels = format.channels as usize;
+        let sources = self.rgba_sources();
+        let mut pixels = Vec::new();
+        for pixel in self.pixels.chunks_exact(self.channels * stored.size()) {
+            for source in &sources[..channels] {
+                let component = match source {
+                    Some(channel) => stored.load(&pixel[channel * stored.size()..]).number()?,
+                    None => full_scale(stored),
+                };
+                let scaled = component * scale;
+                let value = if format.scalar.is_float() { scaled } else { scaled.round() };
+                let bits = format.scalar.encode(&Value::Float(value))?;
+                pixels.extend(&bits.to_le_bytes()[..format.scalar.size()]);
+            }
+        }
+        Ok(Self { extent: self.extent, scalar: format.scalar, channels, pixels })
+    }
+
+    /// The channels that red, green, blue and alpha come from, for grey, grey with alpha, RGB and RGBA.
+    fn rgba_sources(&self) -> [Option<usize>; 4] {
+        match self.channels {
+            1 => [Some(0), Some(0), Some(0), None],
+            2 => [Some(0), Some(0), Some(0), Some(1)],
+            3 => [Some(0), Some(1), Some(2), None],
+            _ => [Some(0), Some(1), Some(2), Some(3)],
+        }
+    }
+}
+
+/// The stored value that a shader sees as 1.0.
+fn full_scale(scalar: Scalar) -> f64 {
+    if scalar.is_float() { 1.0 } else { scalar.range().1 as f64 }
+}
+
+/// An 8-bit PNG of an image. Floats are shown from 0 to 1, integers from 0 to 255; layers lie below each other.
+pub fn png(pixels: &[u8], format: &Format, [width, height, depth]: [u32; 3]) -> Result<Vec<u8>> {
+    let scale = if format.sampled == Sampled::Float { 255.0 / full_scale(format.scalar) } else { 1.0 };
+    let color = match format.channels {
+        1 => ColorType::Grayscale,
+        2 => ColorType::Rgb,
+        _ => ColorType::Rgba,
+    };
+    let mut shown = Vec::new();
+    for pixel in pixels.chunks_exact(format.texel_bytes() as usize) {
+        for component in pixel.chunks_exact(format.scalar.size()) {
+            let value = format.scalar.load(component).number()?;
+            shown.push((value * scale).round() as u8);
+        }
+        if color == ColorType::Rgb {
+            // PNG has no type for red and green alone.
+            shown.push(0);
+        }
+    }
+    encode(&shown, color, [width, height * depth])
+        .map_err(|cause| Error::runtime(format!("cannot encode a PNG: {cause}")))
+}
+
+fn encode(pixels: &[u8], color: ColorType, [width, height]: [u32; 2]) -> Result<Vec<u8>, EncodingError> {
+    let mut file = Vec::new();
+    let mut encoder = Encoder::new(&mut file, width, height);
+    encoder.set_color(color);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    writer.finish()?;
+    Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn converted(pixel: &[u8], from: &str, to: &str) -> Vec<u8> {
+        let file = png(pixel, &Format::named(from).unwrap(), [1, 1, 1]).unwrap();
+        let picture = Picture::decode(std::io::Cursor::new(file)).unwrap();
+        picture.converted(&Format::named(to).unwrap()).unwrap().pixels
+    }
+
+    #[test]
+    fn a_picture_is_converted_to_the_format_of_its_image() {
+        assert_eq!(converted(&[7], "r8", "rgba8"), [7, 7, 7, 255]);
+        assert_eq!(converted(&[7, 8], "rg8", "rgba8"), [7, 8, 0, 255]);
+        assert_eq!(converted(&[255, 2, 3, 4], "rgba8", "r32f"), 1f32.to_le_bytes());
+        assert_eq!(converted(&[7], "r8", "r16ui"), [7, 0]);
+    }
+}
