@@ -1,282 +1,199 @@
-//! Whether a device can run a job. Past a limit Vulkan's behaviour is undefined, so all is checked first.
+//! Whether a job is within a device's limits. Past a limit Vulkan's behaviour is undefined, so all is checked first.
 
-use super::job::{Grid, Job, Launch, product};
-use crate::device::Device;
-use crate::shader::{Descriptor, Reflection, Stage, Tile};
+use super::capabilities::need;
+use super::job::{Grid, Job, Launch, Resource, Slot, product};
+use crate::device::{Device, MatrixShape};
+use crate::shader::{Descriptor, Interface, Stage, Tile};
 use crate::support::error::{Error, Result};
 use crate::support::text::{joined, size};
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
-/// SPIR-V's capabilities and extensions, each with the feature or extension that it needs.
-const NEEDS: &[(&str, &str)] = &[
-    ("Float64", "shaderFloat64"),
-    ("Float16", "shaderFloat16"),
-    ("Int64", "shaderInt64"),
-    ("Int16", "shaderInt16"),
-    ("Int8", "shaderInt8"),
-    ("Int64Atomics", "shaderBufferInt64Atomics"),
-    ("Int64ImageEXT", "shaderImageInt64Atomics"),
-    ("StorageBuffer16BitAccess", "storageBuffer16BitAccess"),
-    ("UniformAndStorageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess"),
-    ("StoragePushConstant16", "storagePushConstant16"),
-    ("StorageInputOutput16", "storageInputOutput16"),
-    ("StorageBuffer8BitAccess", "storageBuffer8BitAccess"),
-    ("UniformAndStorageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess"),
-    ("StoragePushConstant8", "storagePushConstant8"),
-    ("VariablePointers", "variablePointers"),
-    ("VariablePointersStorageBuffer", "variablePointersStorageBuffer"),
-    ("PhysicalStorageBufferAddresses", "bufferDeviceAddress"),
-    ("VulkanMemoryModel", "vulkanMemoryModel"),
-    ("VulkanMemoryModelDeviceScope", "vulkanMemoryModelDeviceScope"),
-    ("RuntimeDescriptorArray", "runtimeDescriptorArray"),
-    ("StorageBufferArrayNonUniformIndexing", "shaderStorageBufferArrayNonUniformIndexing"),
-    ("UniformBufferArrayNonUniformIndexing", "shaderUniformBufferArrayNonUniformIndexing"),
-    ("SampledImageArrayNonUniformIndexing", "shaderSampledImageArrayNonUniformIndexing"),
-    ("StorageImageArrayNonUniformIndexing", "shaderStorageImageArrayNonUniformIndexing"),
-    ("ImageGatherExtended", "shaderImageGatherExtended"),
-    ("ImageCubeArray", "imageCubeArray"),
-    ("SampledCubeArray", "imageCubeArray"),
-    ("SampleRateShading", "sampleRateShading"),
-    ("GroupNonUniform", "subgroupBasic"),
-    ("GroupNonUniformVote", "subgroupVote"),
-    ("GroupNonUniformArithmetic", "subgroupArithmetic"),
-    ("GroupNonUniformBallot", "subgroupBallot"),
-    ("GroupNonUniformShuffle", "subgroupShuffle"),
-    ("GroupNonUniformShuffleRelative", "subgroupShuffleRelative"),
-    ("GroupNonUniformClustered", "subgroupClustered"),
-    ("GroupNonUniformQuad", "subgroupQuad"),
-    ("GroupNonUniformRotateKHR", "shaderSubgroupRotate"),
-    ("AtomicFloat32AddEXT", "shaderBufferFloat32AtomicAdd"),
-    ("AtomicFloat64AddEXT", "shaderBufferFloat64AtomicAdd"),
-    ("AtomicFloat16AddEXT", "shaderBufferFloat16AtomicAdd"),
-    ("AtomicFloat16MinMaxEXT", "shaderBufferFloat16AtomicMinMax"),
-    ("AtomicFloat32MinMaxEXT", "shaderBufferFloat32AtomicMinMax"),
-    ("AtomicFloat64MinMaxEXT", "shaderBufferFloat64AtomicMinMax"),
-    ("DotProduct", "shaderIntegerDotProduct"),
-    ("DemoteToHelperInvocation", "shaderDemoteToHelperInvocation"),
-    ("CooperativeMatrixKHR", "cooperativeMatrix"),
-    ("BFloat16TypeKHR", "shaderBFloat16Type"),
-    ("BFloat16DotProductKHR", "shaderBFloat16DotProduct"),
-    ("BFloat16CooperativeMatrixKHR", "shaderBFloat16CooperativeMatrix"),
-    ("Float8EXT", "shaderFloat8"),
-    ("Float8CooperativeMatrixEXT", "shaderFloat8CooperativeMatrix"),
-    ("WorkgroupMemoryExplicitLayoutKHR", "workgroupMemoryExplicitLayout"),
-    ("ShaderClockKHR", "shaderSubgroupClock"),
-    ("ShaderSMBuiltinsNV", "shaderSMBuiltins"),
-    ("ExpectAssumeKHR", "shaderExpectAssume"),
-    ("FloatControls2", "shaderFloatControls2"),
-    ("SPV_KHR_maximal_reconvergence", "shaderMaximalReconvergence"),
-    ("SPV_KHR_subgroup_uniform_control_flow", "shaderSubgroupUniformControlFlow"),
-    ("SPV_KHR_shader_ballot", "VK_EXT_shader_subgroup_ballot"),
-    ("SPV_KHR_subgroup_vote", "VK_EXT_shader_subgroup_vote"),
-    ("SPV_NV_cooperative_matrix2", "VK_NV_cooperative_matrix2"),
-    ("SPV_NV_tensor_addressing", "VK_NV_cooperative_matrix2"),
-    ("SPV_NV_shader_subgroup_partitioned", "VK_NV_shader_subgroup_partitioned"),
-    ("SPV_AMD_shader_ballot", "VK_AMD_shader_ballot"),
-    ("SPV_AMD_shader_trinary_minmax", "VK_AMD_shader_trinary_minmax"),
-    ("SPV_AMD_gcn_shader", "VK_AMD_gcn_shader"),
-];
+const AXES: [char; 3] = ['x', 'y', 'z'];
 
-/// Capabilities that need nothing beyond Vulkan 1.1, or that come with one above.
-const FREE: &str = "Matrix Shader Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery DerivativeControl \
-    StorageImageExtendedFormats StorageImageReadWithoutFormat StorageImageWriteWithoutFormat DeviceGroup \
-    UniformBufferArrayDynamicIndexing SampledImageArrayDynamicIndexing StorageBufferArrayDynamicIndexing \
-    StorageImageArrayDynamicIndexing ShaderNonUniform DenormPreserve DenormFlushToZero SignedZeroInfNanPreserve \
-    RoundingModeRTE RoundingModeRTZ DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked \
-    SubgroupBallotKHR SubgroupVoteKHR Groups GroupNonUniformPartitionedNV GroupNonUniformPartitionedEXT \
-    WorkgroupMemoryExplicitLayout8BitAccessKHR WorkgroupMemoryExplicitLayout16BitAccessKHR TensorAddressingNV \
-    CooperativeMatrixReductionsNV CooperativeMatrixConversionsNV CooperativeMatrixPerElementOperationsNV \
-    CooperativeMatrixTensorAddressingNV CooperativeMatrixBlockLoadsNV";
+/// SPIR-V's numbers for a cooperative matrix's role in `A * B + C`. Any other is the accumulator.
+const ROLE_A: u32 = 0;
+const ROLE_B: u32 = 1;
 
-fn at_most(what: std::fmt::Arguments, wanted: impl Into<u128>, limit_name: &str, limit: impl Into<u128>) -> Result<()> {
-    match (wanted.into(), limit.into()) {
-        (wanted, limit) if wanted > limit => {
-            Err(Error::unsupported(format!("{what}: {wanted} is past the device's {limit_name} of {limit}")))
-        }
-        _ => Ok(()),
-    }
+/// The most that a device allows of something, under the name that messages give it.
+struct Limit {
+    name: &'static str,
+    most: u128,
 }
 
-pub fn need(feature: &str, device: &Device) -> Result<()> {
-    if device.has(feature) { Ok(()) } else { Err(Error::unsupported(format!("the device lacks {feature}"))) }
+impl Limit {
+    fn new(name: &'static str, most: impl Into<u128>) -> Self {
+        Self { name, most: most.into() }
+    }
+
+    fn check(&self, what: impl Display, wanted: impl Into<u128>) -> Result<()> {
+        let Self { name, most } = *self;
+        let wanted = wanted.into();
+        if wanted > most {
+            return Err(Error::unsupported(format!("{what}: {wanted} is past the device's {name} of {most}")));
+        }
+        Ok(())
+    }
+
+    fn check_bytes(&self, resource: &Resource) -> Result<()> {
+        self.check(format_args!("bytes in `{}`", resource.name), resource.contents.bytes())
+    }
 }
 
 pub fn check_workgroup(workgroup: [u32; 3], device: &Device) -> Result<()> {
     if workgroup.contains(&0) {
         return Err("a workgroup size comes to 0".into());
     }
-    at_most(
-        format_args!("invocations in a workgroup"),
-        product(workgroup),
-        "maxComputeWorkGroupInvocations",
-        device.max_invocations,
-    )?;
-    (0..3).try_for_each(|axis| {
-        at_most(
-            format_args!("workgroup size in {}", &"xyz"[axis..=axis]),
-            workgroup[axis],
-            "maxComputeWorkGroupSize",
-            device.max_workgroup[axis],
-        )
-    })
+    Limit::new("maxComputeWorkGroupInvocations", device.max_invocations)
+        .check("invocations in a workgroup", product(workgroup))?;
+    for (axis, letter) in AXES.iter().enumerate() {
+        Limit::new("maxComputeWorkGroupSize", device.max_workgroup[axis])
+            .check(format_args!("workgroup size in {letter}"), workgroup[axis])?;
+    }
+    Ok(())
 }
 
-pub fn check_module(reflection: &Reflection, device: &Device) -> Result<()> {
-    let vulkan = match reflection.spirv_version {
-        (1, 0..=3) => (1, 1),
-        (1, 4..=5) => (1, 2),
-        _ => (1, 3),
-    };
-    if vulkan > device.vulkan {
-        let (major, minor) = device.vulkan;
-        return Err(Error::unsupported(format!(
-            "the shader needs Vulkan 1.{}, and the device has {major}.{minor}",
-            vulkan.1
-        )));
+/// Whether the device can run the dispatch or draw, whatever its resources are.
+pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
+    let Launch { program, interface, .. } = launch;
+    if program.module.reflection.stage == Stage::Fragment {
+        check_fragment(interface, device)?;
     }
-    let needed = |name: &str| NEEDS.iter().find(|(known, _)| *known == name).map(|(_, feature)| need(feature, device));
-    for capability in
-        reflection.capabilities.iter().filter(|capability| **capability != rspirv::spirv::Capability::Shader)
-    {
-        let name = format!("{capability:?}");
-        let unknown = || Err(Error::unsupported(format!("the runner cannot enable the SPIR-V capability {name}")));
-        needed(&name).unwrap_or_else(|| if FREE.split(' ').any(|free| free == name) { Ok(()) } else { unknown() })?;
+    check_workgroup(interface.workgroup, device)?;
+    Limit::new("maxComputeSharedMemorySize", device.max_shared_bytes)
+        .check("bytes of shared memory", interface.shared_bytes)?;
+    Limit::new("maxPushConstantsSize", device.max_push_bytes).check("bytes of push constants", program.push_bytes)?;
+    if let Grid::Groups(groups) = launch.grid {
+        for (axis, letter) in AXES.iter().enumerate() {
+            Limit::new("maxComputeWorkGroupCount", device.max_groups[axis])
+                .check(format_args!("groups in {letter}"), groups[axis])?;
+        }
     }
-    reflection.extensions.iter().filter_map(|name| needed(name)).collect()
+    if let Some(required) = program.subgroup_size {
+        check_subgroup_size(required, interface.workgroup, device)?;
+    }
+    for tile in &interface.tiles {
+        check_tile(tile, device)?;
+    }
+    let width = interface.workgroup[0];
+    let subgroup_size = launch.subgroup_size(device);
+    if program.full_subgroups && !width.is_multiple_of(subgroup_size) {
+        let message = format!("cooperative matrices need full subgroups: {width} is no multiple of {subgroup_size}");
+        return Err(Error::unsupported(message));
+    }
+    check_descriptors(&program.slots, device)
+}
+
+fn check_fragment(interface: &Interface, device: &Device) -> Result<()> {
+    if !device.has_graphics {
+        return Err(Error::unsupported("the device has no graphics queue"));
+    }
+    if interface.bindings.iter().any(|binding| binding.used && binding.writable) {
+        need("fragmentStoresAndAtomics", device)?;
+    }
+    Ok(())
+}
+
+fn check_subgroup_size(required: u32, workgroup: [u32; 3], device: &Device) -> Result<()> {
+    if !device.subgroup_sizes.contains(&required) {
+        let sizes = joined(&device.subgroup_sizes, ", ");
+        return Err(Error::unsupported(format!("the device has no subgroup size {required}, only {sizes}")));
+    }
+    let subgroups = product(workgroup).div_ceil(required.into());
+    Limit::new("maxComputeWorkgroupSubgroups", device.max_subgroups).check("subgroups in a workgroup", subgroups)
 }
 
 fn check_tile(tile: &Tile, device: &Device) -> Result<()> {
-    // A matrix's integers take their sign from each operation.
-    let same = |a: &str, b: &str| a.replace('u', "i") == b.replace('u', "i");
-    let listed = device.matrix_shapes.iter().any(|shape| match tile.role {
-        0 => (shape.m, shape.k) == (tile.rows, tile.columns) && same(&shape.a, tile.component),
-        1 => (shape.k, shape.n) == (tile.rows, tile.columns) && same(&shape.b, tile.component),
-        _ => {
-            (shape.m, shape.n) == (tile.rows, tile.columns)
-                && [&shape.c, &shape.result].iter().any(|name| same(name, tile.component))
-        }
-    });
     if !tile.spans_subgroup {
         return need("cooperativeMatrixWorkgroupScope", device);
     }
-    if listed || device.features.is_empty() {
+    // The generic device lists nothing, and is taken to have everything.
+    if device.features.is_empty() || device.matrix_shapes.iter().any(|shape| is_part_of(tile, shape)) {
         return Ok(());
     }
-    let error = Error::unsupported(format!(
-        "the device has no {}x{} cooperative matrix of {}",
-        tile.rows, tile.columns, tile.component
-    ));
+    let Tile { rows, columns, component, .. } = tile;
+    let error = Error::unsupported(format!("the device has no {rows}x{columns} cooperative matrix of {component}"));
     Err(error.help("sweep `{ each = \"device.matrix_shapes\" }`"))
 }
 
-pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
-    let (program, interface) = (&launch.program, &launch.interface);
-    if program.module.reflection.stage == Stage::Fragment {
-        if !device.has_graphics {
-            return Err(Error::unsupported("the device has no graphics queue"));
-        }
-        if interface.bindings.iter().any(|binding| binding.used && binding.writable) {
-            need("fragmentStoresAndAtomics", device)?;
-        }
+fn is_part_of(tile: &Tile, shape: &MatrixShape) -> bool {
+    // A matrix's integers take their sign from each operation.
+    let holds = |component: &str| component.replace('u', "i") == tile.component.replace('u', "i");
+    match tile.role {
+        ROLE_A => tile.rows == shape.m && tile.columns == shape.k && holds(&shape.a),
+        ROLE_B => tile.rows == shape.k && tile.columns == shape.n && holds(&shape.b),
+        _ => tile.rows == shape.m && tile.columns == shape.n && (holds(&shape.c) || holds(&shape.result)),
     }
-    check_workgroup(interface.workgroup, device)?;
-    at_most(
-        format_args!("bytes of shared memory"),
-        interface.shared_bytes,
-        "maxComputeSharedMemorySize",
-        device.max_shared_bytes,
-    )?;
-    at_most(
-        format_args!("bytes of push constants"),
-        program.push_bytes,
-        "maxPushConstantsSize",
-        device.max_push_bytes,
-    )?;
-    if let Grid::Groups(groups) = launch.grid {
-        for (axis, count) in groups.into_iter().enumerate() {
-            at_most(
-                format_args!("groups in {}", &"xyz"[axis..=axis]),
-                count,
-                "maxComputeWorkGroupCount",
-                device.max_groups[axis],
-            )?;
-        }
-    }
-    let subgroup = launch.subgroup_size(device);
-    if program.subgroup_size.is_some() {
-        if !device.subgroup_sizes.contains(&subgroup) {
-            let sizes = joined(&device.subgroup_sizes, ", ");
-            return Err(Error::unsupported(format!("the device has no subgroup size {subgroup}, only {sizes}")));
-        }
-        let subgroups = product(interface.workgroup).div_ceil(subgroup.into());
-        at_most(
-            format_args!("subgroups in a workgroup"),
-            subgroups,
-            "maxComputeWorkgroupSubgroups",
-            device.max_subgroups,
-        )?;
-    }
-    interface.tiles.iter().try_for_each(|tile| check_tile(tile, device))?;
-    if program.full_subgroups && !interface.workgroup[0].is_multiple_of(subgroup) {
-        let width = interface.workgroup[0];
-        return Err(Error::unsupported(format!(
-            "cooperative matrices need full subgroups: {width} is no multiple of {subgroup}"
-        )));
-    }
-    let mut descriptors = BTreeMap::new();
-    for slot in &program.slots {
-        at_most(format_args!("descriptor sets"), u64::from(slot.set) + 1, "maxBoundDescriptorSets", device.max_sets)?;
-        let sampler = (slot.descriptor == Descriptor::CombinedImage).then_some(Descriptor::Sampler);
-        for kind in sampler.into_iter().chain([slot.descriptor]) {
-            *descriptors.entry(kind.name()).or_insert(0u64) += u64::from(slot.count);
-        }
-    }
-    descriptors.into_iter().try_for_each(|(kind, count)| {
-        at_most(
-            format_args!("{kind}s"),
-            count,
-            "limit for one shader",
-            device.max_descriptors.get(kind).copied().unwrap_or(u32::MAX),
-        )
-    })
 }
 
+fn check_descriptors(slots: &[Slot], device: &Device) -> Result<()> {
+    let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+    for slot in slots {
+        Limit::new("maxBoundDescriptorSets", device.max_sets).check("descriptor sets", u64::from(slot.set) + 1)?;
+        *counts.entry(slot.descriptor.name()).or_default() += u64::from(slot.count);
+        if slot.descriptor == Descriptor::CombinedImage {
+            *counts.entry(Descriptor::Sampler.name()).or_default() += u64::from(slot.count);
+        }
+    }
+    for (kind, count) in counts {
+        let most = device.max_descriptors.get(kind).copied().unwrap_or(u32::MAX);
+        Limit::new("limit for one shader", most).check(format_args!("{kind}s"), count)?;
+    }
+    Ok(())
+}
+
+/// Whether the device can allocate the job's resources, and bind each of them whole.
 pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     for launch in job.launches() {
         for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-            for resource in positions.iter().flatten().map(|position| &job.resources[*position]) {
-                let texel = resource.texels().map_or(1, |format| format.texel_bytes());
-                let (limit_name, limit) = match slot.descriptor {
-                    Descriptor::StorageBuffer => ("maxStorageBufferRange", device.max_buffer_bytes),
-                    Descriptor::UniformBuffer => ("maxUniformBufferRange", device.max_uniform_bytes),
-                    Descriptor::StorageTexels | Descriptor::UniformTexels => {
-                        ("texel buffer size", device.max_texel_elements * texel)
-                    }
-                    _ => continue,
-                };
-                at_most(format_args!("bytes in `{}`", resource.name), resource.contents.bytes(), limit_name, limit)?;
+            for &position in positions.iter().flatten() {
+                check_range(slot.descriptor, &job.resources[position], device)?;
             }
         }
     }
-    let mut totals = BTreeMap::new();
+    let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
     for resource in &job.resources {
-        let (name, bytes) = (&resource.name, resource.contents.bytes());
-        if let Some(image) = resource.image() {
-            let limit = device.max_image_extent[image.view.dimensions - 1];
-            image.extent.iter().try_for_each(|size| {
-                at_most(format_args!("the extent of `{name}`"), *size, "maxImageDimension", limit)
-            })?;
-        }
-        at_most(format_args!("bytes in `{name}`"), bytes, "maxMemoryAllocationSize", device.max_allocation_bytes)?;
-        *totals.entry(resource.memory.name()).or_insert(0u64) += bytes;
+        check_allocation(resource, device)?;
+        *totals.entry(resource.memory.name()).or_default() += resource.contents.bytes();
     }
-    totals.into_iter().try_for_each(|(memory, total)| match device.heaps.get(memory) {
-        None => Err(Error::unsupported(format!("the device has no \"{memory}\" memory"))),
-        Some(&heap) if total > heap => Err(Error::unsupported(format!(
-            "the buffers need {} of \"{memory}\" memory, and the device has {}",
-            size(total),
-            size(heap)
-        ))),
-        Some(_) => Ok(()),
-    })
+    for (memory, bytes) in totals {
+        check_heap(memory, bytes, device)?;
+    }
+    Ok(())
+}
+
+/// Whether one descriptor can cover the resource.
+fn check_range(descriptor: Descriptor, resource: &Resource, device: &Device) -> Result<()> {
+    let limit = match descriptor {
+        Descriptor::StorageBuffer => Limit::new("maxStorageBufferRange", device.max_buffer_bytes),
+        Descriptor::UniformBuffer => Limit::new("maxUniformBufferRange", device.max_uniform_bytes),
+        Descriptor::StorageTexels | Descriptor::UniformTexels => {
+            let texel_bytes = resource.texels().map_or(1, |format| format.texel_bytes());
+            Limit::new("texel buffer size", device.max_texel_elements * texel_bytes)
+        }
+        _ => return Ok(()),
+    };
+    limit.check_bytes(resource)
+}
+
+fn check_allocation(resource: &Resource, device: &Device) -> Result<()> {
+    if let Some(image) = resource.image() {
+        let limit = Limit::new("maxImageDimension", device.max_image_extent[image.view.dimensions - 1]);
+        for size in image.extent {
+            limit.check(format_args!("the extent of `{}`", resource.name), size)?;
+        }
+    }
+    Limit::new("maxMemoryAllocationSize", device.max_allocation_bytes).check_bytes(resource)
+}
+
+fn check_heap(memory: &str, bytes: u64, device: &Device) -> Result<()> {
+    let Some(&heap_bytes) = device.heaps.get(memory) else {
+        return Err(Error::unsupported(format!("the device has no \"{memory}\" memory")));
+    };
+    if bytes > heap_bytes {
+        let message =
+            format!("the buffers need {} of \"{memory}\" memory, and the device has {}", size(bytes), size(heap_bytes));
+        return Err(Error::unsupported(message));
+    }
+    Ok(())
 }

@@ -1,113 +1,136 @@
 //! Evaluates `[buffers]` and `[images]`.
 
+use super::evaluate::{Sizes, choice, flag, optional};
+use super::inputs::Inputs;
 use super::job::{Image, MEMORIES, Resource, ResourceKind, product};
-use super::{Inputs, flag, sizes};
 use crate::data::scalar::{Format, Scalar};
 use crate::data::{Contents, DataFile, Fill};
 use crate::experiment::{self, Init, Point};
 use crate::expr::{Expr, Value};
 use crate::shader::View;
 use crate::support::digest::{self, seed_of};
-use crate::support::error::{Error, Result, choose};
+use crate::support::error::{Error, Result};
 use std::sync::Arc;
+
+/// Every device can sample it, store to it and draw into it.
+const DEFAULT_FORMAT: &str = "rgba8";
+
+/// Each choice of `filter`, and whether it is linear.
+const FILTERS: [(&str, bool); 2] = [("nearest", false), ("linear", true)];
 
 pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
     let mut resource = if written.is_image { image(written, point, inputs)? } else { buffer(written, point, inputs)? };
-    if let Some(memory) = &written.memory {
-        resource.memory = memory.eval_as(point, |name| choose("memory", &name.to_string(), &MEMORIES))?;
+    if let Some(memory) = choice(&written.memory, point, "memory", &MEMORIES)? {
+        resource.memory = memory;
     }
-    resource.reset = flag(&written.reset, point, false)?;
-    resource.upload = flag(&written.upload, point, false)?;
-    resource.download = flag(&written.download, point, false)?;
+    resource.reset = flag(&written.reset, point)?.unwrap_or(false);
+    resource.upload = flag(&written.upload, point)?.unwrap_or(false);
+    resource.download = flag(&written.download, point)?.unwrap_or(false);
     Ok(resource)
 }
 
 fn buffer(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
-    let scalar = written
-        .element
-        .as_ref()
-        .map(|name| name.eval_as(point, |name| Scalar::named(&name.to_string())))
-        .transpose()?;
-    let length = written.size.as_ref().map(|length| length.eval_as(point, |length| length.count(1))).transpose()?;
-    let contents = match &written.init {
-        Init::File(path) => file_contents(inputs.data_file(path, point, None)?, scalar, length)
-            .map_err(|error| error.at(&path.place))?,
-        _ => generated(written, point, scalar.unwrap_or(Scalar::U32), length.unwrap_or(0))?,
+    let scalar = optional(&written.element, point, |name| Scalar::named(&name.to_string()))?;
+    let length = optional(&written.size, point, |length| length.count(1))?;
+    let contents = if let Init::File(path) = &written.init {
+        let file = inputs.data_file(path, point, None)?;
+        file_contents(file, scalar, length).map_err(|error| error.at(&path.place))?
+    } else {
+        // Only a buffer with `fields` may leave these out.
+        generated(written, point, scalar.unwrap_or(Scalar::U32), length.unwrap_or(0))?
     };
     Ok(Resource::buffer(&written.name, contents))
 }
 
 fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
-    let format = written
-        .element
-        .as_ref()
-        .map(|name| name.eval_as(point, |name| Format::named(&name.to_string())))
-        .transpose()?;
-    let format = format.map_or_else(|| Format::named("rgba8"), Ok)?;
-    let file =
-        if let Init::File(path) = &written.init { Some(inputs.data_file(path, point, Some(&format))?) } else { None };
-    let pictured = file.as_ref().and_then(|file| file.extent).map(|[width, height]| ([width, height, 1], 2));
-    let given = written.size.as_ref().map(|extent| sizes(extent, point)).transpose()?;
-    let (extent, dimensions) = given.or(pictured).ok_or("`extent` is missing")?;
-    if pictured.is_some_and(|([width, ..], _)| width != extent[0]) {
-        return Err(Error::invalid("`extent` differs from the picture's size").help("leave it out"));
-    }
-    let count = u64::try_from(product(extent) * u128::from(format.channels)).unwrap_or(u64::MAX);
+    let format = match optional(&written.element, point, |name| Format::named(&name.to_string()))? {
+        Some(format) => format,
+        None => Format::named(DEFAULT_FORMAT)?,
+    };
+    let file = match &written.init {
+        Init::File(path) => Some(inputs.data_file(path, point, Some(&format))?),
+        _ => None,
+    };
+    let given = optional(&written.size, point, Sizes::of)?;
+    let extent = image_extent(given, file.as_ref().and_then(|file| file.extent))?;
+    let count = component_count(extent, &format);
     let contents = match file {
         Some(file) => file_contents(file, Some(format.scalar), Some(count))?,
         None => generated(written, point, format.scalar, count)?,
     };
-    let filters = [("nearest", false), ("linear", true)];
-    let linear =
-        written.filter.as_ref().map(|name| name.eval_as(point, |name| choose("filter", &name.to_string(), &filters)));
-    let image = Image { linear: linear.transpose()?.unwrap_or(false), ..plain_image(format, extent, dimensions) };
+    let mut image = unused_image(format, extent);
+    image.linear = choice(&written.filter, point, "filter", &FILTERS)?.unwrap_or(false);
     Ok(Resource { kind: ResourceKind::Image(image), ..Resource::buffer(&written.name, contents) })
 }
 
-fn plain_image(format: Format, extent: [u32; 3], dimensions: usize) -> Image {
-    let view = View { dimensions, layered: false, cube: false };
-    Image { format, extent, view, linear: false, stored: false, sampled: false, drawn: false }
+/// Only the width must be the picture's, which may hold several layers below each other.
+fn image_extent(given: Option<Sizes>, picture: Option<[u32; 2]>) -> Result<Sizes> {
+    match (given, picture) {
+        (Some(given), Some([width, _])) if given.padded[0] != width => {
+            Err(Error::invalid("`extent` differs from the picture's size").help("leave it out"))
+        }
+        (Some(given), _) => Ok(given),
+        (None, Some(picture)) => Ok(Sizes::flat(picture)),
+        (None, None) => Err("`extent` is missing".into()),
+    }
+}
+
+fn component_count(extent: Sizes, format: &Format) -> u64 {
+    u64::try_from(product(extent.padded) * u128::from(format.channels)).unwrap_or(u64::MAX)
+}
+
+fn unused_image(format: Format, extent: Sizes) -> Image {
+    let view = View { dimensions: extent.dimensions, layered: false, cube: false };
+    Image { format, extent: extent.padded, view, linear: false, stored: false, sampled: false, drawn: false }
 }
 
 /// What a fragment pass draws into when it names no `color`.
-pub fn private_target([width, height]: [u32; 2]) -> Result<Resource> {
-    let count = (u64::from(width) * u64::from(height)).saturating_mul(4);
-    let contents = Contents { scalar: Scalar::U8, count, fill: Fill::Constant(0) };
-    let kind = ResourceKind::Image(plain_image(Format::named("rgba8")?, [width, height, 1], 2));
+pub fn private_target(extent: [u32; 2]) -> Result<Resource> {
+    let extent = Sizes::flat(extent);
+    let format = Format::named(DEFAULT_FORMAT)?;
+    let contents = Contents { scalar: format.scalar, count: component_count(extent, &format), fill: Fill::Constant(0) };
+    let kind = ResourceKind::Image(unused_image(format, extent));
     Ok(Resource { kind, ..Resource::buffer("the colour target", contents) })
 }
 
 /// A file's elements, converted to `scalar` if there is one. There must be `length` of them, if that is given.
 pub fn file_contents(file: Arc<DataFile>, scalar: Option<Scalar>, length: Option<u64>) -> Result<Contents> {
-    let contents = fitted_contents(&file, scalar, length);
-    if contents.is_err() {
-        // It may have been opened half written, and no read will come to find that out.
-        file.check_length()?;
+    let Some(stored) = file.scalar.or(scalar) else {
+        return Err(format!("{} is a raw file, so `type` is needed", file.path.display()).into());
+    };
+    match element_count(&file, stored, length) {
+        Ok(count) => Ok(Contents { scalar: scalar.unwrap_or(stored), count, fill: Fill::File(file) }),
+        Err(error) => {
+            // It may have been opened half written, and no read will come to find that out.
+            file.check_length()?;
+            Err(error)
+        }
     }
-    contents
 }
 
-fn fitted_contents(file: &Arc<DataFile>, scalar: Option<Scalar>, length: Option<u64>) -> Result<Contents> {
+fn element_count(file: &DataFile, stored: Scalar, needed: Option<u64>) -> Result<u64> {
     let path = file.path.display();
-    let stored = file.scalar.or(scalar).ok_or_else(|| format!("{path} is a raw file, so `type` is needed"))?;
-    let count = file.bytes / stored.size() as u64;
-    if count == 0 || !file.bytes.is_multiple_of(stored.size() as u64) {
-        return Err(
-            format!("{path} holds {} bytes, which is no whole number of {} values", file.bytes, stored.name()).into()
-        );
+    let bytes = file.bytes;
+    let count = bytes / stored.size() as u64;
+    if count == 0 || !bytes.is_multiple_of(stored.size() as u64) {
+        return Err(format!("{path} holds {bytes} bytes, which is no whole number of {} values", stored.name()).into());
     }
-    if let Some(length) = length.filter(|length| *length != count) {
-        return Err(format!("{path} holds {count} elements, but {length} are needed").into());
+    if let Some(needed) = needed
+        && needed != count
+    {
+        return Err(format!("{path} holds {count} elements, but {needed} are needed").into());
     }
-    Ok(Contents { scalar: scalar.unwrap_or(stored), count, fill: Fill::File(file.clone()) })
+    Ok(count)
 }
 
+/// The contents of a resource that is not read from a file.
 fn generated(written: &experiment::Resource, point: &Point, scalar: Scalar, count: u64) -> Result<Contents> {
     let fill = match &written.init {
         Init::Constant(value) => Fill::Constant(value.eval_as(point, |value| scalar.encode(value))?),
         Init::PerElement(expr) => Fill::PerElement(expr.per_element(point)?),
         Init::Random { range, seed } => {
-            let seed = seed.as_ref().map(|seed| seed.eval_as(point, Value::integer)).transpose()?.unwrap_or(0);
+            let seed = optional(seed, point, Value::integer)?.unwrap_or(0);
+            // The name goes into it, so that two buffers with one `seed` differ.
             let seed = seed_of(&[written.name.as_bytes(), &digest::of_bytes(&seed.to_le_bytes())].concat());
             random_fill(range.as_ref(), point, scalar, seed)?
         }
@@ -118,23 +141,27 @@ fn generated(written: &experiment::Resource, point: &Point, scalar: Scalar, coun
 }
 
 fn random_fill(range: Option<&Expr>, point: &Point, scalar: Scalar, seed: u64) -> Result<Fill> {
-    let between = |low: &Value, high: &Value| {
-        scalar.encode(low).and(scalar.encode(high))?;
-        if !(high.number()? - low.number()?).is_finite() || low.number()? > high.number()? {
-            return Err("`random` needs a finite [low, high], with the lower bound first".into());
-        }
-        Ok(if scalar.is_float() {
-            Fill::RandomFloats { seed, low: low.number()?, width: high.number()? - low.number()? }
-        } else {
-            Fill::RandomIntegers { seed, low: low.integer()?, choices: high.integer()?.abs_diff(low.integer()?) + 1 }
-        })
-    };
     let Some(range) = range else {
         let (low, high) = if scalar.is_float() { (0, 1) } else { scalar.range() };
-        return between(&Value::Int(low), &Value::Int(high));
+        return random_between(&Value::Int(low), &Value::Int(high), scalar, seed);
     };
     range.eval_as(point, |range| match range {
-        Value::List(bounds) if bounds.len() == 2 => between(&bounds[0], &bounds[1]),
+        Value::List(bounds) if bounds.len() == 2 => random_between(&bounds[0], &bounds[1], scalar, seed),
         other => Err(other.mismatch("[low, high]")),
     })
+}
+
+fn random_between(low: &Value, high: &Value, scalar: Scalar, seed: u64) -> Result<Fill> {
+    // Both bounds must fit the type.
+    scalar.encode(low)?;
+    scalar.encode(high)?;
+    let width = high.number()? - low.number()?;
+    if !width.is_finite() || width < 0.0 {
+        return Err("`random` needs a finite [low, high], with the lower bound first".into());
+    }
+    if scalar.is_float() {
+        return Ok(Fill::RandomFloats { seed, low: low.number()?, width });
+    }
+    let low = low.integer()?;
+    Ok(Fill::RandomIntegers { seed, low, choices: high.integer()?.abs_diff(low) + 1 })
 }

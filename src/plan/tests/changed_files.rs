@@ -2,13 +2,14 @@
 
 use super::Fixture;
 use crate::data::scalar::{Format, Scalar};
-use crate::data::{Comparison, Contents, Expectation, npy_header, png};
+use crate::data::{Comparison, Expectation, npy_header, png};
 use crate::device::Device;
 use crate::expr::{Expr, Value};
 use crate::plan::{Job, file_contents};
 use crate::support::error::{Error, Kind, Place, Result};
 use std::fs;
 use std::path::Path;
+use strum::IntoEnumIterator;
 
 const OLD: [u8; 4] = [1, 2, 3, 4];
 const NEW: [u8; 4] = [5, 6, 7, 8];
@@ -47,10 +48,6 @@ enum Change {
 }
 
 impl Change {
-    fn all() -> impl Iterator<Item = Self> {
-        <Self as strum::IntoEnumIterator>::iter()
-    }
-
     fn apply(self, path: &Path, new: &[u8]) {
         let old = fs::read(path).unwrap();
         match self {
@@ -69,7 +66,7 @@ impl Change {
 
 /// Changes the file `name` from `old` to `new` in every way, between planning and reading.
 fn check_init(keys: &str, name: &str, old: &[u8], new: &[u8], expected: &[u8]) {
-    for change in Change::all() {
+    for change in Change::iter() {
         let fixture = copying(&format!("init.file = '{name}', {keys}"), "");
         let path = fixture.path(name);
         fs::write(&path, old).unwrap();
@@ -91,7 +88,7 @@ fn a_streamed_file_that_changes_disturbs_the_point_and_gives_it_a_new_id() {
 }
 
 #[test]
-fn so_does_a_file_that_is_loaded_whole_to_be_converted() {
+fn a_file_that_changes_before_it_is_loaded_whole_disturbs_the_point() {
     check_init("type = 'u16'", "a.npy", &npy(&OLD), &npy(&NEW), &[5, 0, 6, 0, 7, 0, 8, 0]);
 }
 
@@ -122,7 +119,7 @@ fn expected_of(job: &Job) -> Expectation {
 
 #[test]
 fn a_check_sees_only_the_file_that_its_point_was_planned_with() {
-    for change in Change::all() {
+    for change in Change::iter() {
         let fixture = copying("type = 'u8', length = 4", "[verify.a]\nfile = 'a.bin'");
         let path = fixture.path("a.bin");
         fs::write(&path, OLD).unwrap();
@@ -145,7 +142,7 @@ fn an_expression_that_reads_a_changed_file_is_disturbed() {
         let fixture = copying("init.file = 'a.bin', type = 'u8'", "");
         let path = fixture.path("a.bin");
         fs::write(&path, OLD).unwrap();
-        let contents: Contents = fixture.job().resources[0].contents.clone();
+        let contents = fixture.job().resources[0].contents.clone();
         Change::Rewritten.apply(&path, &NEW);
         let names: Vec<(&str, Value)> = vec![("a", contents.into_value())];
         let expr = Expr::parse(text, &Place::whole("test", text)).unwrap().per_element(&names).unwrap();

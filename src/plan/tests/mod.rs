@@ -1,8 +1,10 @@
 //! Plans small experiments for a described device.
 
 mod changed_files;
+mod limits;
 
-use super::{Inputs, Job, Plan, plan};
+use super::point::Plan;
+use super::{Inputs, Job, plan};
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::shader::Compiler;

@@ -1,0 +1,117 @@
+//! A point, ready for a device: plain data with nothing left to evaluate but the work counts.
+
+mod launch;
+mod resource;
+
+use crate::support::encoding::{Encode, Encoder, encode_as_tags};
+pub use launch::{Grid, Launch, PipelineKind, Program, Slot, product};
+pub use resource::{Image, MEMORIES, Memory, Resource, ResourceKind};
+
+/// One step of a pass. A copy names its resources by their positions in the job.
+#[derive(Clone)]
+pub enum Action {
+    Launch(Box<Launch>),
+    Copy { from: usize, to: usize },
+}
+
+/// What lies between a dispatch and the next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Separation {
+    Barrier,
+    None,
+    Submit,
+}
+
+encode_as_tags!(Separation { Barrier = 0, None = 1, Submit = 2 });
+
+/// One `[kernel]` at a point.
+#[derive(Clone)]
+pub struct Pass {
+    /// Its position among the experiment's passes.
+    pub position: usize,
+    pub timed: bool,
+    pub separation: Separation,
+    pub repeat: u64,
+    /// One for each dispatch, or a single one if all are alike.
+    pub actions: Vec<Action>,
+}
+
+impl Pass {
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.actions.iter().filter_map(|action| match action {
+            Action::Launch(launch) => Some(&**launch),
+            Action::Copy { .. } => None,
+        })
+    }
+
+    /// How often each of its actions runs.
+    pub fn times(&self) -> u64 {
+        self.repeat / self.actions.len() as u64
+    }
+}
+
+/// `[measure]` at a point.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub precision_pct: f64,
+    pub min_samples: usize,
+    pub max_time_s: f64,
+    pub timeout_s: f64,
+    pub auto_ms: f64,
+    /// Whether the device's caches are emptied before each run.
+    pub cold: bool,
+}
+
+impl Encode for Settings {
+    fn encode(&self, out: &mut Encoder) {
+        let Self { precision_pct, min_samples, max_time_s, timeout_s, auto_ms, cold } = self;
+        out.put(&[precision_pct, max_time_s, timeout_s, auto_ms]).put(min_samples).put(cold);
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { precision_pct: 0.5, min_samples: 3, max_time_s: 0.5, timeout_s: 10.0, auto_ms: 4.0, cold: false }
+    }
+}
+
+/// All that a device needs to run a point.
+#[derive(Clone)]
+pub struct Job {
+    /// The experiment's resources in its order, then any private ones.
+    pub resources: Vec<Resource>,
+    pub passes: Vec<Pass>,
+    pub settings: Settings,
+}
+
+impl Job {
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.passes.iter().flat_map(Pass::launches)
+    }
+
+    pub fn timed(&self) -> impl Iterator<Item = &Pass> {
+        self.passes.iter().filter(|pass| pass.timed)
+    }
+
+    pub fn timed_launches(&self) -> impl Iterator<Item = &Launch> {
+        self.timed().flat_map(Pass::launches)
+    }
+
+    /// Whether a timed pass has `groups = "auto"`.
+    pub fn is_auto(&self) -> bool {
+        self.timed_launches().any(|launch| launch.grid == Grid::Auto)
+    }
+
+    pub fn working_set(&self) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().filter(|resource| resource.in_working_set)
+    }
+
+    pub fn working_set_bytes(&self) -> u64 {
+        self.working_set().map(|resource| resource.contents.bytes()).sum()
+    }
+
+    /// For a name that the experiment has already checked.
+    pub fn position_of(&self, resource: &str) -> usize {
+        self.resources.iter().position(|known| known.name == resource).unwrap_or(0)
+    }
+}

@@ -1,0 +1,104 @@
+//! The steps of planning a point, in their order.
+
+use super::inputs::Inputs;
+use super::job::{Job, Pass};
+use super::planner::Planner;
+use super::{bind, capabilities, fields, limits, pass, resources, settings, work};
+use crate::experiment::{Expected, Point, Verify};
+use crate::shader::Request;
+use crate::support::digest::Digest;
+use crate::support::encoding::stable_digest;
+use crate::support::error::{Error, Kind, Result};
+
+/// What planning a point came to.
+pub struct Plan {
+    /// Covers all that was evaluated, so a point that failed has one too.
+    pub identity: Digest,
+    pub job: Result<Job>,
+    /// The shader that did not compile, if that is what stopped the point.
+    pub rejected: Option<Request>,
+}
+
+pub fn plan(point: &Point, inputs: &Inputs) -> Plan {
+    let mut planner = Planner::new(point, inputs);
+    planner.identity.put(&point.axis_values().collect::<Vec<_>>());
+    let job = plan_job(&mut planner);
+    planner.identity.put(&job.as_ref().err().map(failure_tag));
+    Plan { identity: planner.identity.digest(), job, rejected: planner.rejected }
+}
+
+/// What stands for a failure in the point's identity.
+fn failure_tag(error: &Error) -> u8 {
+    match error.kind() {
+        Kind::Invalid => 0,
+        Kind::Unsupported => 1,
+        Kind::Compile => 2,
+        _ => 5,
+    }
+}
+
+fn plan_job(planner: &mut Planner) -> Result<Job> {
+    let point = planner.point;
+    let experiment = &point.space.experiment;
+    point.check_requirements()?;
+    if experiment.uses_addresses {
+        capabilities::need("bufferDeviceAddress", planner.device())?;
+    }
+    let settings = settings::resolve(&experiment.measure, point)?;
+    planner.identity.put(&settings);
+    for written in &experiment.resources {
+        let resource = resources::resolve(written, point, planner.inputs).map_err(|error| error.at(&written.place))?;
+        planner.resources.push(resource);
+    }
+    planner.identity.put(&stable_digest(&planner.resources));
+    let passes = plan_passes(planner)?;
+    for (position, written) in experiment.resources.iter().enumerate() {
+        fields::fit_to_blocks(planner, position, written).map_err(|error| error.at(&written.place))?;
+    }
+    for check in &experiment.checks {
+        plan_check(planner, check)?;
+    }
+    for (name, metric) in &experiment.metrics {
+        planner.identity.put(name);
+        planner.identify_later(metric);
+    }
+    let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings };
+    limits::check_resources(&job, planner.device())?;
+    // Only to find a faulty amount now: the true one waits for the automatic group count.
+    work::work(point, &job, [1; 3])?;
+    Ok(job)
+}
+
+fn plan_passes(planner: &mut Planner) -> Result<Vec<Pass>> {
+    let all_written = &planner.point.space.experiment.passes;
+    let mut passes = Vec::new();
+    for (position, written) in all_written.iter().enumerate() {
+        match pass::plan(planner, position, written) {
+            Ok(Some(pass)) => passes.push(pass),
+            Ok(None) => {}
+            Err(error) if error.kind() == Kind::Invalid => return Err(error.at(&written.place)),
+            // The compiler and the device's limits name their own causes.
+            Err(error) => return Err(error),
+        }
+    }
+    if !passes.iter().any(|pass| pass.timed) {
+        let error = all_written[0].place.error("the point has no timed pass");
+        return Err(error.help("check `when`, `repeat` and `timed`"));
+    }
+    Ok(passes)
+}
+
+fn plan_check(planner: &mut Planner, check: &Verify) -> Result<()> {
+    planner.identity.put(check);
+    for expr in check.expressions() {
+        planner.identify_later(expr);
+    }
+    if let Expected::File(path) = &check.expected {
+        let position = bind::position_of(&check.resource, &planner.resources)?;
+        let resource = &mut planner.resources[position];
+        let file = planner.inputs.data_file(path, planner.point, resource.image().map(|image| &image.format))?;
+        planner.identity.put(&file.digest);
+        resource.expected_file = Some(file);
+    }
+    Ok(())
+}
