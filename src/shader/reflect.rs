@@ -2,7 +2,7 @@
 
 use super::layout::{Shape, Type};
 use super::mix::Facts;
-use super::source::Stage;
+use super::options::Stage;
 use super::spirv::{self, Globals, malformed, word};
 use super::types::{Resolver, Specialisation, Tile};
 use crate::data::scalar::{Sampled, Scalar};

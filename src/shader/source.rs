@@ -1,47 +1,43 @@
-//! What is asked of the compiler, and the text that it is given.
+//! A shader's source, and a request to compile it.
 
-use crate::device::Version;
-use crate::expr::{PerElement, is_word_character};
+use super::front_end::{self, Code, FrontEnd, Sample};
+use super::options::{Options, Stage};
+use super::text::LARGEST_SOURCE;
 use crate::support::digest::{self, Digest};
-use crate::support::encoding::{Encode, Encoder, encode_as_tags, stable_digest};
+use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Result};
 use crate::support::files;
-use std::collections::HashMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub const LARGEST_SOURCE: u64 = 64 << 20;
-pub const MOST_REPEATS: u64 = 1_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stage {
-    Compute,
-    Fragment,
-    Vertex,
-}
-
-encode_as_tags!(Stage { Compute = 0, Fragment = 1, Vertex = 2 });
-
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+/// A front end's name, as an enum. To learn what a language can do, ask the [`ShaderSource`] or the [`Request`].
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
     Glsl,
     Hlsl,
     SpirV,
 }
 
+impl Language {
+    fn of(front_end: &dyn FrontEnd) -> Self {
+        match front_end.name() {
+            "GLSL" => Self::Glsl,
+            "HLSL" => Self::Hlsl,
+            _ => Self::SpirV,
+        }
+    }
+}
+
 /// A shader as its file, or the experiment, holds it.
 #[derive(Debug)]
 pub struct ShaderSource {
-    pub path: PathBuf,
-    pub first_line: usize,
+    pub(super) code: Code,
+    pub(super) digest: Digest,
+    pub(super) front_end: &'static dyn FrontEnd,
     pub language: Language,
-    pub text: String,
-    pub binary: Vec<u8>,
-    pub digest: Digest,
-    /// The stage that the file's name or a `#pragma` gives.
+    /// The stage that the file's name or its text gives.
     pub stage: Option<Stage>,
-    /// Whether the text surely sets its own workgroup size, so that one compilation serves every size.
+    /// Whether it surely sets its own workgroup size, so that one compilation serves every size.
     pub ignores_workgroup: bool,
 }
 
@@ -49,81 +45,51 @@ impl ShaderSource {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = files::read(path, LARGEST_SOURCE)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if name.ends_with(".spv") || bytes.starts_with(&rspirv::spirv::MAGIC_NUMBER.to_le_bytes()) {
-            let empty = Self::inline(String::new(), path, 1);
-            return Ok(Self { language: Language::SpirV, digest: digest::of_bytes(&bytes), binary: bytes, ..empty });
+        let text = files::decode(&bytes);
+        let front_end =
+            front_end::recognise(&Sample { name: &name, bytes: &bytes, text: text.as_deref().unwrap_or("") });
+        let mut code = Code { path: path.into(), first_line: 1, text: String::new(), binary: Vec::new() };
+        if front_end.is_compiled() {
+            code.binary = bytes;
+        } else {
+            code.text = text.map_err(|error| error.context(path.display()))?;
         }
-        let mut source = Self::inline(files::decode(&bytes).map_err(|error| error.context(path.display()))?, path, 1);
-        if name.ends_with(".hlsl") || (source.text.contains("[numthreads") && !source.text.contains("#version")) {
-            source.language = Language::Hlsl;
-        }
-        source.stage = source.stage.or(name.split('.').skip(1).any(|part| part == "frag").then_some(Stage::Fragment));
-        Ok(source)
+        Ok(Self::new(code, &name, front_end))
     }
 
+    /// Code that stands at `first_line` of another file, such as an experiment.
     pub fn inline(text: String, path: &Path, first_line: usize) -> Self {
-        let code = without_comments(&text);
-        let pragma = code.lines().find(|line| line.contains("pragma") && line.contains("shader_stage"));
-        let unconditional = code.split("#if").next().unwrap_or("");
+        Self::new(Code { path: path.into(), first_line, text, binary: Vec::new() }, "", front_end::DEFAULT)
+    }
+
+    fn new(code: Code, file_name: &str, front_end: &'static dyn FrontEnd) -> Self {
+        let outline = front_end.outline(file_name, &code.text);
         Self {
-            path: path.into(),
-            first_line,
-            language: Language::Glsl,
-            digest: stable_digest(&text),
-            binary: Vec::new(),
-            stage: pragma.map(|line| if line.contains("fragment") { Stage::Fragment } else { Stage::Compute }),
-            ignores_workgroup: unconditional.contains("local_size_")
-                && !code.contains("WORKGROUP_")
-                && !code.contains("include"),
-            text,
+            digest: if front_end.is_compiled() { digest::of_bytes(&code.binary) } else { stable_digest(&code.text) },
+            code,
+            front_end,
+            language: Language::of(front_end),
+            stage: outline.stage,
+            ignores_workgroup: outline.ignores_workgroup,
         }
     }
-}
 
-#[derive(Clone, Debug)]
-pub struct Macro {
-    pub name: String,
-    pub code: PerElement,
-    pub repeat: u64,
-}
-
-impl Encode for Macro {
-    fn encode(&self, out: &mut Encoder) {
-        let Self { name, code, repeat } = self;
-        out.put(name).put(code).put(repeat);
+    /// Refuses defines and macros where the language would ignore them.
+    pub fn check_options(&self, options: &Options) -> Result<()> {
+        let has_definitions = !options.defines.is_empty() || !options.macros.is_empty();
+        if has_definitions && !self.front_end.takes_definitions() {
+            let error = Error::invalid(format!("`defines` and `macros` cannot change {}", self.front_end.name()));
+            return Err(error.help("use `spec`"));
+        }
+        Ok(())
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub stage: Stage,
-    pub entry: Option<String>,
-    pub defines: Vec<(String, String)>,
-    pub macros: Vec<Macro>,
-    pub workgroup: Option<[u32; 3]>,
-    pub vulkan: Version,
-    pub optimize: bool,
-    /// Keep file names and line numbers in the SPIR-V.
-    pub lines: bool,
-}
-
-impl Encode for Options {
-    fn encode(&self, out: &mut Encoder) {
-        let Self { stage, entry, defines, macros, workgroup, vulkan, optimize, lines } = self;
-        out.put(stage).put(entry).put(defines).put(macros).put(workgroup).put(vulkan).put(optimize).put(lines);
-    }
-}
-
-impl Options {
-    pub fn plain(stage: Stage) -> Self {
-        let (defines, macros) = Default::default();
-        Self { stage, entry: None, defines, macros, workgroup: None, vulkan: (1, 1), optimize: false, lines: false }
-    }
-}
-
+/// What is asked of the compiler.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub source: Arc<ShaderSource>,
+    /// The folders to search for includes.
     pub include: Vec<PathBuf>,
     pub options: Options,
 }
@@ -131,123 +97,34 @@ pub struct Request {
 impl Request {
     /// Covers all but the included files, whose contents are known only after compiling.
     pub fn key(&self) -> Digest {
-        let source = &self.source;
+        let ShaderSource { code, digest, front_end, .. } = &*self.source;
         let options = stable_digest(&self.options);
-        digest::of(&(source.digest, source.language, &source.path, source.first_line, &self.include, options))
+        digest::of(&(digest, front_end.name(), &code.path, code.first_line, &self.include, options))
     }
 
-    /// Each name with its one-line replacement. One line keeps the user's line numbers true.
-    pub fn definitions(&self) -> Result<Vec<(String, String)>> {
-        let options = &self.options;
-        let one_line = |code: &str| without_comments(code).replace("\\\n", "").replace('\n', " ");
-        let mut definitions: Vec<_> =
-            options.defines.iter().map(|(name, value)| (name.clone(), one_line(value))).collect();
-        for (axis, size) in ["X", "Y", "Z"].into_iter().zip(options.workgroup.into_iter().flatten()) {
-            let name = format!("WORKGROUP_{axis}");
-            if options.defines.iter().all(|(defined, _)| *defined != name) {
-                definitions.push((name, size.to_string()));
-            }
-        }
-        if let (Language::Glsl, Some(entry)) =
-            (self.source.language, options.entry.as_ref().filter(|entry| *entry != "main"))
-        {
-            definitions.push((entry.clone(), "main".into()));
-        }
-        let mut total = 0;
-        for Macro { name, code, repeat } in &options.macros {
-            if code.at(0)?.to_string().lines().any(|line| line.trim_start().starts_with('#')) {
-                let error = Error::invalid(format!("the macro `{name}` holds a preprocessor directive"));
-                return Err(error.help("move the directive to the shader's source"));
-            }
-            definitions.push((name.clone(), one_line(&code.repeated(*repeat, '\n')?)));
-            total += definitions.last().map_or(0, |(_, code)| code.len() as u64);
-            check_size(total)?;
-        }
-        check_size(total.max(expanded_size(&self.source.text, &definitions)))?;
-        Ok(definitions)
+    /// The same, with file names and line numbers kept in the SPIR-V if the language can be asked for them.
+    pub fn with_lines(&self) -> Self {
+        let mut request = self.clone();
+        request.options.lines = self.source.front_end.can_keep_lines();
+        request
     }
 
-    /// The source with `definitions`, and with the workgroup's layout if `add_layout`.
-    pub fn text(&self, definitions: &[(String, String)], add_layout: bool) -> String {
-        let source = &self.source;
-        let is_version = |line: &str| {
-            line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("version"))
-        };
-        let code = without_comments(&source.text);
-        let version = code.lines().enumerate().find(|(_, line)| is_version(line));
-        let mut text = match version {
-            Some((_, line)) => format!("{}\n", line.trim()),
-            None if source.language == Language::Glsl => "#version 460\n".into(),
-            None => String::new(),
-        };
-        for (name, value) in definitions {
-            let _ = writeln!(text, "#define {name} {value}");
-        }
-        if let (true, Some([x, y, z])) = (add_layout, self.options.workgroup) {
-            let _ = writeln!(text, "layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;");
-        }
-        let _ = writeln!(text, "#line {}", source.first_line);
-        for (number, line) in source.text.lines().enumerate() {
-            match version {
-                Some((position, directive)) if position == number => text += &line.replacen(directive.trim(), "", 1),
-                _ => text += line,
-            }
-            text.push('\n');
-        }
-        text
+    /// The extension of a file for the text that the compiler is given; none where there is no text.
+    pub fn text_extension(&self) -> Option<&'static str> {
+        self.source.front_end.text_extension(self.options.stage)
     }
 }
 
-fn check_size(bytes: u64) -> Result<()> {
-    if bytes > LARGEST_SOURCE {
-        return Err(
-            Error::invalid("the expanded source is past the limit of 64 MiB").help("lower `repeat`, and loop instead")
-        );
+/// The steps before the compiler, for a fuzzer to run alone.
+#[cfg(any(test, fuzzing))]
+impl Request {
+    pub fn definitions(&self) -> Result<Vec<super::definitions::Definition>> {
+        super::definitions::definitions(&self.options, &self.source.code.text)
     }
-    Ok(())
-}
 
-/// The size of `text` once the preprocessor has replaced every name, found without replacing any.
-fn expanded_size(text: &str, definitions: &[(String, String)]) -> u64 {
-    fn measure<'a>(
-        text: &'a str,
-        pending: &mut HashMap<&'a str, &'a str>,
-        sizes: &mut HashMap<&'a str, u64>,
-        depth: u32,
-    ) -> u64 {
-        let mut size = text.len() as u64;
-        for word in text.split(|character| !is_word_character(character)).filter(|word| !word.is_empty()) {
-            if !pending.is_empty()
-                && let Some(code) = pending.remove(word)
-            {
-                let inner = if depth < 64 { measure(code, pending, sizes, depth + 1) } else { u64::MAX };
-                sizes.insert(word, inner);
-            }
-            if !sizes.is_empty() {
-                size = size.saturating_add(sizes.get(word).copied().unwrap_or(0));
-            }
-        }
-        size
+    /// The source as GLSL with `definitions`, and with the workgroup's layout if `add_layout`.
+    pub fn text(&self, definitions: &[super::definitions::Definition], add_layout: bool) -> String {
+        let layout = if add_layout { self.options.workgroup } else { None };
+        front_end::glsl::assemble(&self.source.code, definitions, layout)
     }
-    let mut pending =
-        definitions.iter().map(|(name, code)| (name.split('(').next().unwrap_or(name), code.as_str())).collect();
-    measure(text, &mut pending, &mut HashMap::new(), 0)
-}
-
-/// Keeps the line breaks, so that line numbers still hold.
-pub fn without_comments(mut text: &str) -> String {
-    let mut code = String::with_capacity(text.len());
-    while let Some(slash) = text.find('/') {
-        let (before, rest) = text.split_at(slash);
-        code += before;
-        let length = match rest.get(..2) {
-            Some("//") => rest.find('\n').unwrap_or(rest.len()),
-            Some("/*") => rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
-            _ => 1,
-        };
-        code.push(if length == 1 { '/' } else { ' ' });
-        code.extend(rest[..length].matches('\n'));
-        text = &rest[length..];
-    }
-    code + text
 }
