@@ -16,6 +16,7 @@ mod spirv;
 mod tests;
 mod text;
 mod types;
+mod values;
 
 pub use compile::Compiler;
 pub use layout::{Member, Shape, Type};
