@@ -1,8 +1,12 @@
 //! From source text to SPIR-V, and what the SPIR-V says of itself.
 
+mod binding;
 mod compile;
+mod costs;
 mod definitions;
+mod facts;
 mod front_end;
+mod globals;
 mod includes;
 pub mod instrument;
 mod layout;
@@ -18,11 +22,12 @@ mod text;
 mod types;
 mod values;
 
+pub use binding::{Binding, Descriptor, View};
 pub use compile::Compiler;
 pub use layout::{Member, Shape, Type};
 pub use mix::{Mix, Operation};
 pub use module::Module;
 pub use options::{MOST_REPEATS, Macro, Options, Stage};
-pub use reflect::{Binding, Descriptor, Interface, Reflection, SpecConstant, View};
+pub use reflect::{Interface, Reflection, SpecConstant};
 pub use source::{Language, Request, ShaderSource};
 pub use types::{Specialisation, Tile};

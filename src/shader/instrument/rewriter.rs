@@ -1,0 +1,177 @@
+//! Adds the code of probes to a module, and keeps the module valid.
+
+use crate::shader::globals::Globals;
+use crate::shader::spirv::{self, word};
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Builder, Instruction, Operand};
+use rspirv::spirv::{BuiltIn, Decoration, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word};
+use std::collections::HashMap;
+
+/// The SPIR-V that brought subgroup operations and the `StorageBuffer` class, which probes rest on.
+const OLDEST_VERSION: (u8, u8) = (1, 3);
+/// From this SPIR-V on, an entry point lists every global that it uses, and not only its inputs and outputs.
+const LISTS_ALL_GLOBALS: (u8, u8) = (1, 4);
+
+/// What rspirv's builder returns; it fails only if it is called out of order.
+pub type Built<T> = Result<T, dr::Error>;
+
+/// A storage buffer of 32-bit words, for a probe to write to.
+pub struct WordBuffer {
+    variable: Word,
+    /// The type of a pointer to one word.
+    word_pointer: Word,
+    /// The constant that selects the block's only member.
+    member: Word,
+}
+
+/// A built-in variable, whose three integers may be signed.
+pub struct VectorInput {
+    variable: Word,
+    ty: Word,
+}
+
+/// A module with one entry point, which probes are being added to.
+pub struct Rewriter<'a> {
+    /// For a probe to write its own functions with.
+    pub code: Builder,
+    /// The types that every probe needs. They are kept, as the builder searches the whole module for a type.
+    pub void: Word,
+    pub uint: Word,
+    globals: &'a Globals,
+    version: (u8, u8),
+    /// The calls to put at the start of blocks, by their labels.
+    entry_calls: HashMap<Word, Vec<Instruction>>,
+}
+
+impl<'a> Rewriter<'a> {
+    /// Keeps only the entry point whose function is `entry`. `globals` are those of `module`.
+    pub fn new(mut module: dr::Module, entry: Word, globals: &'a Globals) -> Self {
+        module.entry_points.retain(|point| word(point, 1) == Some(entry));
+        module.execution_modes.retain(|mode| word(mode, 0) == Some(entry));
+        for mode in &mut module.execution_modes {
+            // Parsing turned each `OpExecutionModeId` into its twin.
+            if spirv::ids(mode).count() > 1 {
+                *mode = Instruction::new(Op::ExecutionModeId, None, None, std::mem::take(&mut mode.operands));
+            }
+        }
+        let mut code = Builder::new_from_module(module);
+        let version = code.version().unwrap_or(OLDEST_VERSION).max(OLDEST_VERSION);
+        code.set_version(version.0, version.1);
+        Self { void: code.type_void(), uint: code.type_int(32, 0), code, globals, version, entry_calls: HashMap::new() }
+    }
+
+    /// A constant of the type [`Self::uint`].
+    pub fn constant(&mut self, value: u32) -> Word {
+        self.code.constant_bit32(self.uint, value)
+    }
+
+    /// Declares a buffer at `binding` of set 0.
+    pub fn add_buffer(&mut self, binding: u32) -> WordBuffer {
+        let uint = self.uint;
+        let code = &mut self.code;
+        // With ids of their own, as the shader's equal types must not get these decorations.
+        let array = code.id();
+        let block = code.id();
+        code.type_runtime_array_id(Some(array), uint);
+        code.type_struct_id(Some(block), [array]);
+        let block_pointer = code.type_pointer(None, StorageClass::StorageBuffer, block);
+        let word_pointer = code.type_pointer(None, StorageClass::StorageBuffer, uint);
+        let variable = code.variable(block_pointer, None, StorageClass::StorageBuffer, None);
+        code.decorate(array, Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
+        code.decorate(block, Decoration::Block, []);
+        code.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
+        code.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
+        code.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding)]);
+        if self.version >= LISTS_ALL_GLOBALS {
+            self.list_in_entry_point(variable);
+        }
+        WordBuffer { variable, word_pointer, member: self.constant(0) }
+    }
+
+    /// The variable of a built-in input of three integers: the entry point's own, or else a new one. Call it outside
+    /// any function.
+    pub fn vector_input(&mut self, built_in: BuiltIn) -> VectorInput {
+        let listed: Vec<Word> = self.code.module_ref().entry_points.iter().flat_map(spirv::ids).collect();
+        if let Some((variable, definition)) = self.globals.built_in(built_in).find(|(id, _)| listed.contains(id))
+            && let Ok(Some(ty)) = self.globals.pointee(definition)
+        {
+            return VectorInput { variable, ty };
+        }
+        let ty = self.uvec3();
+        let pointer = self.code.type_pointer(None, StorageClass::Input, ty);
+        let variable = self.code.variable(pointer, None, StorageClass::Input, None);
+        self.code.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
+        self.list_in_entry_point(variable);
+        VectorInput { variable, ty }
+    }
+
+    /// Loads one component of `input`, as a `uint`.
+    pub fn load_component(&mut self, input: &VectorInput, component: u32) -> Built<Word> {
+        let uvec3 = self.uvec3();
+        let mut vector = self.code.load(input.ty, None, input.variable, None, [])?;
+        if input.ty != uvec3 {
+            vector = self.code.bitcast(uvec3, None, vector)?;
+        }
+        self.code.composite_extract(self.uint, None, vector, [component])
+    }
+
+    /// Adds `amount` to a word of `buffer`, and gives the value that the word had.
+    pub fn atomic_add(&mut self, buffer: &WordBuffer, index: Word, amount: Word) -> Built<Word> {
+        let scope = self.constant(self.device_scope() as u32);
+        let relaxed = self.constant(0);
+        let pointer = self.code.access_chain(buffer.word_pointer, None, buffer.variable, [buffer.member, index])?;
+        self.code.atomic_i_add(self.uint, None, pointer, scope, relaxed, amount)
+    }
+
+    /// Writes an `if` around the code that `body` writes.
+    pub fn when(&mut self, condition: Word, body: impl FnOnce(&mut Self) -> Built<()>) -> Built<()> {
+        let inside = self.code.id();
+        let after = self.code.id();
+        self.code.selection_merge(after, SelectionControl::NONE)?;
+        self.code.branch_conditional(condition, inside, after, [])?;
+        self.code.begin_block(Some(inside))?;
+        body(self)?;
+        self.code.branch(after)?;
+        self.code.begin_block(Some(after))?;
+        Ok(())
+    }
+
+    /// Has the block `label` start with a call of a `void` function.
+    /// A call adds no branch to the shader's function, so its phis and its structure stay valid.
+    pub fn call_on_entry(&mut self, label: Word, function: Word, arguments: &[Word]) {
+        let operands = std::iter::once(&function).chain(arguments).map(|id| Operand::IdRef(*id)).collect();
+        let call = Instruction::new(Op::FunctionCall, Some(self.void), Some(self.code.id()), operands);
+        self.entry_calls.entry(label).or_default().push(call);
+    }
+
+    /// The bytes of the new module.
+    pub fn finish(mut self) -> Vec<u8> {
+        let mut module = self.code.module();
+        for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+            let Some(calls) = block.label_id().and_then(|label| self.entry_calls.remove(&label)) else { continue };
+            let start = block.instructions.iter().rposition(must_lead_block).map_or(0, |last| last + 1);
+            block.instructions.splice(start..start, calls);
+        }
+        module.assemble().into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    fn uvec3(&mut self) -> Word {
+        self.code.type_vector(self.uint, 3)
+    }
+
+    /// Vulkan's memory model allows `Device` only with a feature of its own.
+    fn device_scope(&self) -> Scope {
+        let model = self.code.module_ref().memory_model.as_ref().and_then(|model| model.operands.get(1));
+        if model == Some(&Operand::MemoryModel(MemoryModel::Vulkan)) { Scope::QueueFamily } else { Scope::Device }
+    }
+
+    fn list_in_entry_point(&mut self, variable: Word) {
+        for entry in &mut self.code.module_mut().entry_points {
+            entry.operands.push(Operand::IdRef(variable));
+        }
+    }
+}
+
+fn must_lead_block(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::Phi | Op::Variable)
+}
