@@ -1,5 +1,6 @@
 //! The kinds of work that a shader does, and amounts of them.
 
+use enum_map::EnumMap;
 use std::ops::{Index, IndexMut};
 
 /// A kind of thing that a shader does, as an audit counts it.
@@ -24,43 +25,64 @@ pub enum Operation {
     SharedStore,
 }
 
+impl Operation {
+    /// Roughly the machine instructions that one operation, or one byte, takes.
+    fn weight(self) -> f64 {
+        match self {
+            Self::MatrixInteger => 0.05,
+            Self::MatrixFloat => 0.1,
+            Self::PackedDot => 0.125,
+            Self::SharedLoad | Self::SharedStore => 0.5,
+            Self::Fp16 | Self::Fp32 | Self::Integer => 1.0,
+            Self::BufferLoad | Self::BufferStore | Self::ImageLoad | Self::ImageStore => 1.0,
+            Self::Fp64 | Self::Barrier => 2.0,
+            Self::Transcendental | Self::Division => 4.0,
+            Self::Atomic => 8.0,
+        }
+    }
+}
+
 /// An amount of each kind of [`Operation`]: operations, or bytes for loads and stores.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Mix(pub [f64; 17]);
+pub struct Mix(EnumMap<Operation, f64>);
 
 impl Index<Operation> for Mix {
     type Output = f64;
-    fn index(&self, work: Operation) -> &f64 {
-        &self.0[work as usize]
+
+    fn index(&self, operation: Operation) -> &f64 {
+        &self.0[operation]
     }
 }
 
 impl IndexMut<Operation> for Mix {
-    fn index_mut(&mut self, work: Operation) -> &mut f64 {
-        &mut self.0[work as usize]
+    fn index_mut(&mut self, operation: Operation) -> &mut f64 {
+        &mut self.0[operation]
     }
 }
 
 impl Mix {
     pub fn add(&mut self, other: &Self, times: f64) {
-        self.0.iter_mut().zip(other.0).for_each(|(total, amount)| *total += amount * times);
+        for (total, amount) in self.0.values_mut().zip(other.0.values()) {
+            *total += amount * times;
+        }
     }
 
     pub fn flops(&self) -> f64 {
         self[Operation::Fp16] + self[Operation::Fp32] + self[Operation::Fp64] + self[Operation::MatrixFloat]
     }
 
+    /// The bytes read from buffers and images.
     pub fn loaded(&self) -> f64 {
         self[Operation::BufferLoad] + self[Operation::ImageLoad]
     }
 
+    /// The bytes written to buffers and images.
     pub fn stored(&self) -> f64 {
         self[Operation::BufferStore] + self[Operation::ImageStore]
     }
 
     /// A rough count of machine instructions, to weigh lines against each other.
     pub fn effort(&self) -> f64 {
-        const WEIGHTS: [f64; 17] = [1., 1., 2., 4., 4., 1., 0.125, 0.1, 0.05, 8., 2., 1., 1., 1., 1., 0.5, 0.5];
-        self.0.iter().zip(WEIGHTS).map(|(amount, weight)| amount * weight).sum()
+        self.0.iter().map(|(operation, amount)| amount * operation.weight()).sum()
     }
 }
