@@ -22,7 +22,7 @@ mod text;
 mod types;
 mod values;
 
-pub use binding::{Binding, Descriptor, View};
+pub use binding::{Binding, Descriptor, ImageUse, View};
 pub use compile::Compiler;
 pub use layout::{Member, Shape, Type};
 pub use mix::{Mix, Operation};
