@@ -1,60 +1,162 @@
 use super::*;
+use crate::data::scalar::Scalar;
 use crate::expr::Value;
 use proptest::prelude::*;
+use std::sync::Arc;
 
-/// Each type with its components, and its alignment in std140 and std430.
-const TYPES: [(&str, u64, u64); 4] = [("uint", 1, 4), ("uvec2", 2, 8), ("uvec3", 3, 16), ("uvec4", 4, 16)];
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Layout {
+    Std140,
+    Std430,
+    Scalar,
+}
+
+/// A member of a block: `uint`s, a vector of them, or an array of either.
+#[derive(Clone, Copy, Debug)]
+struct Declared {
+    components: u64,
+    length: Option<u64>,
+}
+
+impl Declared {
+    fn any() -> impl Strategy<Value = Self> {
+        (1..=4u64, prop::option::of(1..4u64)).prop_map(|(components, length)| Self { components, length })
+    }
+
+    fn declaration(self, name: &str) -> String {
+        let ty = if self.components == 1 { "uint".into() } else { format!("uvec{}", self.components) };
+        match self.length {
+            Some(length) => format!("{ty} {name}[{length}];"),
+            None => format!("{ty} {name};"),
+        }
+    }
+
+    fn alignment(self, layout: Layout) -> u64 {
+        match layout {
+            Layout::Scalar => 4,
+            Layout::Std140 if self.length.is_some() => 16,
+            Layout::Std140 | Layout::Std430 => 4 * self.components.next_power_of_two(),
+        }
+    }
+}
+
+/// Lays members out by the specification's rules, not by the SPIR-V.
+#[derive(Default)]
+struct ExpectedBlock {
+    end: u64,
+    /// Of every component so far.
+    offsets: Vec<u64>,
+}
+
+impl ExpectedBlock {
+    /// Gives a value for `member` in which each component holds its own offset, plus one.
+    fn add(&mut self, member: Declared, layout: Layout) -> Value {
+        let alignment = member.alignment(layout);
+        self.end = self.end.next_multiple_of(alignment);
+        let Some(length) = member.length else { return self.add_vector(member.components) };
+        let mut elements = Vec::new();
+        for _ in 0..length {
+            elements.push(self.add_vector(member.components));
+            self.end = self.end.next_multiple_of(alignment);
+        }
+        Value::list(elements)
+    }
+
+    fn add_vector(&mut self, components: u64) -> Value {
+        let start = self.end;
+        self.end += 4 * components;
+        let offsets = (start..self.end).step_by(4);
+        self.offsets.extend(offsets.clone());
+        if components == 1 { Value::from(start + 1) } else { Value::list(offsets.map(|offset| offset + 1)) }
+    }
+}
+
+fn compiled(text: &str) -> Arc<Module> {
+    Compiler::new(None).built_in(text, Stage::Compute).unwrap()
+}
 
 proptest! {
     #![proptest_config(crate::fuzz::seeded())]
 
-    /// The expected offsets follow the specification's rules, not the SPIR-V.
     #[test]
     fn values_land_where_each_layout_puts_them(
-        members in prop::collection::vec((prop::sample::select(TYPES.to_vec()), 0..4u64), 1..6),
-        layout in prop::sample::select(vec!["std140", "std430", "scalar"]),
+        members in prop::collection::vec(Declared::any(), 1..6),
+        layout in prop::sample::select(vec![Layout::Std140, Layout::Std430, Layout::Scalar]),
     ) {
-        let (mut declared, mut values, mut expected, mut offset) = (String::new(), Vec::new(), Vec::new(), 0u64);
-        for (position, ((name, components, natural), length)) in members.into_iter().enumerate() {
-            declared += &format!("{name} m{position}{};", if length > 0 { format!("[{length}]") } else { String::new() });
-            let alignment = match layout { "scalar" => 4, "std140" if length > 0 => 16, _ => natural };
-            let stride = if length > 0 { (4 * components).next_multiple_of(alignment) } else { 4 * components };
-            offset = offset.next_multiple_of(alignment);
-            let mut elements = Vec::new();
-            for _ in 0..length.max(1) {
-                // Each component holds its own offset, plus one.
-                let offsets = (0..components).map(|component| offset + 4 * component);
-                expected.extend(offsets.clone());
-                elements.push(if components == 1 { Value::from(offset + 1) } else { Value::list(offsets.map(|at| at + 1)) });
-                offset += stride;
-            }
-            values.push(if length > 0 { Value::list(elements) } else { elements.remove(0) });
+        let mut expected = ExpectedBlock::default();
+        let mut declarations = String::new();
+        let mut values = Vec::new();
+        for (position, member) in members.into_iter().enumerate() {
+            declarations += &member.declaration(&format!("m{position}"));
+            values.push(expected.add(member, layout));
         }
-        let text = format!("#extension GL_EXT_scalar_block_layout : require\nlayout(binding = 0, {layout}) buffer B {{ {declared} }};\nvoid main() {{}}");
-        let module = Compiler::new(None).built_in(&text, Stage::Compute).unwrap();
+        let module = compiled(&format!(
+            "#extension GL_EXT_scalar_block_layout : require
+            layout(binding = 0, {layout}) buffer B {{ {declarations} }};
+            void main() {{}}"
+        ));
+        let interface = module.reflection.interface(&Specialisation::new()).unwrap();
         let mut bytes = Vec::new();
-        module.reflection.interface(&Specialisation::new()).unwrap().bindings[0].block.write(&Value::list(values), 0, &mut bytes).unwrap();
-        for at in expected {
-            prop_assert_eq!(crate::data::scalar::Scalar::U32.load(&bytes[at as usize..]), Value::from(at + 1));
+        interface.bindings[0].block.write(&Value::list(values), 0, &mut bytes).unwrap();
+        for offset in expected.offsets {
+            prop_assert_eq!(Scalar::U32.load(&bytes[offset as usize..]), Value::from(offset + 1));
         }
     }
 }
 
 #[test]
 fn shared_memory_follows_specialisation_constants() {
-    let text =
-        "layout(constant_id = 3) const uint N = 4; shared vec2 cells[N * 2 + 1]; void main() { cells[0] = vec2(1); }";
-    let module = Compiler::new(None).built_in(text, Stage::Compute).unwrap();
-    let shared_bytes = |values| module.reflection.interface(&values).unwrap().shared_bytes;
-    assert_eq!(
-        [shared_bytes([].into()), shared_bytes([(3, 100)].into()), shared_bytes([(3, 7)].into())],
-        [72, 1608, 120]
+    let module = compiled(
+        "layout(constant_id = 3) const uint N = 4;
+        shared vec2 cells[N * 2 + 1];
+        void main() { cells[0] = vec2(1); }",
     );
+    let shared_bytes = |values| module.reflection.interface(&values).unwrap().shared_bytes;
+    assert_eq!(shared_bytes([].into()), 72);
+    assert_eq!(shared_bytes([(3, 100)].into()), 1608);
+    assert_eq!(shared_bytes([(3, 7)].into()), 120);
 }
 
 #[test]
 fn an_absurd_id_bound_is_refused() {
-    let mut bytes = Compiler::new(None).built_in("void main() {}", Stage::Compute).unwrap().bytes();
+    let mut bytes = compiled("void main() {}").bytes();
     bytes[12..16].fill(0xff);
     assert!(Module::new(&bytes, &[], None, None).err().unwrap().to_string().contains("more ids"));
+}
+
+fn request_for(file_name: &str, contents: impl AsRef<[u8]>) -> Request {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(file_name);
+    std::fs::write(&path, contents).unwrap();
+    let source = Arc::new(ShaderSource::read(&path).unwrap());
+    Request { source, include: Vec::new(), options: Options::plain(Stage::Compute) }
+}
+
+#[test]
+fn a_language_is_known_by_the_name_of_a_file_or_by_its_contents() {
+    let hlsl = "[numthreads(1, 1, 1)] void main() {}";
+    assert_eq!(request_for("k.txt", "void main() {}").text_extension(), Some("comp"));
+    assert_eq!(request_for("k.HLSL", "void main() {}").text_extension(), Some("hlsl"));
+    assert_eq!(request_for("k.txt", hlsl).text_extension(), Some("hlsl"));
+    assert_eq!(request_for("k.txt", format!("#version 450\n// {hlsl}")).text_extension(), Some("comp"));
+    assert_eq!(request_for("k.spv", hlsl).text_extension(), None);
+    assert_eq!(request_for("k.txt", compiled("void main() {}").bytes()).text_extension(), None);
+}
+
+#[test]
+fn only_a_source_can_be_changed_by_its_options() {
+    let source = request_for("k.comp", "void main() {}");
+    let ready = request_for("k.spv", compiled("void main() {}").bytes());
+    let with_define = Options { defines: vec![("N".into(), "1".into())], ..Options::plain(Stage::Compute) };
+
+    assert!(source.source.check_options(&with_define).is_ok());
+    assert!(source.with_lines().options.lines);
+    assert!(!source.source.ignores_workgroup);
+
+    assert!(ready.source.check_options(&ready.options).is_ok());
+    let refusal = ready.source.check_options(&with_define).unwrap_err().to_string();
+    assert_eq!(refusal, "`defines` and `macros` cannot change compiled SPIR-V; use `spec`");
+    assert!(!ready.with_lines().options.lines);
+    assert!(ready.source.ignores_workgroup);
 }

@@ -74,17 +74,27 @@ fn a_gap_in_the_interface_lists_the_interface() {
     assert!(!sandbox.path("results/e.csv").exists());
 }
 
+const BLUR_SHADER: &str = "#version 450
+layout(local_size_x = 8, local_size_y = 8) in;
+layout(binding = 0) uniform sampler2D a;
+layout(binding = 1, r32f) uniform image2D b;
+void main() { imageStore(b, ivec2(gl_GlobalInvocationID.xy), texture(a, vec2(0.5))); }";
+
 #[test]
 fn init_prints_an_experiment_that_runs() {
     let sandbox = engine();
-    sandbox.write("blur.comp", "#version 450\nlayout(local_size_x = 8, local_size_y = 8) in;\nlayout(binding = 0) uniform sampler2D a;\nlayout(binding = 1, r32f) uniform image2D b;\nvoid main() { imageStore(b, ivec2(gl_GlobalInvocationID.xy), texture(a, vec2(0.5))); }");
+    sandbox.write("blur.comp", BLUR_SHADER);
     for arguments in ["k.comp -I lib", "blur.comp"] {
-        sandbox
-            .write("e.toml", sandbox.run(&format!("init {arguments}")).expect(0).stdout)
-            .run("check e.toml")
-            .expect(0);
+        let starter = sandbox.run(&format!("init {arguments}")).expect(0).stdout;
+        sandbox.write("e.toml", starter);
+        sandbox.run("check e.toml").expect(0);
         sandbox.run("e.toml").expect(0);
     }
+}
+
+/// Moves the first file in `folder` whose name ends so to `name`.
+fn keep_output(sandbox: &Sandbox, folder: &str, ending: &str, name: &str) {
+    std::fs::rename(&sandbox.list(folder, ending)[0], sandbox.path(name)).unwrap();
 }
 
 const DOUBLING: &str = r#"
@@ -112,106 +122,209 @@ max_time_s = 0
 #[test]
 fn an_off_by_one_is_wrong_against_an_expression_a_point_and_a_file() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("e.toml", format!("{DOUBLING}expr = '2 * source[i]'"))
-        .run("e.toml --set variant=right --dump dump")
-        .expect(0);
-    std::fs::rename(&sandbox.list("dump", "doubled.npy")[0], sandbox.path("expected.npy")).unwrap();
+    sandbox.write("e.toml", format!("{DOUBLING}expr = '2 * source[i]'"));
+    sandbox.run("e.toml --set variant=right --dump dump").expect(0);
+    keep_output(&sandbox, "dump", "doubled.npy", "expected.npy");
     for check in ["expr = '2 * source[i]'", "point = { variant = 'right' }", "file = 'expected.npy'"] {
         let rows = sandbox.measure(&format!("{DOUBLING}{check}"), 1);
         assert_eq!(column(&rows, "status"), ["ok", "wrong", "ok", "wrong"], "{check}");
-        assert!(
-            rows[1]["reason"]
-                .starts_with("1 of 100 elements of `doubled` are wrong; the first is doubled[99] = 0, expected ")
-        );
+        let reason = "1 of 100 elements of `doubled` are wrong; the first is doubled[99] = 0, expected ";
+        assert!(rows[1]["reason"].starts_with(reason));
         assert_eq!(rows[1]["gb_per_s"], "");
     }
     for leniency in ["where = 'i < 99'", "max_wrong_pct = 1"] {
-        assert_eq!(sandbox.measure(&format!("{DOUBLING}expr = '2 * source[i]'\n{leniency}"), 1)[1]["status"], "ok");
+        let rows = sandbox.measure(&format!("{DOUBLING}expr = '2 * source[i]'\n{leniency}"), 1);
+        assert_eq!(rows[1]["status"], "ok");
     }
-    sandbox
-        .write("e.toml", format!("{DOUBLING}expr = '0'\nwhere = 'i < 0'"))
-        .run("e.toml")
-        .expect(2)
-        .says("nothing is checked");
+    sandbox.write("e.toml", format!("{DOUBLING}expr = '0'\nwhere = 'i < 0'"));
+    sandbox.run("e.toml").expect(2).says("nothing is checked");
 }
+
+const ADDING_SHADER: &str = "
+layout(push_constant) uniform P { uint add; };
+layout(binding = 0) buffer B { uint total; };
+void main() { atomicAdd(total, add); }";
+
+const PASSES: &str = "
+[sweep]
+sync = ['barrier', 'submit']
+[[kernel]]
+source = 'add.comp'
+push = [100]
+timed = false
+[[kernel]]
+source = 'add.comp'
+push = ['pass + 1']
+repeat = 4
+sync = '${sync}'
+name = 'adding'
+ops = 'pass'
+[[kernel]]
+source = 'add.comp'
+push = [1000]
+when = false
+[[kernel]]
+copy = { from = 'total', to = 'copied' }
+name = 'copying'
+[buffers]
+total = { type = 'u32', length = 1, init = 7, reset = true, upload = true }
+copied = { type = 'u32', length = 1, download = true }
+[verify.copied]
+expr = 'total[0] + 10'
+[metrics]
+seen = 'copied[0]'
+[measure]
+max_time_s = 0
+cache = 'cold'";
 
 #[test]
 fn passes_repeat_copy_and_start_from_their_set_up() {
-    let kernel = "code = '''layout(push_constant) uniform P { uint add; }; layout(binding = 0) buffer B { uint total; };\nvoid main() { atomicAdd(total, add); }'''";
-    let experiment = format!(
-        "[sweep]\nsync = ['barrier', 'submit']\n\
-         [[kernel]]\n{kernel}\npush = [100]\ntimed = false\n\
-         [[kernel]]\n{kernel}\npush = ['pass + 1']\nrepeat = 4\nsync = '${{sync}}'\nname = 'adding'\nops = 'pass'\n\
-         [[kernel]]\n{kernel}\npush = [1000]\nwhen = false\n\
-         [[kernel]]\ncopy = {{ from = 'total', to = 'copied' }}\nname = 'copying'\n\
-         [buffers]\ntotal = {{ type = 'u32', length = 1, init = 7, reset = true, upload = true }}\ncopied = {{ type = 'u32', length = 1, download = true }}\n\
-         [verify.copied]\nexpr = 'total[0] + 10'\n[metrics]\nseen = 'copied[0]'\n[measure]\nmax_time_s = 0\ncache = 'cold'"
-    );
-    for row in Sandbox::new().measure(&experiment, 0) {
-        assert_eq!([&row["seen"], &row["ops"]], ["117", "6"]);
-        assert!(["adding_ms", "copying_ms", "upload_ms", "download_ms"].iter().all(|name| number(&row, name) > 0.0));
+    for row in Sandbox::new().write("add.comp", ADDING_SHADER).measure(PASSES, 0) {
+        assert_eq!(row["seen"], "117");
+        assert_eq!(row["ops"], "6");
+        for time in ["adding_ms", "copying_ms", "upload_ms", "download_ms"] {
+            assert!(number(&row, time) > 0.0, "{time}");
+        }
     }
 }
 
+/// Once the flag is set, a run never ends.
+const ENDS_ONLY_ONCE: &str = "
+[sweep]
+reset = [true, false]
+[kernel]
+code = '''
+layout(binding = 0) coherent buffer B { uint flag; };
+void main() {
+    for (uint k = 0; flag != 0; k++) atomicOr(flag, 1);
+    atomicOr(flag, 1);
+}'''
+groups = [1, 1, 1]
+[buffers]
+flag = { type = 'u32', length = 2, init = { expr = 'i' }, reset = 'reset' }
+[measure]
+max_time_s = 0
+timeout_s = 2";
+
 #[test]
 fn reset_restores_the_data_before_every_run() {
-    // Once the flag is set, a run never ends.
-    let experiment = "[sweep]\nreset = [true, false]\n[kernel]\ncode = '''layout(binding = 0) coherent buffer B { uint flag; };\n\
-        void main() { for (uint k = 0; flag != 0; k++) atomicOr(flag, 1); atomicOr(flag, 1); }'''\ngroups = [1, 1, 1]\n\
-        [buffers]\nflag = { type = 'u32', length = 2, init = { expr = 'i' }, reset = 'reset' }\n[measure]\nmax_time_s = 0\ntimeout_s = 2";
-    let rows = Sandbox::new();
-    rows.write("e.toml", experiment).run("e.toml");
-    let rows = rows.rows("results/e.csv");
+    let sandbox = Sandbox::new();
+    sandbox.write("e.toml", ENDS_ONLY_ONCE).run("e.toml");
+    let rows = sandbox.rows("results/e.csv");
+    assert_eq!(rows[0]["status"], "ok", "{rows:?}");
     // An older lavapipe ends the loop after 65,535 rounds.
-    assert!(
-        rows[0]["status"] == "ok"
-            && (rows[1]["status"] == "timeout"
-                || number(&rows[1], "time_min_ms") > 3.0 * number(&rows[0], "time_min_ms")),
-        "{rows:?}"
-    );
+    if rows[1]["status"] != "timeout" {
+        assert!(number(&rows[1], "time_min_ms") > 3.0 * number(&rows[0], "time_min_ms"), "{rows:?}");
+    }
 }
+
+const HLSL_SHADER: &str = "
+StructuredBuffer<uint> a : register(t0);
+RWStructuredBuffer<uint> b : register(u0);
+cbuffer C : register(b0) { uint add; };
+[numthreads(WORKGROUP_X, 1, 1)]
+void shift(uint3 id : SV_DispatchThreadID) { b[id.x] = a[id.x] + add; }";
+
+const HLSL_EXPERIMENT: &str = "
+[kernel]
+source = 'k.hlsl'
+entry = 'shift'
+workgroup = 8
+extent = 32
+[buffers]
+a = { type = 'u32', length = 32, init = { expr = 'i' } }
+b = { type = 'u32', length = 32 }
+C.fields = { add = 5 }
+[verify.b]
+expr = 'i + 5'
+[measure]
+max_time_s = 0";
 
 #[test]
 fn hlsl_and_ready_spirv_run() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.hlsl", "StructuredBuffer<uint> a : register(t0);\nRWStructuredBuffer<uint> b : register(u0);\ncbuffer C : register(b0) { uint add; };\n\
-        [numthreads(WORKGROUP_X, 1, 1)] void shift(uint3 id : SV_DispatchThreadID) { b[id.x] = a[id.x] + add; }");
-    let rest = "\nentry = 'shift'\nworkgroup = 8\nextent = 32\n[buffers]\na = { type = 'u32', length = 32, init = { expr = 'i' } }\nb = { type = 'u32', length = 32 }\n\
-        C.fields = { add = 5 }\n[verify.b]\nexpr = 'i + 5'\n[measure]\nmax_time_s = 0";
-    sandbox.write("e.toml", format!("[kernel]\nsource = 'k.hlsl'{rest}")).run("e.toml --emit out").expect(0);
-    std::fs::rename(&sandbox.list("out", ".spv")[0], sandbox.path("k.spv")).unwrap();
-    sandbox.measure(&format!("[kernel]\nsource = 'k.spv'{rest}"), 0);
-    sandbox
-        .write("e.toml", sandbox.read("e.toml").replace("workgroup = 8", "workgroup = 16"))
-        .run("e.toml")
-        .expect(2)
-        .says("is 8x1x1, but");
+    sandbox.write("k.hlsl", HLSL_SHADER).write("e.toml", HLSL_EXPERIMENT);
+    sandbox.run("e.toml --emit out").expect(0);
+    keep_output(&sandbox, "out", ".spv", "k.spv");
+    let ready = HLSL_EXPERIMENT.replace("k.hlsl", "k.spv");
+    sandbox.measure(&ready, 0);
+    sandbox.write("e.toml", ready.replace("workgroup = 8", "workgroup = 16"));
+    sandbox.run("e.toml").expect(2).says("is 8x1x1, but");
 }
+
+const DRAWING: &str = "
+[sweep]
+triangles = [1, 2, 3, 77]
+[kernel]
+stage = 'fragment'
+color = 'drawn'
+triangles = 'triangles'
+code = '''
+layout(location = 0) in vec2 at;
+layout(location = 0) out vec4 color;
+layout(binding = 0) buffer B { uint pixels; };
+void main() {
+    color = vec4(floor(at * vec2(40, 30)) / 255, 0, 1);
+    atomicAdd(pixels, 1);
+}'''
+[buffers]
+pixels = { type = 'u32', length = 1 }
+[images]
+drawn = { format = 'rgba8', extent = [40, 30] }
+[verify]
+pixels.expr = 1200
+drawn.expr = '[i // 4 % 40, i // 160, 0, 255][i % 4]'
+[measure]
+max_time_s = 0";
+
+const SAMPLING: &str = "
+[kernel]
+extent = [39, 30]
+code = '''
+layout(binding = 0) uniform sampler2D loaded;
+layout(binding = 1, r32f) uniform image2D mean;
+void main() {
+    ivec2 at = ivec2(gl_GlobalInvocationID);
+    imageStore(mean, at, texture(loaded, (at + vec2(1, 0.5)) / vec2(40, 30)) * 255);
+}'''
+[images]
+loaded = { format = 'rgba32f', init.file = 'drawn.png', filter = 'linear' }
+mean = { format = 'r32f', extent = [39, 30] }
+[verify.mean]
+expr = 'i % 39 + 0.5'
+atol = 0.02
+[measure]
+max_time_s = 0";
 
 #[test]
 fn images_are_drawn_sampled_dumped_and_loaded() {
     let sandbox = Sandbox::new();
-    let drawing = "[sweep]\ntriangles = [1, 2, 3, 77]\n[kernel]\nstage = 'fragment'\ncolor = 'drawn'\ntriangles = 'triangles'\n\
-        code = '''layout(location = 0) in vec2 at; layout(location = 0) out vec4 color; layout(binding = 0) buffer B { uint pixels; };\n\
-        void main() { color = vec4(floor(at * vec2(40, 30)) / 255, 0, 1); atomicAdd(pixels, 1); }'''\n\
-        [buffers]\npixels = { type = 'u32', length = 1 }\n[images]\ndrawn = { format = 'rgba8', extent = [40, 30] }\n\
-        [verify]\npixels.expr = 1200\ndrawn.expr = '[i // 4 % 40, i // 160, 0, 255][i % 4]'\n[measure]\nmax_time_s = 0";
-    sandbox.write("e.toml", drawing).run("e.toml --dump dump").expect(0).says("4 ok");
-    std::fs::rename(&sandbox.list("dump", ".png")[0], sandbox.path("drawn.png")).unwrap();
-    let sampling = "[kernel]\nextent = [39, 30]\ncode = '''layout(binding = 0) uniform sampler2D loaded; layout(binding = 1, r32f) uniform image2D mean;\n\
-        void main() { ivec2 at = ivec2(gl_GlobalInvocationID); imageStore(mean, at, texture(loaded, (at + vec2(1, 0.5)) / vec2(40, 30)) * 255); }'''\n\
-        [images]\nloaded = { format = 'rgba32f', init.file = 'drawn.png', filter = 'linear' }\nmean = { format = 'r32f', extent = [39, 30] }\n\
-        [verify.mean]\nexpr = 'i % 39 + 0.5'\natol = 0.02\n[measure]\nmax_time_s = 0";
-    sandbox.measure(sampling, 0);
-    sandbox.measure(&sampling.replace("linear", "nearest"), 1);
+    sandbox.write("e.toml", DRAWING).run("e.toml --dump dump").expect(0).says("4 ok");
+    keep_output(&sandbox, "dump", ".png", "drawn.png");
+    sandbox.measure(SAMPLING, 0);
+    sandbox.measure(&SAMPLING.replace("linear", "nearest"), 1);
 }
+
+const EVERY_TYPE: &str = "
+[sweep]
+type = ['u8', 'i8', 'u16', 'i16', 'u32', 'i32', 'u64', 'i64', 'f16', 'bf16', 'f32', 'f64']
+[kernel]
+copy = { from = 'a', to = 'b' }
+[buffers]
+a = { type = '${type}', length = 1001, init = 'random' }
+b = { type = '${type}', length = 1001, init = 3 }
+[verify.b]
+expr = 'a[i]'
+[metrics]
+spread = 'sum(b[k] > b[k + 1] for k in range(1000))'
+[measure]
+max_time_s = 0";
 
 #[test]
 fn every_element_type_is_filled_and_read_alike() {
-    let experiment = "[sweep]\ntype = ['u8', 'i8', 'u16', 'i16', 'u32', 'i32', 'u64', 'i64', 'f16', 'bf16', 'f32', 'f64']\n\
-        [kernel]\ncopy = { from = 'a', to = 'b' }\n[buffers]\na = { type = '${type}', length = 1001, init = 'random' }\nb = { type = '${type}', length = 1001, init = 3 }\n\
-        [verify.b]\nexpr = 'a[i]'\n[metrics]\nspread = 'sum(b[k] > b[k + 1] for k in range(1000))'\n[measure]\nmax_time_s = 0";
-    let rows = Sandbox::new().measure(experiment, 0);
-    assert!(rows.len() == 12 && rows.iter().all(|row| (450.0..550.0).contains(&number(row, "spread"))));
+    let rows = Sandbox::new().measure(EVERY_TYPE, 0);
+    assert_eq!(rows.len(), 12);
+    for row in &rows {
+        assert!((450.0..550.0).contains(&number(row, "spread")), "{row:?}");
+    }
 }
