@@ -123,7 +123,7 @@ fn build(request: &Request, includes: &Includes) -> Result<Built> {
 
 fn reflect(request: &Request, binaries: &Binaries, compile_ms: Option<f64>) -> Result<Module> {
     let source = &request.source;
-    let entry = request.options.entry.as_deref();
+    let entry = source.front_end.compiled_entry(&request.options);
     Module::new(&binaries.named, &binaries.optimised, entry, compile_ms).map_err(|error| {
         let error = error.context(source.code.path.display());
         // No compiler has read a ready module, so this is where it fails as a shader does.

@@ -252,6 +252,45 @@ fn hlsl_and_ready_spirv_run() {
     sandbox.run("e.toml").expect(2).says("is 8x1x1, but");
 }
 
+const ENTRIES_SHADER: &str = "#version 450
+layout(binding = 0) buffer B { float cells[]; };
+void apply() { cells[gl_GlobalInvocationID.x] += 2.0; }
+#if HAS_MAIN
+void main() { cells[gl_GlobalInvocationID.x] = 3.0; }
+#endif";
+
+const ENTRIES_EXPERIMENT: &str = "
+[sweep]
+has_main = [0, 1]
+optimize = [false, true]
+[kernel]
+source = 'k.comp'
+entry = 'apply'
+defines.HAS_MAIN = 'has_main'
+optimize = 'optimize'
+workgroup = 8
+extent = 32
+[buffers]
+cells = { type = 'f32', length = 32 }
+[verify.cells]
+expr = 2
+[measure]
+max_time_s = 0";
+
+#[test]
+fn glsl_starts_at_the_function_that_entry_names() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.comp", ENTRIES_SHADER);
+    assert_eq!(column(&sandbox.measure(ENTRIES_EXPERIMENT, 0), "status"), ["ok"; 4]);
+
+    sandbox.run("audit e.toml --out audit.csv --lines lines.csv").expect(0);
+    assert_eq!(column(&sandbox.rows("audit.csv"), "counted_fp32"), ["32"; 4]);
+    assert_eq!(column(&sandbox.rows("lines.csv"), "line"), ["3"; 4]);
+
+    sandbox.write("e.toml", ENTRIES_EXPERIMENT.replace("'apply'", "'aply'"));
+    sandbox.run("e.toml").expect(2).says("k.comp: unknown entry point `aply`").says("did you mean `apply`?");
+}
+
 const DRAWING: &str = "
 [sweep]
 triangles = [1, 2, 3, 77]

@@ -3,9 +3,16 @@
 use super::glslang::{self, Invocation};
 use super::preprocessor::{self, LOCAL_SIZE, Preamble};
 use super::seam::{Binaries, Code, FrontEnd, Outline, Sample, Unit};
+use crate::expr::is_word_character;
 use crate::shader::definitions::Definition;
-use crate::shader::options::Stage;
-use crate::support::error::Result;
+use crate::shader::options::{Options, Stage};
+use crate::support::error::{Result, unknown};
+use std::collections::BTreeSet;
+
+/// GLSL's only entry point. Another function is run by a `main` that calls it.
+const MAIN: &str = "main";
+/// What a shader's own `main` is renamed to while another function is the entry point.
+const REPLACED_MAIN: &str = "runner_replaced_main";
 
 /// The front end for GLSL, which adds the `#version` and the workgroup size that a shader leaves out.
 #[derive(Debug)]
@@ -37,11 +44,14 @@ impl FrontEnd for Glsl {
     }
 
     fn text(&self, unit: &Unit) -> Result<String> {
-        let text = assemble(unit.code, unit.definitions, None);
-        if unit.options.workgroup.is_none() || declares_workgroup(unit, &text)? {
-            return Ok(text);
+        let text = with_workgroup(unit)?;
+        match unit.options.entry.as_deref() {
+            None | Some(MAIN) => Ok(text),
+            Some(entry) => {
+                check_entry(unit, &text, entry)?;
+                Ok(with_main_calling(entry, &text))
+            }
         }
-        Ok(assemble(unit.code, unit.definitions, unit.options.workgroup))
     }
 
     fn text_extension(&self, stage: Stage) -> Option<&'static str> {
@@ -55,6 +65,10 @@ impl FrontEnd for Glsl {
     fn compile(&self, unit: &Unit, text: &str) -> Result<Binaries> {
         let invocation = invocation(unit, text);
         invocation.binaries(invocation.named()?)
+    }
+
+    fn compiled_entry<'a>(&self, _options: &'a Options) -> Option<&'a str> {
+        Some(MAIN)
     }
 }
 
@@ -71,10 +85,54 @@ pub fn assemble(code: &Code, definitions: &[Definition], workgroup: Option<[u32;
     Preamble { default_version: Some("#version 460"), definitions, declarations: &layout }.before(code)
 }
 
+/// The text, with a layout for the workgroup unless it has its own.
+fn with_workgroup(unit: &Unit) -> Result<String> {
+    let text = assemble(unit.code, unit.definitions, None);
+    if unit.options.workgroup.is_none() || declares_workgroup(unit, &text)? {
+        return Ok(text);
+    }
+    Ok(assemble(unit.code, unit.definitions, unit.options.workgroup))
+}
+
 fn declares_workgroup(unit: &Unit, text: &str) -> Result<bool> {
     if !text.contains(LOCAL_SIZE) && !text.contains("include") {
         return Ok(false);
     }
     // Only the preprocessor knows whether a layout in an include or behind an `#if` counts.
     Ok(invocation(unit, text).preprocess()?.contains(LOCAL_SIZE))
+}
+
+/// Refuses a mistyped entry point here, as the compiler would blame a line that the user did not write.
+fn check_entry(unit: &Unit, text: &str, entry: &str) -> Result<()> {
+    let code = invocation(unit, text).preprocess()?;
+    let known = possible_entries(&code);
+    if known.contains(entry) {
+        return Ok(());
+    }
+    Err(unknown("entry point", entry, known).context(unit.code.path.display()))
+}
+
+/// The functions of preprocessed code that take nothing and return nothing.
+fn possible_entries(code: &str) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for (before, after) in code.split('(').zip(code.split('(').skip(1)) {
+        let mut backwards = before.split_whitespace().rev();
+        if let Some(name) = backwards.next()
+            && let Some(before_name) = backwards.next()
+            && before_name.rsplit(|character| !is_word_character(character)).next() == Some("void")
+            && let Some((parameters, _)) = after.split_once(')')
+            && matches!(parameters.trim(), "" | "void")
+        {
+            names.insert(name);
+        }
+    }
+    names
+}
+
+/// `text` is what [`assemble`] gave, so its first line is the `#version` and a `#line` comes before the user's code.
+fn with_main_calling(entry: &str, text: &str) -> String {
+    let (version, rest) = text.split_once('\n').unwrap_or_default();
+    // glslang records no place for code on line 0, so an audit lists only lines that the user wrote.
+    let main = format!("#undef {MAIN}\n#line 0\nvoid {MAIN}() {{ {entry}(); }}");
+    format!("{version}\n#define {MAIN} {REPLACED_MAIN}\n{rest}\n{main}\n")
 }

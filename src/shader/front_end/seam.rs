@@ -41,6 +41,11 @@ pub trait FrontEnd: Debug + Sync {
 
     /// `text` is what [`Self::text`] gave for the same unit.
     fn compile(&self, unit: &Unit, text: &str) -> Result<Binaries>;
+
+    /// The name in the SPIR-V of the entry point that [`Options::entry`] asks for.
+    fn compiled_entry<'a>(&self, options: &'a Options) -> Option<&'a str> {
+        options.entry.as_deref()
+    }
 }
 
 /// A file whose language is not known yet.
