@@ -1,170 +1,204 @@
-//! Matches the rows of two results, and judges each change.
+//! Judges what changed between two results, and words it.
 
-use crate::results::Column;
-use crate::results::{Row, RowKey, Status};
+use super::group::{point_name, point_name_with_device};
+use super::ratio::{Ratio, Verdict};
+use crate::results::{Column, Row, RowKey, Status};
 use crate::support::error::{Error, Result};
 use crate::support::text::{duration, joined, markdown_text, printable, table};
 use indexmap::IndexMap;
+use strum::IntoEnumIterator;
 
-/// New time over old time for the same work: above 1 is slower.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-    /// The column whose amount the times were divided by, if the rows differ in it.
-    per: Option<Column>,
-}
+const HEADINGS: [&str; 6] = ["point", "old", "new", "new/old time", "95% interval", "verdict"];
 
-impl Ratio {
-    pub fn of(old: &Row, new: &Row) -> Option<Self> {
-        let amounts = |column| {
-            Some((
-                column,
-                old.number(column).filter(|amount| *amount > 0.0)?,
-                new.number(column).filter(|amount| *amount > 0.0)?,
-            ))
-        };
-        let declared = [Column::Flops, Column::Ops, Column::Bytes].into_iter().find_map(amounts);
-        let sized = amounts(Column::Invocations).filter(|_| [old, new].iter().any(|row| row.is_sized_automatically()));
-        let (per, old_amount, new_amount) = declared.or(sized).unwrap_or((Column::Invocations, 1.0, 1.0));
-        let value = (new.number(Column::TimeMs)? / new_amount) / (old.number(Column::TimeMs)? / old_amount);
-        let (old, new) = (old.relative_interval(), new.relative_interval());
-        let per = ((old_amount / new_amount - 1.0).abs() > 1e-9).then_some(per);
-        Some(Self { value, low: value * new.low / old.high, high: value * new.high / old.low, per })
-            .filter(|_| value.is_finite())
-    }
-
-    fn verdict(&self, threshold: f64) -> &'static str {
-        let (most, least) = (1.0 + threshold, 1.0 / (1.0 + threshold));
-        match () {
-            // One measurement is the same as itself, however noisy it was.
-            () if (self.value - 1.0).abs() < 1e-9 => "same",
-            () if self.value > most && self.low > 1.0 + threshold / 2.0 => "slower",
-            () if self.value < least && self.high < 1.0 / (1.0 + threshold / 2.0) => "faster",
-            () if self.high <= most && self.low >= least => "same",
-            () => "unclear",
-        }
-    }
-}
-
+/// What became of each point between an old result and a new one.
+#[derive(Debug, Default)]
 pub struct Comparison {
-    /// Cells of the table, the verdict last.
-    matched: Vec<Vec<String>>,
-    /// What happened to a point that cannot be compared, and which point it is.
-    changes: Vec<(&'static str, String)>,
+    matched: Vec<MatchedPoint>,
+    changed: Vec<ChangedPoint>,
     has_new_failure: bool,
 }
 
-fn index<'a>(rows: &'a [Row], across_devices: bool, which: &str) -> Result<IndexMap<RowKey, &'a Row>> {
+/// A point that is `ok` in both results.
+#[derive(Debug)]
+struct MatchedPoint {
+    name: String,
+    old_ms: f64,
+    new_ms: f64,
+    ratio: Ratio,
+    verdict: Verdict,
+}
+
+/// A point whose times cannot be compared.
+#[derive(Debug)]
+struct ChangedPoint {
+    change: Change,
+    /// The point's name, and how it ends now.
+    description: String,
+}
+
+/// Why a point's times cannot be compared, in the order in which such points are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+enum Change {
+    #[strum(to_string = "appeared")]
+    Appeared,
+    #[strum(to_string = "changed status")]
+    OtherStatus,
+    #[strum(to_string = "no longer ok")]
+    NoLongerOk,
+    #[strum(to_string = "vanished")]
+    Vanished,
+}
+
+impl Comparison {
+    pub fn new(old: &[Row], new: &[Row], threshold_pct: f64, across_devices: bool) -> Result<Self> {
+        let key = if across_devices { key_on_any_device } else { Row::key };
+        let name = if !across_devices && has_several_devices(old, new) { point_name_with_device } else { point_name };
+        let mut old = index(old, key, "old")?;
+        let mut comparison = Self::default();
+        for (key, row) in index(new, key, "new")? {
+            comparison.judge(name(row), old.swap_remove(&key), row, threshold_pct / 100.0);
+        }
+        for row in old.into_values() {
+            comparison.changed.push(ChangedPoint { change: Change::Vanished, description: name(row) });
+        }
+        comparison.changed.sort_by_key(|point| point.change);
+        Ok(comparison)
+    }
+
+    fn judge(&mut self, name: String, old: Option<&Row>, new: &Row, threshold: f64) {
+        self.has_new_failure |= is_new_failure(old, new);
+        let change = match old {
+            None => Change::Appeared,
+            Some(old) if old.is_ok() => {
+                if let Some(point) = MatchedPoint::of(&name, old, new, threshold) {
+                    self.matched.push(point);
+                    return;
+                }
+                Change::NoLongerOk
+            }
+            Some(old) if old.status() != new.status() => Change::OtherStatus,
+            Some(_) => return,
+        };
+        let description = match new.status() {
+            Status::Ok => format!("{name}: {}", Status::Ok.name()),
+            status => format!("{name}: {}: {}", status.name(), new.text(Column::Reason)),
+        };
+        self.changed.push(ChangedPoint { change, description });
+    }
+
+    fn count(&self, verdict: Verdict) -> usize {
+        self.matched.iter().filter(|point| point.verdict == verdict).count()
+    }
+
+    /// Whether a point is slower or newly fails, or nothing could be compared at all.
+    pub fn is_regression(&self) -> bool {
+        self.has_new_failure || self.count(Verdict::Slower) > 0 || self.matched.is_empty()
+    }
+
+    /// A table of the matched points, a list of the others, and the conclusion.
+    pub fn render(&self, markdown: bool) -> String {
+        let mut paragraphs = Vec::new();
+        if !self.matched.is_empty() {
+            paragraphs.push(table(&HEADINGS, self.matched.iter().map(MatchedPoint::cells), markdown));
+        }
+        if !self.changed.is_empty() {
+            let line = if markdown { ChangedPoint::markdown_line } else { ChangedPoint::plain_line };
+            paragraphs.push(joined(self.changed.iter().map(line), "\n"));
+        }
+        paragraphs.push(self.conclusion());
+        paragraphs.join("\n\n")
+    }
+
+    fn conclusion(&self) -> String {
+        if self.matched.is_empty() {
+            return "Nothing matches: no point is `ok` in both. For two different devices, add --across-devices."
+                .into();
+        }
+        let mut findings = Vec::new();
+        for verdict in Verdict::iter() {
+            let count = self.count(verdict);
+            if count > 0 {
+                findings.push(format!("{count} {verdict}"));
+            }
+        }
+        if self.has_new_failure {
+            findings.push("a point now fails".into());
+        }
+        let headline = if self.is_regression() { "Regression" } else { "No regression" };
+        format!("{headline}: {}", findings.join(", "))
+    }
+}
+
+impl MatchedPoint {
+    fn of(name: &str, old: &Row, new: &Row, threshold: f64) -> Option<Self> {
+        if !old.is_ok() || !new.is_ok() {
+            return None;
+        }
+        let ratio = Ratio::of(old, new)?;
+        Some(Self {
+            name: name.into(),
+            old_ms: old.number(Column::TimeMs)?,
+            new_ms: new.number(Column::TimeMs)?,
+            ratio,
+            verdict: ratio.verdict(threshold),
+        })
+    }
+
+    /// A cell for each of [`HEADINGS`].
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.name.clone(),
+            duration(self.old_ms),
+            duration(self.new_ms),
+            self.ratio.describe(),
+            format!("{:.3} to {:.3}", self.ratio.low, self.ratio.high),
+            self.verdict.to_string(),
+        ]
+    }
+}
+
+impl ChangedPoint {
+    fn plain_line(&self) -> String {
+        format!("{}: {}", self.change, printable(&self.description))
+    }
+
+    fn markdown_line(&self) -> String {
+        format!("- **{}**: {}", self.change, markdown_text(&self.description))
+    }
+}
+
+fn is_new_failure(old: Option<&Row>, new: &Row) -> bool {
+    match new.status() {
+        Status::Suspect => old.is_some_and(Row::is_ok),
+        status => status.is_failure() && old.is_none_or(|old| !old.status().is_failure()),
+    }
+}
+
+fn has_several_devices(old: &[Row], new: &[Row]) -> bool {
+    let Some(first) = old.first() else { return false };
+    old.iter().chain(new).any(|row| row.text(Column::Device) != first.text(Column::Device))
+}
+
+fn key_on_any_device(row: &Row) -> RowKey {
+    RowKey { device: String::new(), point: row.point_key() }
+}
+
+/// The rows of one side by their keys. `side` is its name in an error.
+fn index<'a>(rows: &'a [Row], key: fn(&Row) -> RowKey, side: &str) -> Result<IndexMap<RowKey, &'a Row>> {
     let mut indexed = IndexMap::new();
     for row in rows {
-        if let Some(other) = indexed.insert(
-            if across_devices { RowKey { device: String::new(), point: row.point_key() } } else { row.key() },
-            row,
-        ) {
-            let error = Error::invalid(format!("the {which} results hold {} twice", label(row, false)));
-            return Err(error.help(if other.text(Column::Device) == row.text(Column::Device) {
-                "`runner merge` keeps one of each"
-            } else {
-                "give each side one device, with --device"
-            }));
+        if let Some(earlier) = indexed.insert(key(row), row) {
+            return Err(held_twice(side, earlier, row));
         }
     }
     Ok(indexed)
 }
 
-fn label(row: &Row, with_device: bool) -> String {
-    format!(
-        "{} {}{}",
-        row.text(Column::Experiment),
-        row.describe(),
-        if with_device { format!(" on {}", row.text(Column::Device)) } else { String::new() }
-    )
-}
-
-impl Comparison {
-    pub fn new(old: &[Row], new: &[Row], threshold_pct: f64, across_devices: bool) -> Result<Self> {
-        let several_devices = !across_devices
-            && old
-                .iter()
-                .chain(new)
-                .any(|row| old.first().is_some_and(|first| first.text(Column::Device) != row.text(Column::Device)));
-        let (mut old, new) = (index(old, across_devices, "old")?, index(new, across_devices, "new")?);
-        let mut comparison = Self { matched: Vec::new(), changes: Vec::new(), has_new_failure: false };
-        for (key, new) in new {
-            let (name, status) = (label(new, several_devices), new.status());
-            let with_reason = format!(
-                "{name}: {}{}",
-                status.name(),
-                if new.is_ok() { String::new() } else { format!(": {}", new.text(Column::Reason)) }
-            );
-            let old = old.swap_remove(&key);
-            let was_ok = old.is_some_and(Row::is_ok);
-            comparison.has_new_failure |= (was_ok && status == Status::Suspect)
-                || (status.is_failure() && old.is_none_or(|old| !old.status().is_failure()));
-            match (old, old.and_then(|old| Ratio::of(old, new)).filter(|_| was_ok && new.is_ok())) {
-                (Some(old), Some(ratio)) => {
-                    let time = |row: &Row| row.number(Column::TimeMs).map_or(String::new(), duration);
-                    let value = format!(
-                        "{:.3}{}",
-                        ratio.value,
-                        ratio.per.map_or(String::new(), |per| format!(" (per {})", per.name().trim_end_matches('s')))
-                    );
-                    let interval = format!("{:.3} to {:.3}", ratio.low, ratio.high);
-                    comparison.matched.push(vec![
-                        name,
-                        time(old),
-                        time(new),
-                        value,
-                        interval,
-                        ratio.verdict(threshold_pct / 100.0).into(),
-                    ]);
-                }
-                (None, _) => comparison.changes.push(("appeared", with_reason)),
-                (Some(_), None) if was_ok => comparison.changes.push(("no longer ok", with_reason)),
-                (Some(old), None) if old.status() != status => comparison.changes.push(("changed status", with_reason)),
-                _ => {}
-            }
-        }
-        comparison.changes.extend(old.into_values().map(|row| ("vanished", label(row, several_devices))));
-        comparison.changes.sort_by_key(|(change, _)| *change);
-        Ok(comparison)
-    }
-
-    fn count(&self, verdict: &str) -> usize {
-        self.matched.iter().filter(|cells| cells.last().is_some_and(|last| last == verdict)).count()
-    }
-
-    pub fn is_regression(&self) -> bool {
-        self.has_new_failure || self.count("slower") > 0 || self.matched.is_empty()
-    }
-
-    pub fn render(&self, markdown: bool) -> String {
-        let header = ["point", "old", "new", "new/old time", "95% interval", "verdict"];
-        let table = (!self.matched.is_empty()).then(|| table(&header, self.matched.iter().cloned(), markdown));
-        let change = |(change, what): &(&str, String)| {
-            if markdown {
-                format!("- **{change}**: {}", markdown_text(what))
-            } else {
-                format!("{change}: {}", printable(what))
-            }
-        };
-        let changes = (!self.changes.is_empty()).then(|| joined(self.changes.iter().map(change), "\n"));
-        let counts = ["slower", "faster", "same", "unclear"]
-            .into_iter()
-            .filter(|verdict| self.count(verdict) > 0)
-            .map(|verdict| format!("{} {verdict}", self.count(verdict)));
-        let conclusion = match self.matched.is_empty() {
-            true => {
-                "Nothing matches: no point is `ok` in both. For two different devices, add --across-devices.".into()
-            }
-            false => format!(
-                "{}: {}",
-                if self.is_regression() { "Regression" } else { "No regression" },
-                joined(counts.chain(self.has_new_failure.then(|| "a point now fails".into())), ", ")
-            ),
-        };
-        joined(table.into_iter().chain(changes).chain([conclusion]), "\n\n")
-    }
+fn held_twice(side: &str, earlier: &Row, row: &Row) -> Error {
+    let remedy = if earlier.text(Column::Device) == row.text(Column::Device) {
+        "`runner merge` keeps one of each"
+    } else {
+        "give each side one device, with --device"
+    };
+    Error::invalid(format!("the {side} results hold {} twice", point_name(row))).help(remedy)
 }

@@ -1,86 +1,118 @@
 //! Joins shards, or the results of several machines.
 
-use crate::results::Column;
-use crate::results::{Header, Row};
+use super::group::{SweepName, grouped, point_name_with_device};
+use crate::results::{Column, Header, Row};
 use crate::support::text::{counted, joined};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 
-const MOST_LISTED: usize = 10;
+/// Enough missing points to show which shard is absent.
+const MOST_GAPS_LISTED: usize = 10;
 
+/// The rows of several files as one file, with what was amiss.
 pub struct Merged {
     pub header: Header,
     pub rows: Vec<Row>,
+    /// A line for each row that met another of the same point.
     pub duplicates: Vec<String>,
+    /// A line for each sweep that lacks points.
     pub gaps: Vec<String>,
 }
 
+/// Keeps one row for each point on each device, in the order of the sweep.
+pub fn merge(rows: Vec<Row>) -> Merged {
+    let Winners { kept, duplicates } = winners(&rows);
+    let mut merged = Merged { header: united_header(&rows), rows: Vec::new(), duplicates, gaps: Vec::new() };
+    for (sweep, mut rows) in grouped(kept, SweepName::of) {
+        rows.sort_by_key(|row| whole_number(row, Column::PointNumber));
+        if let Some(gap) = gap(sweep, &rows) {
+            merged.gaps.push(gap);
+        }
+        for row in rows {
+            merged.rows.push(row.under(&merged.header));
+        }
+    }
+    merged
+}
+
 /// Each file's new columns go where that file has them.
-fn united(rows: &[Row]) -> Header {
+fn united_header(rows: &[Row]) -> Header {
     let mut names = IndexSet::<String>::new();
-    for rows in rows.chunk_by(|a, b| a.header.is_shared_with(&b.header)) {
+    for file in rows.chunk_by(|a, b| a.header.is_shared_with(&b.header)) {
         let mut next = 0;
-        for name in rows[0].header.names().iter() {
-            next = 1 + names.get_index_of(name).unwrap_or_else(|| names.insert_before(next, name.clone()).0);
+        for name in file[0].header.names() {
+            match names.get_index_of(name) {
+                Some(position) => next = position,
+                None => _ = names.insert_before(next, name.clone()),
+            }
+            next += 1;
         }
     }
     Header::new(names)
 }
 
+struct Winners<'a> {
+    kept: Vec<&'a Row>,
+    duplicates: Vec<String>,
+}
+
 /// Of two rows for one point on one device, an `ok` one wins, and then the later.
-pub fn merge(rows: Vec<Row>) -> Merged {
-    let header = united(&rows);
-    let (mut kept, mut duplicates) = (IndexMap::<_, Row>::new(), Vec::new());
-    for row in &rows {
-        let united = row.under(&header);
-        let rank = |row: &Row| (row.is_ok(), row.text(Column::StartedAt).to_owned());
-        match kept.entry(row.key()) {
-            indexmap::map::Entry::Vacant(slot) => drop(slot.insert(united)),
-            indexmap::map::Entry::Occupied(mut slot) => {
-                let differs = if slot.get().text(Column::PointId) == row.text(Column::PointId) {
-                    ""
-                } else {
-                    ", with another point_id"
-                };
-                duplicates.push(format!(
-                    "{} {} on {}{differs}",
-                    row.text(Column::Experiment),
-                    row.describe(),
-                    row.text(Column::Device)
-                ));
-                if rank(row) >= rank(slot.get()) {
-                    slot.insert(united);
-                }
-            }
+fn winners(rows: &[Row]) -> Winners<'_> {
+    let mut kept = IndexMap::<_, &Row>::new();
+    let mut duplicates = Vec::new();
+    for row in rows {
+        let Some(rival) = kept.get_mut(&row.key()) else {
+            kept.insert(row.key(), row);
+            continue;
+        };
+        duplicates.push(describe_duplicate(row, rival));
+        if Rank::of(row) >= Rank::of(rival) {
+            *rival = row;
         }
     }
-    let mut groups = IndexMap::<(String, String), Vec<Row>>::new();
-    kept.into_values().for_each(|row| {
-        groups.entry((row.text(Column::Experiment).into(), row.text(Column::Device).into())).or_default().push(row)
-    });
-    let number = |row: &Row, column| row.number(column).map(|number| number as u64);
-    let mut gaps = Vec::new();
-    for ((experiment, device), rows) in &mut groups {
-        rows.sort_by_key(|row| number(row, Column::PointNumber));
-        let counts: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, Column::PointCount)).collect();
-        let present: BTreeSet<u64> = rows.iter().filter_map(|row| number(row, Column::PointNumber)).collect();
-        match Vec::from_iter(counts).as_slice() {
-            [count] if *count > present.len() as u64 => {
-                let (missing, listed) = (
-                    count - present.len() as u64,
-                    (1..=*count).filter(|number| !present.contains(number)).take(MOST_LISTED),
-                );
-                let more = if missing > MOST_LISTED as u64 { ", …" } else { "" };
-                gaps.push(format!(
-                    "{experiment} on {device} lacks {} of {count}: point_number {}{more}",
-                    counted(missing, "point"),
-                    joined(listed, ", ")
-                ));
-            }
-            [_, _, ..] => gaps
-                .push(format!("{experiment} on {device} comes from sweeps of different sizes, so gaps cannot be told")),
-            _ => {}
-        }
+    Winners { kept: kept.into_values().collect(), duplicates }
+}
+
+/// A row's claim to stand for its point. The fields are compared in their order.
+#[derive(PartialEq, PartialOrd)]
+struct Rank<'a> {
+    is_ok: bool,
+    started_at: &'a str,
+}
+
+impl<'a> Rank<'a> {
+    fn of(row: &'a Row) -> Self {
+        Self { is_ok: row.is_ok(), started_at: row.text(Column::StartedAt) }
     }
-    Merged { header, rows: groups.into_values().flatten().collect(), duplicates, gaps }
+}
+
+fn describe_duplicate(row: &Row, rival: &Row) -> String {
+    let name = point_name_with_device(row);
+    if row.text(Column::PointId) == rival.text(Column::PointId) {
+        name
+    } else {
+        format!("{name}, with another {}", Column::PointId.name())
+    }
+}
+
+fn whole_number(row: &Row, column: Column) -> Option<u64> {
+    Some(row.number(column)? as u64)
+}
+
+/// Says which points of the sweep have no row, if any.
+fn gap(sweep: SweepName, rows: &[&Row]) -> Option<String> {
+    let sizes: BTreeSet<u64> = rows.iter().filter_map(|row| whole_number(row, Column::PointCount)).collect();
+    if sizes.len() > 1 {
+        return Some(format!("{sweep} comes from sweeps of different sizes, so gaps cannot be told"));
+    }
+    let size = *sizes.first()?;
+    let present: BTreeSet<u64> = rows.iter().filter_map(|row| whole_number(row, Column::PointNumber)).collect();
+    let missing = size.saturating_sub(present.len() as u64);
+    if missing == 0 {
+        return None;
+    }
+    let listed = joined((1..=size).filter(|number| !present.contains(number)).take(MOST_GAPS_LISTED), ", ");
+    let more = if missing > MOST_GAPS_LISTED as u64 { ", …" } else { "" };
+    let heading = Column::PointNumber.name();
+    Some(format!("{sweep} lacks {} of {size}: {heading} {listed}{more}", counted(missing, "point")))
 }

@@ -3,9 +3,13 @@
 mod best;
 mod compare;
 mod goal;
+mod group;
 mod merge;
+mod ratio;
 
 pub use best::best;
-pub use compare::{Comparison, Ratio};
+pub use compare::Comparison;
 pub use goal::{Goal, RATES};
+pub use group::grouped;
 pub use merge::merge;
+pub use ratio::Ratio;

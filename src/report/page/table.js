@@ -2,7 +2,7 @@
 const { columns, rows } = JSON.parse(document.getElementById("data").textContent);
 const element = (id) => document.getElementById(id);
 const PAGE = 200;
-const status = columns.indexOf("status");
+const status = columns.indexOf("STATUS_HEADING");
 let shown = rows;
 let page = 0;
 
