@@ -4,7 +4,7 @@ use super::goal::Goal;
 use super::group::{SweepName, grouped};
 use crate::results::{Interval, Row};
 use crate::support::error::Result;
-use crate::support::text::{printable, readable, table};
+use crate::support::text::{plain_table, printable, readable};
 
 /// About a screenful.
 const MOST_TIES_SHOWN: usize = 20;
@@ -67,7 +67,7 @@ fn leaders_table(leaders: &[Ranked], goal: &Goal) -> String {
         let interval = if low < high { format!("{} to {}", readable(low), readable(high)) } else { String::new() };
         lines.push(vec![rank.into(), leader.row.describe(), readable(leader.value), interval]);
     }
-    let mut text = table(&["", "point", &goal.heading, "95% interval"], lines, false);
+    let mut text = plain_table(&["", "point", &goal.heading, "95% interval"], lines);
     if leaders.len() > MOST_TIES_SHOWN {
         text += &format!("\n… and {} more ties", leaders.len() - MOST_TIES_SHOWN);
     }

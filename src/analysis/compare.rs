@@ -4,7 +4,7 @@ use super::group::{point_name, point_name_with_device};
 use super::ratio::{Ratio, Verdict};
 use crate::results::{Column, Row, RowKey, Status};
 use crate::support::error::{Error, Result};
-use crate::support::text::{duration, joined, markdown_text, printable, table};
+use crate::support::text::{duration, joined, markdown_table, markdown_text, plain_table, printable};
 use indexmap::IndexMap;
 use strum::IntoEnumIterator;
 
@@ -99,7 +99,8 @@ impl Comparison {
     pub fn render(&self, markdown: bool) -> String {
         let mut paragraphs = Vec::new();
         if !self.matched.is_empty() {
-            paragraphs.push(table(&HEADINGS, self.matched.iter().map(MatchedPoint::cells), markdown));
+            let lines = self.matched.iter().map(MatchedPoint::cells);
+            paragraphs.push(if markdown { markdown_table(&HEADINGS, lines) } else { plain_table(&HEADINGS, lines) });
         }
         if !self.changed.is_empty() {
             let line = if markdown { ChangedPoint::markdown_line } else { ChangedPoint::plain_line };
