@@ -1,76 +1,106 @@
-//! What the targets in `fuzz/` feed: each takes any bytes, and must return. Not part of a normal build.
+//! What the targets in `fuzz/` feed. Not part of a normal build.
+//!
+//! Each function takes any bytes, must return, and says whether it accepted them.
 
-use crate::analysis;
+use crate::analysis::{self, Comparison};
 use crate::device::Device;
-use crate::experiment::{self, Experiment, Space};
+use crate::experiment::{Experiment, ExperimentFile, Space};
 use crate::expr::{Expr, Value};
 use crate::report;
 use crate::results::{Row, Sheet};
-use crate::shader::{self, Macro, Module, Options, Request, Specialisation, Stage, instrument};
+use crate::shader::{Macro, Module, Options, Request, ShaderSource, Specialisation, Stage, instrument};
 use crate::support::error::{Place, Result};
 use crate::support::files;
 use std::sync::Arc;
 
-fn attempt(work: impl FnOnce() -> Result<()>) -> bool {
-    work().map_err(|error| error.render()).is_ok()
-}
+// These keep one input quick.
+const MOST_POINTS: u64 = 10_000;
+const MOST_MACRO_REPEATS: u64 = 4;
+const LARGEST_BLOCK_WRITTEN: u64 = 4096;
 
+/// The text of an experiment file.
 pub fn experiment(bytes: &[u8]) -> bool {
-    attempt(|| {
-        let source =
-            experiment::ExperimentFile { path: "fuzz.toml".into(), text: files::decode(bytes)?, ..Default::default() };
-        let space = Space::new(Arc::new(Experiment::parse(source)?), Arc::new(Device::generic()), 10_000)?;
-        [0, space.size() - 1].into_iter().map(|index| space.point(index)).try_for_each(|point| {
-            point.describe();
-            point.passes_filters().and(point.check_requirements())
-        })
-    })
+    is_accepted(try_experiment(bytes))
 }
 
 /// A macro's code, a second macro's code and a source, separated by `~`.
 pub fn macros(bytes: &[u8]) -> bool {
-    attempt(|| {
-        let text = files::decode(bytes)?;
-        let mut parts = text.splitn(3, '~');
-        let mut options = Options { workgroup: Some([8, 1, 1]), ..Options::plain(Stage::Compute) };
-        for (name, code) in ["A", "B"].into_iter().zip(&mut parts) {
-            let code = Expr::template(code, &Place::whole("fuzz", code))?.per_element(&vec![("n", Value::Int(3))])?;
-            options.macros.push(Macro { name: name.into(), code, repeat: bytes.len() as u64 % 5 });
-        }
-        let source = Arc::new(shader::ShaderSource::inline(parts.next().unwrap_or("").into(), "fuzz".as_ref(), 1));
-        let request = Request { source, include: Vec::new(), options };
-        request.definitions().map(|definitions| drop(request.text(&definitions, true)))
-    })
+    is_accepted(try_macros(bytes))
 }
 
+/// A SPIR-V module.
 pub fn spirv(bytes: &[u8]) -> bool {
-    attempt(|| {
-        let (module, values) = (Module::new(bytes, &[], None, None)?, Specialisation::from([(0, 5)]));
-        let interface = module.reflection.interface(&values)?;
-        for block in interface
-            .bindings
-            .iter()
-            .map(|binding| &binding.block)
-            .chain(&interface.push)
-            .filter(|block| block.size < 4096)
-        {
-            let ones = Value::list(block.members().iter().map(|_| Value::list([1u32; 4])));
-            let _ = (block.listing(), block.write(&ones, 0, &mut Vec::new()));
-        }
-        let target =
-            instrument::Target { values: &values, binding: 9, subgroup_size: 32, texel_bytes: Default::default() };
-        instrument::instrument(&module, &target).map(drop)
-    })
+    is_accepted(try_spirv(bytes))
 }
 
+/// A file of results.
 pub fn csv(bytes: &[u8]) -> bool {
-    attempt(|| {
-        let rows: Vec<Row> = Sheet::new(&files::decode(bytes)?)?.rows().collect::<Result<_>>()?;
-        report::page(&rows);
-        analysis::best(&rows, None)?;
-        analysis::merge(rows.clone());
-        analysis::Comparison::new(&rows, &rows, 5.0, false).map(|comparison| drop(comparison.render(true)))
-    })
+    is_accepted(try_csv(bytes))
+}
+
+fn is_accepted(result: Result<()>) -> bool {
+    if let Err(error) = &result {
+        // An error quotes the input, so wording it must not panic either.
+        error.render();
+    }
+    result.is_ok()
+}
+
+fn try_experiment(bytes: &[u8]) -> Result<()> {
+    let file = ExperimentFile { path: "fuzz.toml".into(), text: files::decode(bytes)?, ..Default::default() };
+    let space = Space::new(Arc::new(Experiment::parse(file)?), Arc::new(Device::generic()), MOST_POINTS)?;
+    for index in [0, space.size() - 1] {
+        let point = space.point(index);
+        point.describe();
+        // The requirements are tried even where a filter fails.
+        let filtered = point.passes_filters();
+        point.check_requirements()?;
+        filtered?;
+    }
+    Ok(())
+}
+
+fn try_macros(bytes: &[u8]) -> Result<()> {
+    let text = files::decode(bytes)?;
+    let mut parts = text.splitn(3, '~');
+    let mut options = Options { workgroup: Some([8, 1, 1]), ..Options::plain(Stage::Compute) };
+    let repeat = bytes.len() as u64 % (MOST_MACRO_REPEATS + 1);
+    for name in ["A", "B"] {
+        let Some(code) = parts.next() else { break };
+        let code = Expr::template(code, &Place::whole("fuzz", code))?.per_element(&vec![("n", Value::Int(3))])?;
+        options.macros.push(Macro { name: name.into(), code, repeat });
+    }
+    let source = Arc::new(ShaderSource::inline(parts.next().unwrap_or("").into(), "fuzz".as_ref(), 1));
+    let request = Request { source, include: Vec::new(), options };
+    request.text(&request.definitions()?, true);
+    Ok(())
+}
+
+fn try_spirv(bytes: &[u8]) -> Result<()> {
+    let module = Module::new(bytes, &[], None, None)?;
+    let values = Specialisation::from([(0, 5)]);
+    let interface = module.reflection.interface(&values)?;
+    let bound_blocks = interface.bindings.iter().map(|binding| &binding.block);
+    for block in bound_blocks.chain(&interface.push) {
+        if block.size < LARGEST_BLOCK_WRITTEN {
+            block.listing();
+            let ones = Value::list(block.members().iter().map(|_| Value::list([1u32; 4])));
+            // Most blocks refuse these values, which says nothing of the module.
+            let _ = block.write(&ones, 0, &mut Vec::new());
+        }
+    }
+    let target = instrument::Target { values: &values, binding: 9, subgroup_size: 32, texel_bytes: Default::default() };
+    instrument::instrument(&module, &target)?;
+    Ok(())
+}
+
+fn try_csv(bytes: &[u8]) -> Result<()> {
+    let rows: Vec<Row> = Sheet::new(&files::decode(bytes)?)?.rows().collect::<Result<_>>()?;
+    report::page(&rows);
+    analysis::best(&rows, None)?;
+    analysis::merge(rows.clone());
+    Comparison::new(&rows, &rows, 5.0, false)?.render(true);
+    Ok(())
 }
 
 /// Property tests try the same cases on every run.
@@ -85,18 +115,30 @@ mod tests {
     use crate::shader::{Compiler, Stage};
     use crate::support::digest::random;
 
+    const TRIALS: u64 = 400;
+    const BYTES_DAMAGED: u64 = 3;
+
+    /// `sample` with a few of its bytes replaced by others of its own.
+    fn damaged(sample: &[u8], trial: u64) -> Vec<u8> {
+        let mut damaged = sample.to_vec();
+        for hit in 0..BYTES_DAMAGED {
+            let to = random(trial, hit) as usize % sample.len();
+            let from = random(trial, hit + BYTES_DAMAGED) as usize % sample.len();
+            damaged[to] = sample[from];
+        }
+        damaged
+    }
+
     /// A whole sample is accepted, and damage to it is refused or accepted but never panics.
     fn survives_damage(target: fn(&[u8]) -> bool, sample: &[u8]) {
         assert!(target(sample));
-        let refused = (0..400).filter(|&trial| {
-            let mut damaged = sample.to_vec();
-            for hit in 0..3 {
-                damaged[random(trial, hit) as usize % sample.len()] =
-                    sample[random(trial, hit + 3) as usize % sample.len()];
+        let mut refused = 0;
+        for trial in 0..TRIALS {
+            if !target(&damaged(sample, trial)) {
+                refused += 1;
             }
-            !target(&damaged)
-        });
-        assert!(refused.count() > 0);
+        }
+        assert!(refused > 0);
     }
 
     #[test]
