@@ -1,58 +1,99 @@
+use super::grid::Grid;
+use super::proposals::MOST_DRAWS;
 use super::*;
-use crate::results::Column;
+use crate::results::{Column, Row};
+use indexmap::IndexSet;
 use std::collections::HashMap;
 
 const SEEDS: u64 = 10;
 
-/// The best cost that a search finds in `costs`, and the best of as many random points.
-fn replay(shape: &[u64], costs: &HashMap<u64, f64>, seed: u64) -> (f64, f64) {
-    let (is_valid, budget) = (|index| costs.contains_key(&index), costs.len() / 10);
-    let mut search = Search::new(shape.to_vec(), &is_valid, seed, budget);
-    while search.tried() < budget {
-        for index in search.propose(crate::supervisor::tune::BATCH.min(budget - search.tried())) {
-            search.observe(index, Some(costs[&index]));
+/// A sweep that was measured whole, for searches to be replayed on with a tenth of its points.
+struct Recording {
+    shape: Vec<u64>,
+    costs: HashMap<u64, f64>,
+}
+
+impl Recording {
+    fn read(path: &str) -> Self {
+        let (rows, _) = crate::results::read(path.as_ref()).unwrap();
+        let axes: Vec<IndexSet<&str>> = rows[0].axes().map(|(name, _)| cells_in_order(&rows, name)).collect();
+        let grid = Grid { shape: axes.iter().map(|cells| cells.len() as u64).collect() };
+        let mut costs = HashMap::new();
+        for row in &rows {
+            let mut coordinates = Vec::new();
+            for ((_, cell), cells) in row.axes().zip(&axes) {
+                coordinates.push(cells.get_index_of(cell).unwrap() as u64);
+            }
+            costs.insert(grid.index(&coordinates), row.number(Column::TimeMs).unwrap());
         }
+        Self { shape: grid.shape, costs }
     }
-    let random = Search::new(shape.to_vec(), &is_valid, seed, budget).random_points(budget, MOST_DRAWS);
-    (search.ranked()[0].1, random.iter().map(|index| costs[index]).fold(f64::MAX, f64::min))
+
+    fn budget(&self) -> usize {
+        self.costs.len() / 10
+    }
+
+    fn searched_excess_pct(&self, seed: u64) -> f64 {
+        let is_valid = |index| self.costs.contains_key(&index);
+        let mut search = Search::new(self.shape.clone(), &is_valid, seed, self.budget());
+        while search.tried() < self.budget() {
+            for index in search.propose(BATCH.min(self.budget() - search.tried())) {
+                search.observe(index, Some(self.costs[&index]));
+            }
+        }
+        let (_, best) = search.ranked()[0];
+        self.excess_pct(best)
+    }
+
+    fn random_excess_pct(&self, seed: u64) -> f64 {
+        let is_valid = |index| self.costs.contains_key(&index);
+        let mut search = Search::new(self.shape.clone(), &is_valid, seed, self.budget());
+        let points = search.random_points(self.budget(), MOST_DRAWS);
+        self.excess_pct(points.iter().map(|index| self.costs[index]).fold(f64::MAX, f64::min))
+    }
+
+    /// How far a cost is above the best of the whole sweep.
+    fn excess_pct(&self, cost: f64) -> f64 {
+        let best = self.costs.values().copied().fold(f64::MAX, f64::min);
+        100.0 * (cost / best - 1.0)
+    }
+}
+
+/// The distinct cells of an axis, shorter ones first so that integers are in order.
+fn cells_in_order<'a>(rows: &'a [Row], axis: &str) -> IndexSet<&'a str> {
+    let mut cells: IndexSet<&str> = rows.iter().map(|row| row.text_under(axis)).collect();
+    cells.sort_by(|one, other| one.len().cmp(&other.len()).then(one.cmp(other)));
+    cells
 }
 
 #[test]
 fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/results/examples/matmul_exhaustive.csv");
-    let (rows, _) = crate::results::read(path.as_ref()).unwrap();
-    let axes: Vec<IndexSet<&str>> =
-        rows[0].axes().map(|(name, _)| rows.iter().map(|row| row.text_under(name)).collect()).collect();
-    let ordered: Vec<Vec<&str>> =
-        axes.into_iter().map(|values| values.sorted_by(|a, b| (a.len(), a).cmp(&(b.len(), b))).collect()).collect();
-    let index_of = |row: &crate::results::Row| {
-        let position = |cell, values: &[&str]| values.iter().position(|value| *value == cell).unwrap() as u64;
-        row.axes()
-            .zip(&ordered)
-            .fold(0, |index, ((_, cell), values)| index * values.len() as u64 + position(cell, values))
-    };
-    let costs: HashMap<u64, f64> =
-        rows.iter().map(|row| (index_of(row), row.number(Column::TimeMs).unwrap())).collect();
-    let (shape, best): (Vec<u64>, f64) =
-        (ordered.iter().map(|values| values.len() as u64).collect(), costs.values().copied().fold(f64::MAX, f64::min));
-    let (found, random): (Vec<f64>, Vec<f64>) = (0..SEEDS).map(|seed| replay(&shape, &costs, seed)).unzip();
-    let [found, random] =
-        [found, random].map(|costs| costs.iter().map(|cost| 100.0 * (cost / best - 1.0)).collect::<Vec<_>>());
-    println!("{} points; % above the best, by seed:\n  tune   {found:.1?}\n  random {random:.1?}", costs.len());
-    assert!(costs.len() >= 2000 && found.iter().filter(|excess| **excess <= 3.0).count() >= 9);
-    assert!(found.iter().sum::<f64>() < random.iter().sum::<f64>());
+    let sweep = Recording::read(concat!(env!("CARGO_MANIFEST_DIR"), "/results/examples/matmul_exhaustive.csv"));
+    let found: Vec<f64> = (0..SEEDS).map(|seed| sweep.searched_excess_pct(seed)).collect();
+    let random: Vec<f64> = (0..SEEDS).map(|seed| sweep.random_excess_pct(seed)).collect();
+    let figures = format!("% above the best, by seed:\n  tune   {found:.1?}\n  random {random:.1?}");
+    assert!(sweep.costs.len() >= 2000);
+    assert!(found.iter().filter(|excess| **excess <= 3.0).count() >= 9, "{figures}");
+    assert!(found.iter().sum::<f64>() < random.iter().sum::<f64>(), "{figures}");
+}
+
+fn points_tried_in_a_huge_space(seed: u64) -> Vec<u64> {
+    let mut search = Search::new(vec![1_000_000, 1_000_000], &|index| index % 3 == 0, seed, 40);
+    let mut tried = Vec::new();
+    for _ in 0..5 {
+        for index in search.propose(8) {
+            search.observe(index, Some((index % 1_000_000) as f64));
+            tried.push(index);
+        }
+    }
+    assert_eq!(search.tried(), 40);
+    tried
 }
 
 #[test]
 fn a_seed_decides_the_points_in_a_space_too_large_to_list() {
-    let tried = |seed| {
-        let mut search = Search::new(vec![1_000_000, 1_000_000], &|index| index % 3 == 0, seed, 40);
-        for _ in 0..5 {
-            search.propose(8).into_iter().for_each(|index| search.observe(index, Some((index % 1_000_000) as f64)));
-        }
-        search.tried.into_keys().collect::<Vec<_>>()
-    };
-    assert_eq!(tried(1), tried(1));
-    assert_ne!(tried(1), tried(2));
-    assert!(tried(1).len() == 40 && tried(1).iter().all(|index| index % 3 == 0));
+    let tried = points_tried_in_a_huge_space(1);
+    assert_eq!(tried, points_tried_in_a_huge_space(1));
+    assert_ne!(tried, points_tried_in_a_huge_space(2));
+    assert!(tried.iter().all(|index| index % 3 == 0));
 }
