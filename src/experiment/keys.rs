@@ -1,173 +1,155 @@
 //! Every key of the format, once: validation and the JSON Schema both read these tables.
 
+use Shape::{Any, Choice, Formula, Named, OneOrMany, Table, Text};
+
 /// What a key holds.
 #[derive(Clone, Copy)]
 pub enum Shape {
     /// Numbers, booleans or lists of them; a string is an expression.
     Formula,
     Text,
+    /// One of these words, or text with `${…}` in it.
     Choice(&'static [&'static str]),
+    /// Whatever the reader of its section accepts.
     Any,
-    Table(Keys),
+    Table(&'static [Key]),
     /// A table of users' names, each holding this shape.
     Named(&'static Shape),
     /// One of this shape, or a list of them.
     OneOrMany(&'static Shape),
 }
 
-/// A key's name, shape and description.
-pub type Keys = &'static [(&'static str, Shape, &'static str)];
+/// One key of a table in an experiment file.
+pub struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    /// What an editor shows for it.
+    pub description: &'static str,
+}
 
-use Shape::*;
+const fn key(name: &'static str, shape: Shape, description: &'static str) -> Key {
+    Key { name, shape, description }
+}
 
-pub const TOP: Keys = &[
-    ("format", Formula, "The version of the format; default 1"),
-    ("name", Text, "Names the rows and the default CSV; default: the file's stem"),
-    ("description", Text, "What the experiment measures"),
-    ("params", Named(&Any), "Constants and derived values; a string is an expression"),
-    ("sweep", Named(&Any), "Axes, and the `where` and `requires` conditions"),
-    ("kernel", OneOrMany(&Table(KERNEL)), "A pass, or passes that run in order"),
-    ("buffers", Named(&Table(BUFFER)), "Buffers by name"),
-    ("images", Named(&Table(IMAGE)), "Images by name"),
-    ("verify", Named(&Table(VERIFY)), "Checks, by the name of a buffer or image"),
-    ("metrics", Named(&Formula), "Extra columns"),
-    ("measure", Table(MEASURE), "How points are timed"),
-    ("plot", Table(PLOT), "The main chart of a report"),
+/// The keys of the whole file.
+pub const TOP: &[Key] = &[
+    key("format", Formula, "The version of the format; default 1"),
+    key("name", Text, "Names the rows and the default CSV; default: the file's stem"),
+    key("description", Text, "What the experiment measures"),
+    key("params", Named(&Any), "Constants and derived values; a string is an expression"),
+    key("sweep", Named(&Any), "Axes, and the `where` and `requires` conditions"),
+    key("kernel", OneOrMany(&Table(KERNEL)), "A pass, or passes that run in order"),
+    key("buffers", Named(&Table(BUFFER)), "Buffers by name"),
+    key("images", Named(&Table(IMAGE)), "Images by name"),
+    key("verify", Named(&Table(VERIFY)), "Checks, by the name of a buffer or image"),
+    key("metrics", Named(&Formula), "Extra columns"),
+    key("measure", Table(MEASURE), "How points are timed"),
+    key("plot", Table(PLOT), "The main chart of a report"),
 ];
 
-pub const RANGE: Keys = &[
-    ("from", Formula, "The first value"),
-    ("to", Formula, "The last value, included"),
-    ("step", Formula, "Added each time; default 1"),
-    ("factor", Formula, "Multiplied each time"),
-    ("each", Formula, "A list expression, in place of a range"),
+/// The keys of an axis that is not a list.
+pub const RANGE: &[Key] = &[
+    key("from", Formula, "The first value"),
+    key("to", Formula, "The last value, included"),
+    key("step", Formula, "Added each time; default 1"),
+    key("factor", Formula, "Multiplied each time"),
+    key("each", Formula, "A list expression, in place of a range"),
 ];
 
-pub const KERNEL: Keys = &[
-    ("source", Text, "A GLSL, HLSL or .spv file"),
-    ("code", Text, "GLSL, inline"),
-    ("copy", Table(COPY), "A transfer in place of a shader"),
-    ("stage", Choice(&["compute", "fragment"]), "The shader stage"),
-    ("entry", Text, "The entry point"),
-    ("include", OneOrMany(&Text), "Folders searched by #include"),
-    ("defines", Named(&Any), "Preprocessor values"),
-    ("optimize", Formula, "Run shaderc's optimiser; default false"),
-    ("vulkan", Choice(&["1.0", "1.1", "1.2", "1.3", "1.4"]), "The version to compile for"),
-    ("macros", Named(&Table(MACRO)), "Names that expand to repeated code"),
-    ("workgroup", Formula, "One to three workgroup sizes"),
-    ("groups", Formula, "One to three group counts, or \"auto\""),
-    ("extent", Formula, "Invocations wanted, or a fragment pass's pixels"),
-    ("spec", Named(&Formula), "Specialisation constants by name or id"),
-    ("push", Any, "Push constants by name, or a list in member order"),
-    ("bind", Named(&OneOrMany(&Text)), "Binding, set.binding or block name to a buffer or image"),
-    ("subgroup_size", Formula, "A required subgroup size"),
-    ("color", Text, "The image that a fragment pass draws into"),
-    ("triangles", Formula, "How many triangles cover the target; default 1"),
-    ("flops", Formula, "Floating-point operations in one dispatch"),
-    ("ops", Formula, "Other operations in one dispatch"),
-    ("bytes", Formula, "Bytes read and written in one dispatch"),
-    ("repeat", Formula, "Dispatches of this pass, counted by `pass`"),
-    ("sync", Choice(&["barrier", "none", "submit"]), "What separates dispatches"),
-    ("when", Formula, "Include the pass only if true"),
-    ("name", Text, "Gives the pass a NAME_ms column"),
-    ("timed", Formula, "false makes a set-up pass, run once"),
+const KERNEL: &[Key] = &[
+    key("source", Text, "A GLSL, HLSL or .spv file"),
+    key("code", Text, "GLSL, inline"),
+    key("copy", Table(COPY), "A transfer in place of a shader"),
+    key("stage", Choice(&["compute", "fragment"]), "The shader stage"),
+    key("entry", Text, "The entry point"),
+    key("include", OneOrMany(&Text), "Folders searched by #include"),
+    key("defines", Named(&Any), "Preprocessor values"),
+    key("optimize", Formula, "Run shaderc's optimiser; default false"),
+    key("vulkan", Choice(&["1.0", "1.1", "1.2", "1.3", "1.4"]), "The version to compile for"),
+    key("macros", Named(&Table(MACRO)), "Names that expand to repeated code"),
+    key("workgroup", Formula, "One to three workgroup sizes"),
+    key("groups", Formula, "One to three group counts, or \"auto\""),
+    key("extent", Formula, "Invocations wanted, or a fragment pass's pixels"),
+    key("spec", Named(&Formula), "Specialisation constants by name or id"),
+    key("push", Any, "Push constants by name, or a list in member order"),
+    key("bind", Named(&OneOrMany(&Text)), "Binding, set.binding or block name to a buffer or image"),
+    key("subgroup_size", Formula, "A required subgroup size"),
+    key("color", Text, "The image that a fragment pass draws into"),
+    key("triangles", Formula, "How many triangles cover the target; default 1"),
+    key("flops", Formula, "Floating-point operations in one dispatch"),
+    key("ops", Formula, "Other operations in one dispatch"),
+    key("bytes", Formula, "Bytes read and written in one dispatch"),
+    key("repeat", Formula, "Dispatches of this pass, counted by `pass`"),
+    key("sync", Choice(&["barrier", "none", "submit"]), "What separates dispatches"),
+    key("when", Formula, "Include the pass only if true"),
+    key("name", Text, "Gives the pass a NAME_ms column"),
+    key("timed", Formula, "false makes a set-up pass, run once"),
 ];
 
-pub const COPY: Keys = &[("from", Text, "The buffer or image read"), ("to", Text, "The buffer or image written")];
+const COPY: &[Key] = &[key("from", Text, "The buffer or image read"), key("to", Text, "The buffer or image written")];
 
-pub const MACRO: Keys =
-    &[("code", Text, "The code; ${i} counts from 0"), ("repeat", Formula, "How many times; default 1")];
+const MACRO: &[Key] =
+    &[key("code", Text, "The code; ${i} counts from 0"), key("repeat", Formula, "How many times; default 1")];
 
-const INIT_KEY: (&str, Shape, &str) = ("init", Any, "A number, \"random\", or a table with `expr`, `file` or `random`");
-const RESET: (&str, Shape, &str) = ("reset", Formula, "Restore the contents before every run, untimed");
-const UPLOAD: (&str, Shape, &str) = ("upload", Formula, "Time a transfer from the host");
-const DOWNLOAD: (&str, Shape, &str) = ("download", Formula, "Time a transfer to the host");
+const INIT_KEY: Key = key("init", Any, "A number, \"random\", or a table with `expr`, `file` or `random`");
+const RESET: Key = key("reset", Formula, "Restore the contents before every run, untimed");
+const UPLOAD: Key = key("upload", Formula, "Time a transfer from the host");
+const DOWNLOAD: Key = key("download", Formula, "Time a transfer to the host");
 
-pub const BUFFER: Keys = &[
-    (
-        "type",
-        Choice(&["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "bf16", "f32", "f64"]),
-        "The element type",
-    ),
-    ("length", Formula, "The number of elements"),
+const ELEMENT_TYPES: &[&str] = &["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "bf16", "f32", "f64"];
+
+const BUFFER: &[Key] = &[
+    key("type", Choice(ELEMENT_TYPES), "The element type"),
+    key("length", Formula, "The number of elements"),
     INIT_KEY,
-    ("fields", Any, "A block's members, by name or in order"),
-    ("memory", Choice(&["device", "host", "host_cached", "mapped"]), "Where the buffer lives"),
+    key("fields", Any, "A block's members, by name or in order"),
+    key("memory", Choice(&["device", "host", "host_cached", "mapped"]), "Where the buffer lives"),
     RESET,
     UPLOAD,
     DOWNLOAD,
 ];
 
-pub const IMAGE: Keys = &[
-    ("format", Text, "rgba8, rgba16f, r32f and so on"),
-    ("extent", Formula, "One to three sizes"),
-    ("filter", Choice(&["nearest", "linear"]), "The sampler's filter"),
+const IMAGE: &[Key] = &[
+    key("format", Text, "rgba8, rgba16f, r32f and so on"),
+    key("extent", Formula, "One to three sizes"),
+    key("filter", Choice(&["nearest", "linear"]), "The sampler's filter"),
     INIT_KEY,
     RESET,
     UPLOAD,
     DOWNLOAD,
 ];
 
-pub const INIT: Keys = &[
-    ("expr", Formula, "The value of element i"),
-    ("file", Text, "A .npy, .png or raw file"),
-    ("random", Formula, "[low, high]"),
-    ("seed", Formula, "Chooses the random data"),
+/// The keys of an `init` that is a table.
+pub const INIT: &[Key] = &[
+    key("expr", Formula, "The value of element i"),
+    key("file", Text, "A .npy, .png or raw file"),
+    key("random", Formula, "[low, high]"),
+    key("seed", Formula, "Chooses the random data"),
 ];
 
-pub const VERIFY: Keys = &[
-    ("expr", Formula, "The expected value of element i"),
-    ("file", Text, "A file with the expected contents"),
-    ("point", Named(&Any), "Axes to replace to get the reference point"),
-    ("where", Formula, "Picks the elements to check"),
-    ("atol", Formula, "Absolute tolerance"),
-    ("rtol", Formula, "Relative tolerance"),
-    ("max_wrong_pct", Formula, "The share of elements that may differ; default 0"),
+const VERIFY: &[Key] = &[
+    key("expr", Formula, "The expected value of element i"),
+    key("file", Text, "A file with the expected contents"),
+    key("point", Named(&Any), "Axes to replace to get the reference point"),
+    key("where", Formula, "Picks the elements to check"),
+    key("atol", Formula, "Absolute tolerance"),
+    key("rtol", Formula, "Relative tolerance"),
+    key("max_wrong_pct", Formula, "The share of elements that may differ; default 0"),
 ];
 
-pub const MEASURE: Keys = &[
-    ("precision_pct", Formula, "Half-width of the median's 95% interval; default 0.5"),
-    ("min_samples", Formula, "The fewest samples"),
-    ("max_time_s", Formula, "Sampling time for one point; default 0.5"),
-    ("timeout_s", Formula, "The longest submission; default 10"),
-    ("cache", Choice(&["warm", "cold"]), "\"cold\" flushes the device's caches before every run"),
-    ("scales_with", Text, "The name that time must grow with"),
-    ("auto_ms", Formula, "How long `groups = \"auto\"` makes a dispatch, at least; default 4"),
+const MEASURE: &[Key] = &[
+    key("precision_pct", Formula, "Half-width of the median's 95% interval; default 0.5"),
+    key("min_samples", Formula, "The fewest samples"),
+    key("max_time_s", Formula, "Sampling time for one point; default 0.5"),
+    key("timeout_s", Formula, "The longest submission; default 10"),
+    key("cache", Choice(&["warm", "cold"]), "\"cold\" flushes the device's caches before every run"),
+    key("scales_with", Text, "The name that time must grow with"),
+    key("auto_ms", Formula, "How long `groups = \"auto\"` makes a dispatch, at least; default 4"),
 ];
 
-pub const PLOT: Keys = &[
-    ("x", Text, "The column along the chart"),
-    ("y", Text, "The column measured"),
-    ("series", Text, "One line for each value of this column"),
-    ("facet", Text, "One chart for each value of this column"),
+const PLOT: &[Key] = &[
+    key("x", Text, "The column along the chart"),
+    key("y", Text, "The column measured"),
+    key("series", Text, "One line for each value of this column"),
+    key("facet", Text, "One chart for each value of this column"),
 ];
-
-/// The JSON Schema of an experiment file.
-pub fn schema() -> serde_json::Value {
-    let mut schema = schema_of(Table(TOP));
-    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-    schema["title"] = "runner experiment".into();
-    schema["required"] = ["kernel"].as_slice().into();
-    schema
-}
-
-fn schema_of(shape: Shape) -> serde_json::Value {
-    use serde_json::json;
-    match shape {
-        Formula => json!({ "type": ["number", "boolean", "string", "array"] }),
-        Text => json!({ "type": "string" }),
-        Choice(choices) => json!({ "anyOf": [{ "enum": choices }, { "type": "string", "pattern": "\\$\\{" }] }),
-        Any => json!({}),
-        Named(inner) => json!({ "type": "object", "additionalProperties": schema_of(*inner) }),
-        OneOrMany(inner) => json!({ "anyOf": [schema_of(*inner), { "type": "array", "items": schema_of(*inner) }] }),
-        Table(keys) => {
-            let property = |&(name, shape, description): &(&str, Shape, &str)| {
-                let mut schema = schema_of(shape);
-                schema["description"] = description.into();
-                (name.to_owned(), schema)
-            };
-            let properties: serde_json::Map<_, _> = keys.iter().map(property).collect();
-            json!({ "type": "object", "additionalProperties": false, "properties": properties })
-        }
-    }
-}

@@ -4,8 +4,21 @@ use super::item::{Entry, Item};
 use super::reader::Reader;
 use super::work::DeclaredWork;
 use crate::expr::{Expr, is_name};
+use crate::results::FileKind;
 use crate::support::error::{Place, Result};
 
+/// The name that counts the dispatches of a pass.
+const COUNTER: &str = "pass";
+/// The names that an expression has besides the axes and parameters, by how often it is evaluated.
+const PER_PASS: &[&str] = &[];
+const PER_DISPATCH: &[&str] = &[COUNTER];
+const PER_MACRO_REPEAT: &[&str] = &["i", COUNTER];
+const PER_SIZED_DISPATCH: &[&str] = &[COUNTER, "invocations", "groups", "workgroup"];
+
+/// All the other keys of a pass are about its shader.
+const KEYS_OF_A_COPY: [&str; 9] = ["copy", "flops", "ops", "bytes", "repeat", "sync", "when", "name", "timed"];
+
+/// What a pass runs.
 #[derive(Debug)]
 pub enum Body {
     File(Expr),
@@ -13,6 +26,7 @@ pub enum Body {
     Copy { from: Expr, to: Expr },
 }
 
+/// How the size of a dispatch is given.
 #[derive(Debug)]
 pub enum Size {
     /// One group, or the whole colour target.
@@ -22,6 +36,7 @@ pub enum Size {
     Extent(Expr),
 }
 
+/// A name that expands to repeated code.
 #[derive(Debug)]
 pub struct Macro {
     pub name: String,
@@ -29,6 +44,7 @@ pub struct Macro {
     pub repeat: Option<Expr>,
 }
 
+/// A shader or a transfer, with the keys of its `[kernel]` table as expressions.
 #[derive(Debug)]
 pub struct Pass {
     pub place: Place,
@@ -60,113 +76,177 @@ pub struct Pass {
     pub varies: bool,
 }
 
-const PER_DISPATCH: &[&str] = &["pass"];
-
 impl Pass {
-    pub fn read(table: &Item, reader: &Reader) -> Result<Self> {
-        let template = |item: &Item| reader.checked(item.template()?, PER_DISPATCH);
-        let formula = |item: &Item| reader.checked(item.formula()?, PER_DISPATCH);
-        let optional = |key, read: &dyn Fn(&Item) -> Result<Expr>| table.get(key).map(read).transpose();
-        let named = |key, read: &dyn Fn(&Entry) -> Result<Expr>| -> Result<Vec<_>> {
-            table.entries_of(key)?.iter().map(|entry| Ok((entry.key.clone(), read(entry)?))).collect()
-        };
-        let (body_key, body_item) = table.exactly_one(&["source", "code", "copy"])?;
-        let body = match body_key {
-            "source" => Body::File(template(body_item)?),
-            "code" => Body::Inline(template(body_item)?),
-            _ => Body::Copy { from: template(body_item.require("from")?)?, to: template(body_item.require("to")?)? },
-        };
-        if body_key == "copy" {
-            refuse_shader_keys(table)?;
-        }
-        let size = match table.at_most_one(&["groups", "extent"])? {
-            None => Size::Default,
-            Some(("groups", item)) if item.as_text() == Some("auto") => Size::Auto,
-            Some(("groups", item)) => Size::Groups(formula(item)?),
-            Some((_, item)) => Size::Extent(formula(item)?),
-        };
-        let define = |entry: &Entry| {
-            check_macro_name(entry)?;
-            if let Some(name) = entry.item.as_text().filter(|text| reader.names.contains(*text)) {
-                let warning =
-                    format!("`{}` is defined as the text `{name}`; for its value write \"${{{name}}}\"", entry.key);
-                reader.warn(&entry.item, &warning);
-            }
-            template(&entry.item)
-        };
-        let read_macro = |entry: &Entry| {
-            check_macro_name(entry)?;
-            let code = reader.checked(entry.item.require("code")?.template()?, &["i", "pass"])?;
-            Ok(Macro { name: entry.key.clone(), code, repeat: reader.formula(&entry.item, "repeat", PER_DISPATCH)? })
-        };
-        let mut work = DeclaredWork::default();
-        for (kind, amount) in &mut work {
-            *amount = reader.formula(table, kind.key(), &["pass", "invocations", "groups", "workgroup"])?;
-        }
-        // TOML drops a line break that directly follows the opening quotes.
-        let opens_with_break = body_item.place.file.text[body_item.place.span.clone()].get(3..4) == Some("\n");
+    pub(super) fn read(table: &Item, reader: &mut Reader) -> Result<Self> {
+        let mut keys = PassReader { table, reader, uses_counter: false };
+        let body = table.exactly_one(&["source", "code", "copy"])?;
         Ok(Self {
             place: table.place.clone(),
-            name: table.get("name").map(pass_name).transpose()?,
-            body,
-            first_line: body_item.place.line() + usize::from(opens_with_break),
-            stage: optional("stage", &template)?,
-            entry: optional("entry", &template)?,
-            include: table
-                .get("include")
-                .map_or(&[][..], Item::one_or_many)
-                .iter()
-                .map(template)
-                .collect::<Result<_>>()?,
-            defines: named("defines", &define)?,
-            optimize: optional("optimize", &formula)?,
-            vulkan: optional("vulkan", &template)?,
-            macros: table.entries_of("macros")?.iter().map(read_macro).collect::<Result<_>>()?,
-            workgroup: optional("workgroup", &formula)?,
-            size,
-            spec: named("spec", &|entry| formula(&entry.item))?,
-            push: optional("push", &formula)?,
-            bind: named("bind", &|entry| template(&entry.item))?,
-            subgroup_size: optional("subgroup_size", &formula)?,
-            color: optional("color", &template)?,
-            triangles: optional("triangles", &formula)?,
-            work,
-            repeat: reader.formula(table, "repeat", &[])?,
-            sync: reader.template(table, "sync", &[])?,
-            when: reader.formula(table, "when", &[])?,
-            timed: reader.formula(table, "timed", &[])?,
-            varies: reader.uses_pass.take(),
+            first_line: first_line(&body.item.place),
+            body: keys.body(body)?,
+            size: keys.size()?,
+            work: keys.work()?,
+            name: read_name(table)?,
+            stage: keys.template("stage", PER_DISPATCH)?,
+            entry: keys.template("entry", PER_DISPATCH)?,
+            include: keys.include()?,
+            defines: keys.defines()?,
+            optimize: keys.formula("optimize", PER_DISPATCH)?,
+            vulkan: keys.template("vulkan", PER_DISPATCH)?,
+            macros: keys.macros()?,
+            workgroup: keys.formula("workgroup", PER_DISPATCH)?,
+            spec: keys.named("spec", Item::formula)?,
+            push: keys.formula("push", PER_DISPATCH)?,
+            bind: keys.named("bind", Item::template)?,
+            subgroup_size: keys.formula("subgroup_size", PER_DISPATCH)?,
+            color: keys.template("color", PER_DISPATCH)?,
+            triangles: keys.formula("triangles", PER_DISPATCH)?,
+            repeat: keys.formula("repeat", PER_PASS)?,
+            sync: keys.template("sync", PER_PASS)?,
+            when: keys.formula("when", PER_PASS)?,
+            timed: keys.formula("timed", PER_PASS)?,
+            // Last, as it tells of all the keys above.
+            varies: keys.uses_counter,
         })
     }
 }
 
-fn refuse_shader_keys(table: &Item) -> Result<()> {
-    let allowed = ["copy", "flops", "ops", "bytes", "repeat", "sync", "when", "name", "timed"];
-    match table.entries()?.iter().find(|entry| !allowed.contains(&entry.key.as_str())) {
-        Some(entry) => Err(entry.key_place.error(format!("a `copy` pass has no `{}`", entry.key)).help("remove it")),
-        None => Ok(()),
+/// Reads the keys of one `[kernel]`, and notes whether any of them uses `pass`.
+struct PassReader<'a> {
+    table: &'a Item,
+    reader: &'a mut Reader,
+    uses_counter: bool,
+}
+
+impl PassReader<'_> {
+    fn checked(&mut self, expr: Expr, locals: &[&str]) -> Result<Expr> {
+        self.uses_counter |= expr.uses_name(COUNTER);
+        self.reader.checked(expr, locals)
+    }
+
+    fn formula(&mut self, key: &str, locals: &[&str]) -> Result<Option<Expr>> {
+        let Some(item) = self.table.get(key) else { return Ok(None) };
+        Ok(Some(self.checked(item.formula()?, locals)?))
+    }
+
+    fn template(&mut self, key: &str, locals: &[&str]) -> Result<Option<Expr>> {
+        let Some(item) = self.table.get(key) else { return Ok(None) };
+        Ok(Some(self.checked(item.template()?, locals)?))
+    }
+
+    /// The entries of the table under `key`.
+    fn named(&mut self, key: &str, parse: fn(&Item) -> Result<Expr>) -> Result<Vec<(String, Expr)>> {
+        let mut named = Vec::new();
+        for entry in self.table.entries_of(key)? {
+            named.push((entry.key.clone(), self.checked(parse(&entry.item)?, PER_DISPATCH)?));
+        }
+        Ok(named)
+    }
+
+    fn body(&mut self, entry: &Entry) -> Result<Body> {
+        let item = &entry.item;
+        match entry.key.as_str() {
+            "source" => Ok(Body::File(self.checked(item.template()?, PER_DISPATCH)?)),
+            "code" => Ok(Body::Inline(self.checked(item.template()?, PER_DISPATCH)?)),
+            _ => {
+                let from = self.checked(item.require("from")?.template()?, PER_DISPATCH)?;
+                let to = self.checked(item.require("to")?.template()?, PER_DISPATCH)?;
+                refuse_shader_keys(self.table)?;
+                Ok(Body::Copy { from, to })
+            }
+        }
+    }
+
+    fn size(&mut self) -> Result<Size> {
+        let Some(entry) = self.table.at_most_one(&["groups", "extent"])? else { return Ok(Size::Default) };
+        Ok(match entry.key.as_str() {
+            "groups" if entry.item.as_text() == Some("auto") => Size::Auto,
+            "groups" => Size::Groups(self.checked(entry.item.formula()?, PER_DISPATCH)?),
+            _ => Size::Extent(self.checked(entry.item.formula()?, PER_DISPATCH)?),
+        })
+    }
+
+    fn work(&mut self) -> Result<DeclaredWork<Expr>> {
+        let mut work = DeclaredWork::default();
+        for (kind, amount) in &mut work {
+            *amount = self.formula(kind.key(), PER_SIZED_DISPATCH)?;
+        }
+        Ok(work)
+    }
+
+    fn include(&mut self) -> Result<Vec<Expr>> {
+        let mut folders = Vec::new();
+        for item in self.table.items_of("include") {
+            folders.push(self.checked(item.template()?, PER_DISPATCH)?);
+        }
+        Ok(folders)
+    }
+
+    fn defines(&mut self) -> Result<Vec<(String, Expr)>> {
+        let mut defines = Vec::new();
+        for entry in self.table.entries_of("defines")? {
+            let name = macro_name_of(entry)?;
+            if let Some(text) = entry.item.as_text()
+                && self.reader.names.contains(text)
+            {
+                let warning = format!("`{name}` is defined as the text `{text}`; for its value write \"${{{text}}}\"");
+                self.reader.warn(&entry.item, &warning);
+            }
+            defines.push((name, self.checked(entry.item.template()?, PER_DISPATCH)?));
+        }
+        Ok(defines)
+    }
+
+    fn macros(&mut self) -> Result<Vec<Macro>> {
+        let mut macros = Vec::new();
+        for entry in self.table.entries_of("macros")? {
+            let name = macro_name_of(entry)?;
+            let code = self.checked(entry.item.require("code")?.template()?, PER_MACRO_REPEAT)?;
+            let repeat = match entry.item.get("repeat") {
+                Some(item) => Some(self.checked(item.formula()?, PER_DISPATCH)?),
+                None => None,
+            };
+            macros.push(Macro { name, code, repeat });
+        }
+        Ok(macros)
     }
 }
 
-fn pass_name(item: &Item) -> Result<String> {
+fn first_line(code: &Place) -> usize {
+    const OPENING_QUOTES: usize = "'''".len();
+    // TOML drops a line break that directly follows the opening quotes.
+    let written = &code.file.text[code.span.clone()];
+    let opens_with_break = written.as_bytes().get(OPENING_QUOTES) == Some(&b'\n');
+    code.line() + usize::from(opens_with_break)
+}
+
+fn refuse_shader_keys(table: &Item) -> Result<()> {
+    for entry in table.entries()? {
+        if !KEYS_OF_A_COPY.contains(&entry.key.as_str()) {
+            return Err(entry.key_place.error(format!("a `copy` pass has no `{}`", entry.key)).help("remove it"));
+        }
+    }
+    Ok(())
+}
+
+fn read_name(table: &Item) -> Result<Option<String>> {
+    let Some(item) = table.get("name") else { return Ok(None) };
     let name = item.text()?;
     if !is_name(name) {
         return Err(item.place.error("a pass's name heads a column").help("use letters, digits and `_`"));
     }
-    if crate::results::FileKind::Results.column_named(&format!("{name}_ms")).is_some() {
+    if FileKind::Results.column_named(&format!("{name}_ms")).is_some() {
         return Err(item.place.error(format!("there is a column `{name}_ms` already")).help("choose another name"));
     }
-    Ok(name.into())
+    Ok(Some(name.into()))
 }
 
-/// A macro may take parameters, as in `"LOAD(i)"`.
-fn check_macro_name(entry: &Entry) -> Result<()> {
+/// The entry's key, if the preprocessor could define it. It may take parameters, as in `"LOAD(i)"`.
+fn macro_name_of(entry: &Entry) -> Result<String> {
     let name = entry.key.split('(').next().unwrap_or("");
     if name.is_ascii() && is_name(name) && !entry.key.contains(char::is_control) {
-        return Ok(());
+        return Ok(entry.key.clone());
     }
-    Err(entry
-        .key_place
-        .error(format!("`{}` is not a preprocessor name", entry.key))
-        .help("use letters, digits and `_`"))
+    let error = entry.key_place.error(format!("`{}` is not a preprocessor name", entry.key));
+    Err(error.help("use letters, digits and `_`"))
 }

@@ -1,17 +1,28 @@
 //! The points of an experiment on one device, each made on demand from its index.
 
-use super::axis::Values;
+use super::axis::Axis;
+use super::definition::Experiment;
 use super::filter::Scope;
-use super::{Depends, Experiment};
+use super::params::Depends;
+use super::reader::DEVICE;
+use super::resource::ResourceKind;
+use super::values::Values;
 use crate::device::Device;
 use crate::expr::{Names, Value};
 use crate::support::error::{Error, Result, unknown};
 use crate::support::text::readable;
+use std::ops::Range;
 use std::sync::Arc;
 
+/// A sweep visits every point, and keeps a row for each.
 pub const MOST_SWEPT_POINTS: u64 = 1_000_000;
+/// A search visits few, but a spreadsheet must still keep every digit of a point's number.
 pub const MOST_SEARCHED_POINTS: u64 = 1_000_000_000_000;
 
+/// The distance between stand-ins for addresses, which is more than any buffer's size.
+const STAND_IN_SPACING: u64 = 1 << 40;
+
+/// Every combination of the values of an experiment's axes on one device; the last axis varies fastest.
 pub struct Space {
     pub experiment: Arc<Experiment>,
     pub device: Arc<Device>,
@@ -38,30 +49,16 @@ pub struct Selected {
 }
 
 impl Space {
+    /// Fails if there are more than `limit` points before the filters.
     pub fn new(experiment: Arc<Experiment>, device: Arc<Device>, limit: u64) -> Result<Self> {
         let unset = |name: &String| Err(Error::unsupported(format!("the device has no value for the axis `{name}`")));
         let constants = experiment.slots.keys().map(unset).collect();
-        let mut space =
-            Self { device_value: device.value(), experiment: experiment.clone(), device, axes: Vec::new(), constants };
-        let mut point = Point { space: &space, values: space.constants.clone(), addresses: Vec::new() };
-        point.derive(|depends| depends.axes.is_empty(), &[]);
-        let mut axes = Vec::new();
-        let mut size = 1u64;
-        for axis in &experiment.axes {
-            let values = axis.values(&point)?;
-            if values.count() == 0 && !axis.expressions().iter().any(|expr| experiment.depends(expr).device) {
-                let error = axis.place.error(format!("the axis `{}` is empty", axis.name));
-                return Err(error.help("check its bounds; a range that falls needs a negative `step`"));
-            }
-            size = size.saturating_mul(values.count());
-            if size > limit {
-                let error =
-                    axis.place.error(format!("the sweep is past the limit of {} points", readable(limit as f64)));
-                return Err(error.help("narrow it; `runner tune` searches spaces of up to 10^12 points"));
-            }
-            axes.push(values);
-        }
-        (space.constants, space.axes) = (point.values, axes);
+        let mut space = Self { experiment, device_value: device.value(), device, axes: Vec::new(), constants };
+        let mut constants = space.constants();
+        constants.derive(|depends| !depends.varies_by_point(), &[]);
+        let axes = values_of_axes(&constants, limit)?;
+        space.constants = constants.values;
+        space.axes = axes;
         Ok(space)
     }
 
@@ -94,7 +91,7 @@ impl Space {
         for (slot, value) in axis_values.into_iter().enumerate() {
             point.values[slot] = Ok(value);
         }
-        point.derive(|depends| !depends.axes.is_empty(), &[]);
+        point.derive(Depends::varies_by_point, &[]);
         point
     }
 
@@ -106,31 +103,86 @@ impl Space {
                 index /= values.count();
             }
         }
-        point.derive(|depends| !depends.axes.is_empty(), &[]);
+        point.derive(Depends::varies_by_point, &[]);
         point
     }
 
-    /// Shards are dealt before the filters that depend on the device, so that every machine deals alike.
+    /// The points that pass the filters, in order.
     pub fn selected(&self, shard: Option<Shard>) -> impl Iterator<Item = Result<Selected>> {
-        let (mut dealt, mut number) = (0, 0);
-        let mut select = move |index| {
-            let point = (!self.experiment.filters.is_empty()).then(|| self.point(index));
-            let passes = |scope| point.as_ref().map_or(Ok(true), |point| point.passes(scope));
-            if !passes(Scope::EveryDevice)? {
-                return Ok(None);
-            }
-            let in_shard = shard.is_none_or(|shard| dealt % shard.count == shard.index - 1);
-            dealt += 1;
-            if !passes(Scope::ThisDevice)? {
-                return Ok(None);
-            }
-            number += 1;
-            Ok(Some(Selected { index, number, in_shard }))
-        };
-        (0..self.size()).filter_map(move |index| select(index).transpose())
+        Selection { space: self, shard, indices: 0..self.size(), dealt: 0, selected: 0 }
     }
 }
 
+fn values_of_axes(constants: &Point, limit: u64) -> Result<Vec<Values>> {
+    let experiment = &constants.space.experiment;
+    let mut axes = Vec::new();
+    let mut size = 1u64;
+    for axis in &experiment.axes {
+        let values = axis.values(constants)?;
+        if values.count() == 0 && !depends_on_device(axis, experiment) {
+            let error = axis.place.error(format!("the axis `{}` is empty", axis.name));
+            return Err(error.help("check its bounds; a range that falls needs a negative `step`"));
+        }
+        size = size.saturating_mul(values.count());
+        if size > limit {
+            let error = axis.place.error(format!("the sweep is past the limit of {} points", readable(limit as f64)));
+            return Err(error.help("narrow it; `runner tune` searches spaces of up to 10^12 points"));
+        }
+        axes.push(values);
+    }
+    Ok(axes)
+}
+
+fn depends_on_device(axis: &Axis, experiment: &Experiment) -> bool {
+    axis.expressions().iter().any(|expr| Depends::of(expr, &experiment.slots).device)
+}
+
+/// A walk over a space that numbers the points that pass the filters, and deals them to shards.
+struct Selection<'a> {
+    space: &'a Space,
+    shard: Option<Shard>,
+    indices: Range<u64>,
+    dealt: u64,
+    selected: u64,
+}
+
+impl Selection<'_> {
+    /// The point with this index, unless a filter leaves it out.
+    fn select(&mut self, index: u64) -> Result<Option<Selected>> {
+        // Making a point computes its parameters, which only a filter needs.
+        let point = if self.space.experiment.filters.is_empty() { None } else { Some(self.space.point(index)) };
+        if let Some(point) = &point
+            && !point.passes(Scope::EveryDevice)?
+        {
+            return Ok(None);
+        }
+        // Shards are dealt before the filters that depend on the device, so that every machine deals alike.
+        let in_shard = self.shard.is_none_or(|shard| self.dealt % shard.count == shard.index - 1);
+        self.dealt += 1;
+        if let Some(point) = &point
+            && !point.passes(Scope::ThisDevice)?
+        {
+            return Ok(None);
+        }
+        self.selected += 1;
+        Ok(Some(Selected { index, number: self.selected, in_shard }))
+    }
+}
+
+impl Iterator for Selection<'_> {
+    type Item = Result<Selected>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let index = self.indices.next()?;
+            if let Some(selected) = self.select(index).transpose() {
+                return Some(selected);
+            }
+        }
+    }
+}
+
+/// One value for each axis and parameter, which are the names that expressions use.
 #[derive(Clone)]
 pub struct Point<'a> {
     pub space: &'a Space,
@@ -140,6 +192,7 @@ pub struct Point<'a> {
 }
 
 impl Point<'_> {
+    /// Computes the parameters that are `wanted`, except for those in the slots `kept`.
     fn derive(&mut self, wanted: impl Fn(&Depends) -> bool, kept: &[usize]) {
         let experiment = &self.space.experiment;
         for (position, param) in experiment.params.iter().enumerate() {
@@ -186,9 +239,7 @@ impl Point<'_> {
         for (name, value) in replacements {
             let Some(slot) = self.space.experiment.slots.get_index_of(name) else { continue };
             point.values[slot] = Ok(match (&self.values[slot], value) {
-                (Ok(Value::Table(old)), Value::Table(_)) => {
-                    Value::table(old.iter().map(|(key, old)| (key.as_str(), value.field(key).unwrap_or(old).clone())))
-                }
+                (Ok(Value::Table(linked)), Value::Table(_)) => with_keys_replaced(linked, value),
                 _ => value.clone(),
             });
             kept.push(slot);
@@ -204,6 +255,7 @@ impl Point<'_> {
         point
     }
 
+    /// The name and value of each axis; none has a value if the device leaves one empty.
     pub fn axis_values(&self) -> impl Iterator<Item = (&str, &Value)> {
         let axes = self.space.experiment.axes.iter().zip(&self.values);
         axes.filter_map(|(axis, value)| Some((axis.name.as_str(), value.as_ref().ok()?)))
@@ -215,7 +267,9 @@ impl Point<'_> {
         for (name, value) in self.axis_values() {
             match value {
                 Value::Table(linked) => {
-                    cells.extend(linked.iter().map(|(key, value)| (format!("{name}.{key}"), value.cell())))
+                    for (key, value) in linked.iter() {
+                        cells.push((format!("{name}.{key}"), value.cell()));
+                    }
                 }
                 value => cells.push((name.into(), value.cell())),
             }
@@ -226,25 +280,36 @@ impl Point<'_> {
     pub fn describe(&self) -> String {
         crate::results::describe_axes(self.cells())
     }
+
+    fn address_of(&self, buffer: &str) -> Result<u64> {
+        let resources = self.space.experiment.resources.iter();
+        let names = resources.filter(|resource| resource.kind == ResourceKind::Buffer).map(|buffer| &buffer.name);
+        let Some(position) = names.clone().position(|name| name == buffer) else {
+            return Err(unknown("buffer", buffer, names));
+        };
+        // Until the buffers exist, a stand-in lets the point be checked and identified.
+        let stand_in = (position as u64 + 1) * STAND_IN_SPACING;
+        Ok(self.addresses.get(position).copied().unwrap_or(stand_in))
+    }
+}
+
+fn with_keys_replaced(linked: &[(String, Value)], replacements: &Value) -> Value {
+    Value::table(linked.iter().map(|(key, old)| (key.as_str(), replacements.field(key).unwrap_or(old).clone())))
 }
 
 impl Names for Point<'_> {
     fn get(&self, name: &str) -> Option<Result<Value>> {
         match self.space.experiment.slots.get_index_of(name) {
             Some(slot) => Some(self.values[slot].clone()),
-            None => (name == "device").then(|| Ok(self.space.device_value.clone())),
+            None if name == DEVICE => Some(Ok(self.space.device_value.clone())),
+            None => None,
         }
     }
 
     fn ask(&self, function: &str, subject: &str) -> Result<Value> {
-        if function == "supports" {
-            return self.space.device.supports(subject).map(Value::Bool);
+        match function {
+            "supports" => self.space.device.supports(subject).map(Value::Bool),
+            _ => self.address_of(subject).map(Value::from),
         }
-        let resources = &self.space.experiment.resources;
-        let buffers = || resources.iter().filter(|resource| !resource.is_image).map(|buffer| &buffer.name);
-        let position =
-            buffers().position(|name| name == subject).ok_or_else(|| unknown("buffer", subject, buffers()))?;
-        // Until the buffers exist, a stand-in lets the point be checked and identified.
-        Ok(self.addresses.get(position).copied().unwrap_or((position as u64 + 1) << 40).into())
     }
 }

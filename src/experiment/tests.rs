@@ -1,11 +1,13 @@
 use super::*;
 use crate::device::Device;
+use crate::support::error::Result;
+use crate::support::text::joined;
 use proptest::prelude::*;
 use std::sync::Arc;
 
 fn space(sweep: &str, settings: &[&str], device: Device) -> Result<Space> {
     let text = format!("[kernel]\ncode = ''\n[sweep]\n{sweep}");
-    let settings = settings.iter().map(|setting| setting.to_string()).collect();
+    let settings = settings.iter().map(ToString::to_string).collect();
     let experiment =
         Experiment::parse(ExperimentFile { path: "test.toml".into(), text, settings, ..ExperimentFile::default() })?;
     Space::new(Arc::new(experiment), Arc::new(device), MOST_SWEPT_POINTS)
@@ -13,7 +15,7 @@ fn space(sweep: &str, settings: &[&str], device: Device) -> Result<Space> {
 
 fn points(sweep: &str, settings: &[&str]) -> String {
     let space = space(sweep, settings, Device::generic()).unwrap();
-    crate::support::text::joined(space.selected(None).map(|point| space.point(point.unwrap().index).describe()), "; ")
+    joined(space.selected(None).map(|point| space.point(point.unwrap().index).describe()), "; ")
 }
 
 #[test]
@@ -62,27 +64,35 @@ fn bad_files_are_refused_with_their_place_and_cause() {
     }
 }
 
+/// The indices of a shard's points, on a device with this limit.
+fn shard_points(sweep: &str, shard: Shard, max_invocations: u32) -> Vec<u64> {
+    let space = space(sweep, &[], Device { max_invocations, ..Device::generic() }).unwrap();
+    let selected = space.selected(Some(shard)).map(Result::unwrap);
+    selected.filter(|point| point.in_shard).map(|point| point.index).collect()
+}
+
 proptest! {
     #![proptest_config(crate::fuzz::seeded())]
 
     #[test]
     fn ranges_hold_both_ends(from in -50..50i32, steps in 0..30i32, step in 1..9i32, beyond in 0..9i32) {
-        let sweep = format!("n = {{ from = {from}, to = {}, step = {step} }}", from + steps * step + beyond % step);
-        prop_assert_eq!(points(&sweep, &[]), crate::support::text::joined((0..=steps).map(|k| format!("n={}", from + k * step)), "; "));
+        let to = from + steps * step + beyond % step;
+        let sweep = format!("n = {{ from = {from}, to = {to}, step = {step} }}");
+        let expected = (0..=steps).map(|position| format!("n={}", from + position * step));
+        prop_assert_eq!(points(&sweep, &[]), joined(expected, "; "));
     }
 
     #[test]
     fn shards_are_even_and_the_same_on_every_device(a in 1..12u64, b in 1..12u64, count in 1..7u64, limit in 1..12u32) {
-        let sweep = format!("a = {{ from = 1, to = {a} }}\nb = {{ from = 1, to = {b} }}\nwhere = ['a <= device.max_invocations', '(a + b) % 3']");
-        let shard_of = |max_invocations, index| -> Vec<u64> {
-            let space = space(&sweep, &[], Device { max_invocations, ..Device::generic() }).unwrap();
-            space.selected(Some(Shard { index, count })).flatten().filter(|point| point.in_shard).map(|point| point.index).collect()
-        };
-        let shards: Vec<_> = (1..=count).map(|index| shard_of(100, index)).collect();
+        let axes = format!("a = {{ from = 1, to = {a} }}\nb = {{ from = 1, to = {b} }}");
+        let sweep = format!("{axes}\nwhere = ['a <= device.max_invocations', '(a + b) % 3']");
+        let shards: Vec<_> = (1..=count).map(|index| shard_points(&sweep, Shard { index, count }, 100)).collect();
         let mut all = shards.concat();
         all.sort();
-        prop_assert_eq!(all, (0..a * b).filter(|index| (index / b + index % b + 2) % 3 != 0).collect::<Vec<_>>());
+        let passing: Vec<_> = (0..a * b).filter(|index| (index / b + index % b + 2) % 3 != 0).collect();
+        prop_assert_eq!(all, passing);
         prop_assert!(shards.iter().all(|shard| shard.len().abs_diff(shards[0].len()) <= 1));
-        prop_assert!(shard_of(limit, 1).iter().all(|index| shards[0].contains(index)));
+        let on_a_smaller_device = shard_points(&sweep, Shard { index: 1, count }, limit);
+        prop_assert!(on_a_smaller_device.iter().all(|index| shards[0].contains(index)));
     }
 }

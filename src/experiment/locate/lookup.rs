@@ -1,6 +1,6 @@
 //! From the cells of one axis back to its value.
 
-use crate::experiment::axis::Values;
+use crate::experiment::values::Values;
 use crate::expr::Value;
 use crate::results::canonical;
 use indexmap::IndexMap;
