@@ -1,8 +1,9 @@
 //! Reads a physical device's properties into plain data.
 
+use super::error::failed;
 use super::features::Features;
-use super::memory::memory_types;
-use super::{Instance, failed};
+use super::heaps::memory_types;
+use super::instance::Instance;
 use crate::device::{Cores, Device, DeviceType, MatrixShape};
 use crate::plan::MEMORIES;
 use crate::shader::Descriptor;

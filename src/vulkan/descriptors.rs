@@ -1,12 +1,13 @@
 //! A launch with its pipeline and descriptor sets, ready to be recorded.
 
-use super::commands::Recorder;
-use super::failed;
+use super::error::failed;
 use super::gpu::{Gpu, Owned};
 use super::graphics::Target;
-use super::memory::sampler;
-use super::pipeline::{Pipeline, descriptor_type};
+use super::image::sampler;
+use super::layout::descriptor_type;
+use super::pipeline::Pipeline;
 use super::pool::Allocation;
+use super::recorder::Recorder;
 use crate::plan::{Grid, Job, Launch};
 use crate::shader::Descriptor;
 use crate::support::error::Result;

@@ -1,7 +1,8 @@
 //! The logical device, and ownership of the objects made on it.
 
 use super::describe::Adapter;
-use super::{Instance, failed};
+use super::error::failed;
+use super::instance::Instance;
 use crate::device::Device;
 use crate::support::error::{Error, Result};
 use ash::{prelude::VkResult, vk};

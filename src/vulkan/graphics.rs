@@ -1,9 +1,9 @@
 //! What a fragment pass needs beyond a compute pass: a render pass, a vertex stage and a draw.
 
-use super::commands::Recorder;
 use super::gpu::{Gpu, Owned};
-use super::memory::Image;
-use super::pipeline::shader_module;
+use super::image::Image;
+use super::recorder::Recorder;
+use super::shader_module::shader_module;
 use crate::data::scalar::Format;
 use crate::shader::Module;
 use crate::support::error::Result;

@@ -1,17 +1,17 @@
 //! A job on the device: running it, timing it and reading its outputs.
 
-use super::commands::{MOST_TIMESTAMPS, Recorder};
+use super::buffer::Buffer;
 use super::descriptors::BoundLaunch;
-use super::memory::Buffer;
 use super::pipeline::Pipelines;
-use super::pool::{Allocation, ResourcePool, STAGING_BYTES};
+use super::pool::{ResourcePool, STAGING_BYTES};
+use super::queue::MOST_TIMESTAMPS;
+use super::recorder::Recorder;
+use super::submission::{RunCommands, Submission, is_reset, reset_word, submissions};
 use crate::data::Contents;
 use crate::device::Device;
-use crate::plan::{Action, Job, Memory, Resource, Separation};
+use crate::plan::{Action, Job, Memory};
 use crate::support::error::{Error, Result};
-use ash::vk::PipelineStageFlags as Stages;
 use std::hint::black_box;
-use std::ops::Range;
 use std::time::Instant;
 
 /// Several times the largest last-level cache.
@@ -38,9 +38,6 @@ pub enum Direction {
     Download,
 }
 
-/// The dispatches of each pass that share one submission.
-type Submission = Vec<(usize, Range<u64>)>;
-
 pub struct LoadedJob<'a> {
     /// For each action of each pass; none for a copy.
     bound: Vec<Vec<Option<BoundLaunch>>>,
@@ -49,103 +46,6 @@ pub struct LoadedJob<'a> {
     timed: Vec<Submission>,
     /// The group counts that `"auto"` stands for.
     pub auto: [u32; 3],
-}
-
-fn submissions(job: &Job, timed: bool) -> Vec<Submission> {
-    let (mut all, mut open) = (Vec::new(), Submission::new());
-    for (position, pass) in job.passes.iter().enumerate().filter(|(_, pass)| pass.timed == timed) {
-        let at_once = if pass.separation == Separation::Submit { 1 } else { pass.repeat };
-        for first in (0..pass.repeat).step_by(at_once as usize) {
-            open.push((position, first..first + at_once));
-            if pass.separation == Separation::Submit {
-                all.push(std::mem::take(&mut open));
-            }
-        }
-    }
-    all.extend((!open.is_empty()).then_some(open));
-    all
-}
-
-/// What recording needs, apart from the queue that it is lent.
-struct RunCommands<'a> {
-    job: &'a Job,
-    bound: &'a [Vec<Option<BoundLaunch>>],
-    held: &'a [Allocation],
-    eviction: Option<&'a Buffer>,
-    auto: [u32; 3],
-}
-
-/// The word that a `reset` writes, where it needs no snapshot.
-fn reset_word(resource: &Resource) -> Option<u32> {
-    resource.contents.repeated_word().filter(|_| !resource.written_in_set_up)
-}
-
-fn is_reset(resource: &Resource) -> bool {
-    resource.reset && resource.written
-}
-
-impl RunCommands<'_> {
-    fn prepares(&self) -> bool {
-        self.job.settings.cold || self.job.resources.iter().any(is_reset)
-    }
-
-    fn prepare(&self, recorder: &Recorder) {
-        for (resource, held) in self.job.resources.iter().zip(self.held).filter(|(resource, _)| is_reset(resource)) {
-            held.restore(recorder, reset_word(resource));
-        }
-        if let Some(eviction) = self.eviction.filter(|_| self.job.settings.cold) {
-            recorder.barrier();
-            recorder.fill(eviction, 0x9e37_79b9);
-        }
-    }
-
-    /// Writes one timestamp before the first pass, and one after each.
-    fn record(&self, recorder: &mut Recorder, submission: &Submission) {
-        let mut separated = true;
-        for (order, (position, dispatches)) in submission.iter().enumerate() {
-            let pass = &self.job.passes[*position];
-            if separated {
-                recorder.barrier();
-            }
-            separated = pass.separation != Separation::None;
-            for number in dispatches.clone() {
-                let (variant, is_first) = (number as usize % pass.actions.len(), number == dispatches.start);
-                let launch = match (&pass.actions[variant], &self.bound[*position][variant]) {
-                    (Action::Launch(launch), Some(bound)) => Some((launch, bound)),
-                    _ => None,
-                };
-                if !is_first && separated {
-                    let computes = launch.is_some_and(|(launch, _)| launch.program.is_compute());
-                    let stages = if computes { Stages::COMPUTE_SHADER } else { Stages::ALL_COMMANDS };
-                    recorder.barrier_between(stages, stages);
-                }
-                launch
-                    .filter(|_| is_first || pass.actions.len() > 1)
-                    .into_iter()
-                    .for_each(|(launch, bound)| bound.bind(recorder, launch));
-                if is_first && order == 0 {
-                    recorder.timestamp();
-                }
-                match (launch, &pass.actions[variant]) {
-                    (Some((launch, bound)), _) => bound.launch(recorder, launch.groups(self.auto)),
-                    (None, Action::Copy { from, to }) => copy(recorder, &self.held[*from], &self.held[*to]),
-                    (None, Action::Launch(_)) => {}
-                }
-            }
-            recorder.timestamp();
-        }
-    }
-}
-
-fn copy(recorder: &Recorder, from: &Allocation, to: &Allocation) {
-    match (&from.image, &to.image) {
-        (None, None) => recorder.copy((&from.buffer, 0), (&to.buffer, 0)),
-        (Some(image), None) => recorder.copy_image(image, &to.buffer, false),
-        (_, Some(image)) => {
-            from.synchronise(recorder, false);
-            recorder.copy_image(image, &from.buffer, true);
-        }
-    }
 }
 
 impl<'a> LoadedJob<'a> {

@@ -1,44 +1,37 @@
 //! The only module with `ash` and `unsafe`: objects are owned here, and plain data goes out.
 #![allow(unsafe_code)]
 
-mod commands;
+mod buffer;
 mod describe;
 mod descriptors;
+mod error;
 mod features;
 mod gpu;
 mod graphics;
+mod heaps;
+mod image;
 mod instance;
+mod layout;
 mod loaded;
 mod memory;
+mod messages;
 mod pipeline;
 mod pool;
+mod queue;
+mod recorder;
+mod shader_module;
+mod statistics;
+mod submission;
 
-use crate::support::error::{Error, Kind};
-use ash::vk;
 pub use gpu::Gpu;
 pub use graphics::VERTEX_SHADER;
-pub use instance::{Instance, take_validation_messages};
+pub use instance::Instance;
 #[cfg(test)]
 pub use loaded::Run;
 pub use loaded::{Batch, Direction, LoadedJob};
+pub use messages::take_validation_messages;
 pub use pipeline::{Pipeline, Pipelines};
 pub use pool::ResourcePool;
-
-/// Turns the result code of `call` into an error that names it.
-fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {
-    move |code| {
-        let error = Error::runtime(format!("{call} failed with VK_{code:?} ({})", code.as_raw()));
-        match code {
-            vk::Result::ERROR_DEVICE_LOST => error
-                .with_kind(Kind::DeviceLost)
-                .help("look for an access out of bounds, or a dispatch that outlasts the system's watchdog"),
-            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
-                error.context("out of memory").help("make the point smaller, or close other programs")
-            }
-            _ => error,
-        }
-    }
-}
 
 /// Ends the process without the drivers' exit handlers, which wait for a queue that may never finish.
 pub fn exit_now(status: i32) -> ! {

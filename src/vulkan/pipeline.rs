@@ -1,10 +1,12 @@
 //! Pipelines: their layout, their cache on disk, and what the driver says of them.
 
-use super::describe::owned;
 use super::gpu::{Gpu, Owned};
 use super::graphics;
+use super::layout::layouts;
+use super::shader_module::shader_module;
+use super::statistics::statistics;
 use crate::plan::{PipelineKind, Program};
-use crate::shader::{Descriptor, Module};
+use crate::shader::Module;
 use crate::support::cache::{Cost, DiskCache};
 use crate::support::digest::{self, Digest};
 use crate::support::error::{Error, Result};
@@ -26,26 +28,6 @@ pub struct Pipeline {
     pub creation_ms: Cost,
     pub registers: Option<u64>,
     pub binary_bytes: Option<u64>,
-}
-
-pub fn descriptor_type(descriptor: Descriptor) -> vk::DescriptorType {
-    match descriptor {
-        Descriptor::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
-        Descriptor::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
-        Descriptor::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
-        Descriptor::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
-        Descriptor::CombinedImage => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-        Descriptor::Sampler => vk::DescriptorType::SAMPLER,
-        Descriptor::StorageTexels => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-        Descriptor::UniformTexels => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-    }
-}
-
-pub fn shader_module(gpu: &Arc<Gpu>, module: &Module) -> Result<Owned<vk::ShaderModule>> {
-    // SAFETY: the code parsed as SPIR-V. If it is invalid all the same, the driver can harm only this worker.
-    gpu.own("vkCreateShaderModule", unsafe {
-        gpu.raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&module.code), None)
-    })
 }
 
 impl Pipeline {
@@ -126,56 +108,5 @@ impl Pipeline {
         let registers = find(&["register count", "vgprs", "numusedvgprs", "gpr count", "max live registers"]);
         let binary_bytes = find(&["binary size", "code size"]);
         Ok(Self { raw, layout, set_layouts, render_pass, stage, creation_ms, registers, binary_bytes })
-    }
-}
-
-type Layouts = (Vec<Owned<vk::DescriptorSetLayout>>, Owned<vk::PipelineLayout>);
-
-/// A set that the shader skips gets an empty layout.
-fn layouts(gpu: &Arc<Gpu>, program: &Program, stage: vk::ShaderStageFlags) -> Result<Layouts> {
-    let mut set_layouts = Vec::new();
-    for set in 0..program.slots.iter().map(|slot| slot.set + 1).max().unwrap_or(0) {
-        let binding = |slot: &crate::plan::Slot| {
-            let binding = vk::DescriptorSetLayoutBinding::default().binding(slot.binding).stage_flags(stage);
-            binding.descriptor_type(descriptor_type(slot.descriptor)).descriptor_count(slot.count)
-        };
-        let bindings: Vec<_> = program.slots.iter().filter(|slot| slot.set == set).map(binding).collect();
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        // SAFETY: the plan gives each binding number once, within the device's limits.
-        set_layouts.push(
-            gpu.own("vkCreateDescriptorSetLayout", unsafe { gpu.raw.create_descriptor_set_layout(&info, None) })?,
-        );
-    }
-    let handles: Vec<_> = set_layouts.iter().map(|layout| layout.handle).collect();
-    let push = (program.push_bytes > 0).then_some(vk::PushConstantRange {
-        stage_flags: stage,
-        offset: 0,
-        size: program.push_bytes,
-    });
-    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&handles).push_constant_ranges(push.as_slice());
-    // SAFETY: the set layouts are alive, and the plan has checked the push constants' size.
-    Ok((set_layouts, gpu.own("vkCreatePipelineLayout", unsafe { gpu.raw.create_pipeline_layout(&info, None) })?))
-}
-
-fn statistics(gpu: &Gpu, pipeline: vk::Pipeline, stage: vk::ShaderStageFlags) -> Vec<(String, u64)> {
-    let extension = ash::khr::pipeline_executable_properties::Device::new(&gpu.instance.raw, &gpu.raw);
-    // SAFETY: the feature is on, the pipeline captured its statistics, and each union is read as its format says.
-    unsafe {
-        let executables = extension
-            .get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline))
-            .unwrap_or_default();
-        let Some(index) = executables.iter().position(|executable| executable.stages.contains(stage)) else {
-            return Vec::new();
-        };
-        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index as u32);
-        let read = |statistic: &vk::PipelineExecutableStatisticKHR| {
-            let value = match statistic.format {
-                vk::PipelineExecutableStatisticFormatKHR::UINT64 => statistic.value.u64,
-                vk::PipelineExecutableStatisticFormatKHR::INT64 => statistic.value.i64.try_into().ok()?,
-                _ => return None,
-            };
-            Some((owned(statistic.name_as_c_str()).to_lowercase(), value))
-        };
-        extension.get_pipeline_executable_statistics(&info).unwrap_or_default().iter().filter_map(read).collect()
     }
 }

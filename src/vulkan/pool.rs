@@ -1,8 +1,10 @@
 //! Buffers and images that stay on the device from point to point, and the transfers that fill and read them.
 
-use super::commands::{Queue, Recorder};
+use super::buffer::Buffer;
 use super::gpu::{Gpu, Owned};
-use super::memory::{Buffer, Image};
+use super::image::Image;
+use super::queue::Queue;
+use super::recorder::Recorder;
 use crate::plan::{Job, Memory, Resource};
 use crate::support::digest::{self, Digest};
 use crate::support::error::Result;

@@ -1,0 +1,14 @@
+//! Handing SPIR-V to the driver.
+
+use super::gpu::{Gpu, Owned};
+use crate::shader::Module;
+use crate::support::error::Result;
+use ash::vk;
+use std::sync::Arc;
+
+pub fn shader_module(gpu: &Arc<Gpu>, module: &Module) -> Result<Owned<vk::ShaderModule>> {
+    // SAFETY: the code parsed as SPIR-V. If it is invalid all the same, the driver can harm only this worker.
+    gpu.own("vkCreateShaderModule", unsafe {
+        gpu.raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&module.code), None)
+    })
+}
