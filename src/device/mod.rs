@@ -3,13 +3,15 @@
 pub mod ceilings;
 
 use crate::expr::Value;
-use crate::support::error::{Result, unknown};
+use crate::support::error::{Error, Result, unknown};
+use crate::support::text::joined;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A Vulkan version as `(major, minor)`.
 pub type Version = (u32, u32);
 
+/// A device's identity, limits and features, as plain data that planning needs no Vulkan for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Device {
     pub index: usize,
@@ -54,6 +56,7 @@ pub struct Device {
     pub extensions: BTreeSet<String>,
 }
 
+/// A GPU's multiprocessors or compute units, and what each can hold.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Cores {
     pub count: u32,
@@ -62,6 +65,7 @@ pub struct Cores {
     pub registers: Option<u32>,
 }
 
+/// The sizes and element types of a cooperative matrix product, `result = a × b + c`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MatrixShape {
     pub m: u32,
@@ -71,6 +75,21 @@ pub struct MatrixShape {
     pub b: String,
     pub c: String,
     pub result: String,
+}
+
+impl MatrixShape {
+    /// What expressions see in `device.matrix_shapes`.
+    fn value(&self) -> Value {
+        Value::table([
+            ("m", self.m.into()),
+            ("n", self.n.into()),
+            ("k", self.k.into()),
+            ("a", self.a.as_str().into()),
+            ("b", self.b.as_str().into()),
+            ("c", self.c.as_str().into()),
+            ("result", self.result.as_str().into()),
+        ])
+    }
 }
 
 /// Vulkan's classes of device, under the names that `--device`, expressions and rows use.
@@ -139,7 +158,7 @@ impl Device {
 
     /// The name, with a label that keeps a software driver's figures from being taken for a GPU's.
     pub fn title(&self) -> String {
-        format!("{}{}", self.name, if self.is_cpu() { " [CPU]" } else { "" })
+        if self.is_cpu() { format!("{} [CPU]", self.name) } else { self.name.clone() }
     }
 
     /// The generic device lists no features and is taken to have them all, so that every point gets compiled.
@@ -157,11 +176,6 @@ impl Device {
 
     /// What expressions see as `device`.
     pub fn value(&self) -> Value {
-        let shape = |shape: &MatrixShape| {
-            let sizes = [("m", shape.m), ("n", shape.n), ("k", shape.k)].map(|(key, size)| (key, size.into()));
-            let types = [("a", &shape.a), ("b", &shape.b), ("c", &shape.c), ("result", &shape.result)];
-            Value::table(sizes.into_iter().chain(types.map(|(key, name)| (key, name.as_str().into()))))
-        };
         Value::table([
             ("name", self.name.as_str().into()),
             ("vendor", self.vendor.as_str().into()),
@@ -174,27 +188,34 @@ impl Device {
             ("max_allocation_bytes", self.max_allocation_bytes.into()),
             ("memory_bytes", self.memory_bytes.into()),
             ("cores", self.cores.map_or(0, |cores| cores.count).into()),
-            ("matrix_shapes", Value::list(self.matrix_shapes.iter().map(shape))),
+            ("matrix_shapes", Value::list(self.matrix_shapes.iter().map(MatrixShape::value))),
         ])
     }
 
     fn matches(&self, selector: &str) -> bool {
-        match selector.parse::<usize>() {
-            Ok(index) => index == self.index,
-            Err(_) if selector.parse::<DeviceType>().is_ok() => self.kind.name() == selector,
-            Err(_) if selector == "gpu" => !self.is_cpu(),
-            Err(_) => self.name.to_lowercase().contains(&selector.to_lowercase()),
+        if let Ok(index) = selector.parse::<usize>() {
+            index == self.index
+        } else if let Ok(kind) = selector.parse::<DeviceType>() {
+            kind == self.kind
+        } else if selector == "gpu" {
+            !self.is_cpu()
+        } else {
+            self.name.to_lowercase().contains(&selector.to_lowercase())
         }
     }
 }
 
 /// The devices that any of `selectors` names by index, type or part of the name; all if there is no selector.
 pub fn select(devices: &[Device], selectors: &[String]) -> Result<Vec<Device>> {
-    if let Some(unmatched) = selectors.iter().find(|selector| !devices.iter().any(|device| device.matches(selector))) {
-        let found = devices.iter().map(|device| format!("{} = {} ({})", device.index, device.name, device.kind));
-        let error = crate::support::error::Error::invalid(format!("no device matches `{unmatched}`"));
-        return Err(error.help(format!("the devices are: {}", crate::support::text::joined(found, ", "))));
+    if selectors.is_empty() {
+        return Ok(devices.to_vec());
     }
-    let chosen = |device: &&Device| selectors.is_empty() || selectors.iter().any(|selector| device.matches(selector));
-    Ok(devices.iter().filter(chosen).cloned().collect())
+    for selector in selectors {
+        if !devices.iter().any(|device| device.matches(selector)) {
+            let found = devices.iter().map(|device| format!("{} = {} ({})", device.index, device.name, device.kind));
+            let error = Error::invalid(format!("no device matches `{selector}`"));
+            return Err(error.help(format!("the devices are: {}", joined(found, ", "))));
+        }
+    }
+    Ok(devices.iter().filter(|device| selectors.iter().any(|selector| device.matches(selector))).cloned().collect())
 }
