@@ -6,9 +6,13 @@ use super::memory::{allocate, format_properties};
 use crate::data::scalar::Format;
 use crate::plan::Memory;
 use crate::support::error::{Error, Result};
-use ash::vk;
+use ash::vk::{self, BufferUsageFlags as Usage};
 use std::sync::Arc;
 
+/// The device fills whole words, so a buffer's size is rounded up to one.
+const WORD_BYTES: u64 = 4;
+
+/// A buffer that serves every use, and stays mapped if the host can see its memory.
 pub struct Buffer {
     pub raw: Owned<vk::Buffer>,
     _memory: Owned<vk::DeviceMemory>,
@@ -20,37 +24,45 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(gpu: &Arc<Gpu>, bytes: u64, kind: Memory) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
-        let addressable = gpu.device().has("bufferDeviceAddress") && gpu.device().vulkan >= (1, 2);
-        let usage = Usage::STORAGE_BUFFER
+        let is_addressable = gpu.device().has("bufferDeviceAddress") && gpu.device().vulkan >= (1, 2);
+        let mut usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST
             | Usage::STORAGE_TEXEL_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER;
-        let usage = if addressable { usage | Usage::SHADER_DEVICE_ADDRESS } else { usage };
-        // The device fills whole words.
-        let info = vk::BufferCreateInfo::default().size(bytes.next_multiple_of(4)).usage(usage);
+        let mut memory_flags = vk::MemoryAllocateFlags::empty();
+        if is_addressable {
+            usage |= Usage::SHADER_DEVICE_ADDRESS;
+            memory_flags |= vk::MemoryAllocateFlags::DEVICE_ADDRESS;
+        }
+        let info = vk::BufferCreateInfo::default().size(bytes.next_multiple_of(WORD_BYTES)).usage(usage);
         let device = &gpu.raw;
         // SAFETY: each call uses the objects that the calls before it made, on the same device.
         unsafe {
             let raw = gpu.own("vkCreateBuffer", device.create_buffer(&info, None))?;
-            let memory = allocate(gpu, device.get_buffer_memory_requirements(raw.handle), kind, addressable)?;
+            let memory = allocate(gpu, device.get_buffer_memory_requirements(raw.handle), kind, memory_flags)?;
             device.bind_buffer_memory(raw.handle, memory.handle, 0).map_err(failed("vkBindBufferMemory"))?;
-            let address = if addressable {
-                device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw.handle))
-            } else {
-                0
-            };
-            let mapping = match kind {
-                Memory::Device => std::ptr::null_mut(),
-                _ => device
-                    .map_memory(memory.handle, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
-                    .map_err(failed("vkMapMemory"))?
-                    .cast(),
-            };
+            let mut address = 0;
+            if is_addressable {
+                address = device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw.handle));
+            }
+            let mut mapping = std::ptr::null_mut();
+            if kind != Memory::Device {
+                let mapped = device.map_memory(memory.handle, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
+                mapping = mapped.map_err(failed("vkMapMemory"))?.cast();
+            }
             Ok(Self { raw, _memory: memory, bytes, address, mapping })
         }
+    }
+
+    /// The size in whole words, which is what the device has.
+    pub fn padded_bytes(&self) -> u64 {
+        self.bytes.next_multiple_of(WORD_BYTES)
+    }
+
+    pub fn descriptor_info(&self) -> vk::DescriptorBufferInfo {
+        vk::DescriptorBufferInfo { buffer: self.raw.handle, offset: 0, range: self.bytes }
     }
 
     /// The contents as the host sees them; empty for `"device"` memory.

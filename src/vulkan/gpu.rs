@@ -1,41 +1,39 @@
 //! The logical device, and ownership of the objects made on it.
 
-use super::describe::Adapter;
+use super::adapter::Adapter;
 use super::error::failed;
 use super::instance::Instance;
 use crate::device::Device;
 use crate::support::error::{Error, Result};
 use ash::{prelude::VkResult, vk};
-use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+/// An open device with its one queue, kept alive by every object that is made on it.
 pub struct Gpu {
     pub(super) instance: Arc<Instance>,
+    /// Among the instance's adapters.
     position: usize,
     pub(super) raw: ash::Device,
     pub(super) queue: Mutex<vk::Queue>,
     /// Set once a submission fails to finish. The queue may still run, so objects leak from then on.
-    pub(super) stuck: AtomicBool,
+    stuck: AtomicBool,
 }
 
 impl Gpu {
     pub fn open(instance: &Arc<Instance>, wanted: &Device) -> Result<Arc<Self>> {
-        let position =
-            instance.devices().position(|device| (&device.name, &device.uuid) == (&wanted.name, &wanted.uuid));
-        let position = position.ok_or_else(|| Error::runtime(format!("{} is no longer there", wanted.name)))?;
+        let found = instance.devices().position(|device| device.name == wanted.name && device.uuid == wanted.uuid);
+        let Some(position) = found else {
+            return Err(Error::runtime(format!("{} is no longer there", wanted.name)));
+        };
         let adapter = &instance.adapters[position];
-        let names: Vec<CString> =
-            adapter.features.extensions.iter().filter_map(|name| CString::new(*name).ok()).collect();
-        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let extensions: Vec<_> = adapter.features.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
-        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
-        let mut created = Err(vk::Result::ERROR_UNKNOWN);
-        adapter.features.enable(|chain| {
-            info.p_next = chain;
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+        let created = adapter.features.enable(|p_next| {
             // SAFETY: the chain and the names are alive, and hold only what the device reported.
-            created = unsafe { instance.raw.create_device(adapter.physical, &info, None) };
+            unsafe { instance.raw.create_device(adapter.physical, &vk::DeviceCreateInfo { p_next, ..info }, None) }
         });
         let raw = created.map_err(failed("vkCreateDevice"))?;
         // SAFETY: the device was created with this queue.
@@ -56,6 +54,10 @@ impl Gpu {
         self.stuck.load(Ordering::SeqCst)
     }
 
+    pub(super) fn mark_stuck(&self) {
+        self.stuck.store(true, Ordering::SeqCst);
+    }
+
     /// Takes ownership of what `call` created.
     pub(super) fn own<T: Handle>(self: &Arc<Self>, call: &'static str, created: VkResult<T>) -> Result<Owned<T>> {
         Ok(Owned { handle: created.map_err(failed(call))?, gpu: self.clone() })
@@ -65,13 +67,16 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         if self.is_stuck() {
-            return std::mem::forget(self.instance.clone());
+            // The device leaks, so its instance must too.
+            std::mem::forget(self.instance.clone());
+            return;
         }
         // SAFETY: the queue is idle, and every object holds this device, so none is left.
         unsafe { self.raw.destroy_device(None) };
     }
 }
 
+/// A Vulkan object that its device destroys.
 pub trait Handle: Copy {
     /// # Safety
     /// The handle belongs to `device`, no queue uses it, and it is not used again.
@@ -109,6 +114,7 @@ handles! {
     ShaderModule => destroy_shader_module,
 }
 
+/// A handle that is destroyed when it is dropped.
 pub struct Owned<T: Handle> {
     pub handle: T,
     pub gpu: Arc<Gpu>,

@@ -2,17 +2,21 @@
 
 use super::gpu::{Gpu, Owned};
 use super::image::Image;
+use super::layout::Layout;
+use super::pipeline_cache::PipelineCache;
 use super::recorder::Recorder;
 use super::shader_module::shader_module;
+use super::statistics::Statistics;
 use crate::data::scalar::Format;
 use crate::shader::Module;
 use crate::support::error::Result;
 use ash::vk;
 use std::sync::Arc;
 
+/// The source of the vertex stage, which covers the target with any number of triangles.
 pub const VERTEX_SHADER: &str = include_str!("cover.vert");
 
-fn render_pass(gpu: &Arc<Gpu>, color: &Format) -> Result<Owned<vk::RenderPass>> {
+pub fn render_pass(gpu: &Arc<Gpu>, color: &Format) -> Result<Owned<vk::RenderPass>> {
     let general = vk::ImageLayout::GENERAL;
     // Loading keeps `init` in the pixels that are discarded.
     let attachments = [vk::AttachmentDescription::default()
@@ -30,14 +34,14 @@ fn render_pass(gpu: &Arc<Gpu>, color: &Format) -> Result<Owned<vk::RenderPass>> 
 }
 
 pub fn pipeline(
-    gpu: &Arc<Gpu>,
-    info: vk::GraphicsPipelineCreateInfo,
+    pass: &Owned<vk::RenderPass>,
+    layout: &Layout,
+    cache: &PipelineCache,
     vertex: &Module,
     fragment: vk::PipelineShaderStageCreateInfo,
-    color: &Format,
-    cache: vk::PipelineCache,
-) -> Result<(Owned<vk::Pipeline>, Owned<vk::RenderPass>)> {
-    let (pass, vertex) = (render_pass(gpu, color)?, shader_module(gpu, vertex)?);
+) -> Result<Owned<vk::Pipeline>> {
+    let gpu = &pass.gpu;
+    let vertex = shader_module(gpu, vertex)?;
     let stages = [
         vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::VERTEX)
@@ -55,7 +59,9 @@ pub fn pipeline(
     let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&unblended);
     let dynamic = vk::PipelineDynamicStateCreateInfo::default()
         .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
-    let info = info
+    let info = vk::GraphicsPipelineCreateInfo::default()
+        .flags(Statistics::capture_flags(gpu))
+        .layout(layout.raw.handle)
         .stages(&stages)
         .vertex_input_state(&no_inputs)
         .input_assembly_state(&triangles)
@@ -66,10 +72,11 @@ pub fn pipeline(
         .dynamic_state(&dynamic)
         .render_pass(pass.handle);
     // SAFETY: all that `info` points to outlives the call, and the plan has checked the fragment shader's inputs.
-    let created = unsafe { gpu.raw.create_graphics_pipelines(cache, &[info], None) };
-    Ok((gpu.own("vkCreateGraphicsPipelines", created.map(|all| all[0]).map_err(|(_, code)| code))?, pass))
+    let created = unsafe { gpu.raw.create_graphics_pipelines(cache.raw.handle, &[info], None) };
+    gpu.own("vkCreateGraphicsPipelines", created.map(|all| all[0]).map_err(|(_, code)| code))
 }
 
+/// The image that a fragment pass draws into, and the triangles that cover it.
 pub struct Target {
     framebuffer: Owned<vk::Framebuffer>,
     pass: vk::RenderPass,
@@ -93,7 +100,8 @@ impl Target {
         Ok(Self { framebuffer, pass: pass.handle, area: vk::Extent2D { width, height }.into(), triangles })
     }
 
-    pub fn draw(&self, Recorder { device, commands, .. }: &Recorder) {
+    pub fn draw(&self, recorder: &Recorder) {
+        let Recorder { device, commands, .. } = *recorder;
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass)
             .framebuffer(self.framebuffer.handle)
@@ -102,13 +110,15 @@ impl Target {
             .width(self.area.extent.width as f32)
             .height(self.area.extent.height as f32)
             .max_depth(1.0);
+        // The first instance tells the vertex shader how many triangles there are.
+        let first_instance = self.triangles;
         // SAFETY: the caller has bound this pass's pipeline, with its descriptors and push constants.
         unsafe {
-            device.cmd_begin_render_pass(*commands, &begin, vk::SubpassContents::INLINE);
-            device.cmd_set_viewport(*commands, 0, &[viewport]);
-            device.cmd_set_scissor(*commands, 0, &[self.area]);
-            device.cmd_draw(*commands, 3 * self.triangles, 1, 0, self.triangles);
-            device.cmd_end_render_pass(*commands);
+            device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+            device.cmd_set_viewport(commands, 0, &[viewport]);
+            device.cmd_set_scissor(commands, 0, &[self.area]);
+            device.cmd_draw(commands, 3 * self.triangles, 1, 0, first_instance);
+            device.cmd_end_render_pass(commands);
         }
     }
 }

@@ -4,13 +4,15 @@ use super::error::failed;
 use super::gpu::{Gpu, Owned};
 use super::memory::{allocate, format_properties};
 use crate::plan::{self, Memory};
+use crate::shader::View;
 use crate::support::error::{Error, Result};
-use ash::vk;
+use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
 use std::sync::Arc;
 
-/// Stays in the general layout, which every use accepts.
+/// An image that stays in the general layout, which every use accepts.
 pub struct Image {
-    pub view: Option<Owned<vk::ImageView>>,
+    /// None for an image that is only copied, as such an image cannot have one.
+    view: Option<Owned<vk::ImageView>>,
     pub raw: Owned<vk::Image>,
     _memory: Owned<vk::DeviceMemory>,
     pub extent: vk::Extent3D,
@@ -19,103 +21,138 @@ pub struct Image {
 
 impl Image {
     pub fn new(gpu: &Arc<Gpu>, wanted: &plan::Image) -> Result<Self> {
-        use vk::{FormatFeatureFlags as Feature, ImageUsageFlags as Usage, ImageViewType as ViewType};
-        let transfers = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let mut usage = transfers;
-        let features = format_properties(gpu, &wanted.format).optimal_tiling_features;
-        for (is_wanted, flag, feature, doing) in [
-            (wanted.stored, Usage::STORAGE, Feature::STORAGE_IMAGE, "store to"),
-            (wanted.sampled, Usage::SAMPLED, Feature::SAMPLED_IMAGE, "sample"),
-            (wanted.sampled && wanted.linear, Usage::SAMPLED, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "filter"),
-            (wanted.drawn, Usage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT, "draw into"),
-        ] {
-            if is_wanted && !features.contains(feature) {
-                return Err(Error::unsupported(format!("the device cannot {doing} {} images", wanted.format.name)));
-            }
-            usage |= if is_wanted { flag } else { Usage::empty() };
-        }
-        let (view, format) = (wanted.view, vk::Format::from_raw(wanted.format.vulkan));
-        let [width, height, depth] = [0, 1, 2].map(|axis| if axis < view.dimensions { wanted.extent[axis] } else { 1 });
-        let (extent, layers) =
-            (vk::Extent3D { width, height, depth }, wanted.extent.get(view.dimensions).copied().unwrap_or(1));
-        let info = vk::ImageCreateInfo::default()
-            .flags(if view.cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { vk::ImageCreateFlags::empty() })
-            .image_type(vk::ImageType::from_raw(view.dimensions as i32 - 1))
-            .format(format)
-            .extent(extent)
-            .mip_levels(1)
-            .array_layers(layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage);
-        let view_type = match (view.dimensions, view.cube, view.layered) {
-            (_, true, layered) => {
-                if layered {
-                    ViewType::CUBE_ARRAY
-                } else {
-                    ViewType::CUBE
-                }
-            }
-            (1, _, layered) => {
-                if layered {
-                    ViewType::TYPE_1D_ARRAY
-                } else {
-                    ViewType::TYPE_1D
-                }
-            }
-            (2, _, layered) => {
-                if layered {
-                    ViewType::TYPE_2D_ARRAY
-                } else {
-                    ViewType::TYPE_2D
-                }
-            }
-            _ => ViewType::TYPE_3D,
-        };
+        let shader_usage = shader_usage(gpu, wanted)?;
+        let info = create_info(wanted).usage(shader_usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        check_support(gpu, wanted, &info)?;
+
+        let device = &gpu.raw;
+        // SAFETY: the device has said that it can make this image.
+        let raw = gpu.own("vkCreateImage", unsafe { device.create_image(&info, None) })?;
+        // SAFETY: the image is this device's.
+        let needs = unsafe { device.get_image_memory_requirements(raw.handle) };
+        let memory = allocate(gpu, needs, Memory::Device, vk::MemoryAllocateFlags::empty())?;
+        // SAFETY: the memory meets the image's requirements, and nothing else is bound to it.
+        unsafe { device.bind_image_memory(raw.handle, memory.handle, 0) }.map_err(failed("vkBindImageMemory"))?;
+
         let range = vk::ImageSubresourceRange::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .level_count(1)
-            .layer_count(layers);
-        let device = &gpu.raw;
-        // SAFETY: the device is asked first whether it can make the image; each later call uses what came before it.
-        unsafe {
-            let physical = gpu.adapter().physical;
-            let most = gpu.instance.raw.get_physical_device_image_format_properties(
-                physical,
-                format,
-                info.image_type,
-                info.tiling,
-                usage,
-                info.flags,
-            );
-            if !most.is_ok_and(|most| layers <= most.max_array_layers) {
-                return Err(Error::unsupported(format!(
-                    "the device cannot make a {} image of {layers} layers for this use",
-                    wanted.format.name
-                )));
-            }
-            let raw = gpu.own("vkCreateImage", device.create_image(&info, None))?;
-            let memory = allocate(gpu, device.get_image_memory_requirements(raw.handle), Memory::Device, false)?;
-            device.bind_image_memory(raw.handle, memory.handle, 0).map_err(failed("vkBindImageMemory"))?;
-            let view = vk::ImageViewCreateInfo::default()
+            .layer_count(info.array_layers);
+        let mut view = None;
+        if !shader_usage.is_empty() {
+            let view_info = vk::ImageViewCreateInfo::default()
                 .image(raw.handle)
-                .view_type(view_type)
-                .format(format)
+                .view_type(view_type(wanted.view))
+                .format(info.format)
                 .subresource_range(range);
-            let view = (usage != transfers)
-                .then(|| gpu.own("vkCreateImageView", device.create_image_view(&view, None)))
-                .transpose()?;
-            Ok(Self { view, raw, _memory: memory, extent, range })
+            // SAFETY: the image has its memory, and was made for this view.
+            view = Some(gpu.own("vkCreateImageView", unsafe { device.create_image_view(&view_info, None) })?);
         }
+        Ok(Self { view, raw, _memory: memory, extent: info.extent, range })
     }
 
+    /// The view that shaders use; null if none does.
     pub fn view(&self) -> vk::ImageView {
         self.view.as_ref().map_or(vk::ImageView::null(), |view| view.handle)
     }
 }
 
-pub fn sampler(gpu: &Arc<Gpu>, linear: bool) -> Result<Owned<vk::Sampler>> {
-    let (filter, clamp) =
-        (if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST }, vk::SamplerAddressMode::CLAMP_TO_EDGE);
+/// The usage that the passes' shaders need, if the format allows it all.
+fn shader_usage(gpu: &Gpu, wanted: &plan::Image) -> Result<Usage> {
+    let features = format_properties(gpu, &wanted.format).optimal_tiling_features;
+    let mut usage = Usage::empty();
+    if wanted.stored {
+        require(features, Feature::STORAGE_IMAGE, "store to", wanted)?;
+        usage |= Usage::STORAGE;
+    }
+    if wanted.sampled {
+        require(features, Feature::SAMPLED_IMAGE, "sample", wanted)?;
+        usage |= Usage::SAMPLED;
+    }
+    if wanted.sampled && wanted.linear {
+        require(features, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "filter", wanted)?;
+    }
+    if wanted.drawn {
+        require(features, Feature::COLOR_ATTACHMENT, "draw into", wanted)?;
+        usage |= Usage::COLOR_ATTACHMENT;
+    }
+    Ok(usage)
+}
+
+fn require(features: Feature, needed: Feature, action: &str, wanted: &plan::Image) -> Result<()> {
+    if !features.contains(needed) {
+        return Err(Error::unsupported(format!("the device cannot {action} {} images", wanted.format.name)));
+    }
+    Ok(())
+}
+
+/// All of the image's description but its usage.
+fn create_info(wanted: &plan::Image) -> vk::ImageCreateInfo<'static> {
+    let View { dimensions, cube, .. } = wanted.view;
+    let image_type = match dimensions {
+        1 => vk::ImageType::TYPE_1D,
+        2 => vk::ImageType::TYPE_2D,
+        _ => vk::ImageType::TYPE_3D,
+    };
+    let size = |axis: usize| if axis < dimensions { wanted.extent[axis] } else { 1 };
+    let layers = wanted.extent.get(dimensions).copied().unwrap_or(1);
+    vk::ImageCreateInfo::default()
+        .flags(if cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { vk::ImageCreateFlags::empty() })
+        .image_type(image_type)
+        .format(vk::Format::from_raw(wanted.format.vulkan))
+        .extent(vk::Extent3D { width: size(0), height: size(1), depth: size(2) })
+        .mip_levels(1)
+        .array_layers(layers)
+        .samples(vk::SampleCountFlags::TYPE_1)
+}
+
+fn check_support(gpu: &Gpu, wanted: &plan::Image, info: &vk::ImageCreateInfo) -> Result<()> {
+    // SAFETY: the query changes nothing, and answers for any combination.
+    let limits = unsafe {
+        gpu.instance.raw.get_physical_device_image_format_properties(
+            gpu.adapter().physical,
+            info.format,
+            info.image_type,
+            info.tiling,
+            info.usage,
+            info.flags,
+        )
+    };
+    match limits {
+        Ok(limits) if info.array_layers <= limits.max_array_layers => Ok(()),
+        _ => Err(Error::unsupported(format!(
+            "the device cannot make a {} image of {} layers for this use",
+            wanted.format.name, info.array_layers
+        ))),
+    }
+}
+
+fn view_type(view: View) -> vk::ImageViewType {
+    match view {
+        View { cube: true, layered: true, .. } => vk::ImageViewType::CUBE_ARRAY,
+        View { cube: true, .. } => vk::ImageViewType::CUBE,
+        View { dimensions: 1, layered: true, .. } => vk::ImageViewType::TYPE_1D_ARRAY,
+        View { dimensions: 1, .. } => vk::ImageViewType::TYPE_1D,
+        View { dimensions: 2, layered: true, .. } => vk::ImageViewType::TYPE_2D_ARRAY,
+        View { dimensions: 2, .. } => vk::ImageViewType::TYPE_2D,
+        _ => vk::ImageViewType::TYPE_3D,
+    }
+}
+
+/// One sampler for each filter; both clamp to the edge.
+pub struct Samplers {
+    pub nearest: Owned<vk::Sampler>,
+    pub linear: Owned<vk::Sampler>,
+}
+
+impl Samplers {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        Ok(Self { nearest: sampler(gpu, vk::Filter::NEAREST)?, linear: sampler(gpu, vk::Filter::LINEAR)? })
+    }
+}
+
+fn sampler(gpu: &Arc<Gpu>, filter: vk::Filter) -> Result<Owned<vk::Sampler>> {
+    let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
     let info = vk::SamplerCreateInfo::default()
         .mag_filter(filter)
         .min_filter(filter)

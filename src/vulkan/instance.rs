@@ -1,19 +1,20 @@
-//! The loader and the instance.
+//! The loader and the instance, and the devices that they find.
 
-use super::describe::{Adapter, describe};
+use super::adapter::Adapter;
 use super::error::failed;
-use super::messages::{LOADER_ERRORS, collect_message, take};
+use super::features::NEWEST_VULKAN;
+use super::messages::{messenger_info, take_loader_errors};
+use super::properties::Extensions;
+use super::validation::ValidationLayer;
 use crate::device::Device;
 use crate::support::error::{Error, Result};
 use crate::support::platform::INSTALL_VULKAN;
 use ash::{ext::debug_utils, khr::portability_enumeration, vk};
-use std::ffi::CStr;
 use std::sync::Arc;
 
-const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
-
+/// The Vulkan instance, with every device that the runner can use.
 pub struct Instance {
-    pub(super) entry: ash::Entry,
+    entry: ash::Entry,
     pub(super) raw: ash::Instance,
     messenger: Option<vk::DebugUtilsMessengerEXT>,
     pub(super) adapters: Vec<Adapter>,
@@ -22,95 +23,59 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// Fails if there is no usable device.
     pub fn new(validate: bool) -> Result<Arc<Self>> {
         // SAFETY: the system's Vulkan loader is trusted, and `entry` outlives all that is made from it.
         let entry = unsafe { ash::Entry::load() }
             .map_err(|cause| Error::runtime(format!("no Vulkan loader: {cause}")).help(INSTALL_VULKAN))?;
-        // SAFETY: these queries take no handle.
-        let (layers, extensions) = unsafe {
-            (entry.enumerate_instance_layer_properties(), entry.enumerate_instance_extension_properties(None))
-        };
-        let layer = layers
-            .unwrap_or_default()
-            .into_iter()
-            .find(|layer| validate && layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
-        if validate && layer.is_none() {
-            let error = Error::invalid("--validate needs the Khronos validation layer");
-            return Err(error.help("install it: `apt install vulkan-validationlayers`, or the Vulkan SDK"));
+        let layer = if validate { Some(ValidationLayer::find(&entry)?) } else { None };
+        let offered = Extensions::of_instance(&entry, None);
+        let raw = create_instance(&entry, &offered, layer.as_ref()).map_err(|error| no_device(error.to_string()))?;
+        let mut messenger = None;
+        if offered.has(debug_utils::NAME) {
+            let extension = debug_utils::Instance::new(&entry, &raw);
+            // SAFETY: the extension is enabled where it is offered, and the callback is a static function.
+            messenger = unsafe { extension.create_debug_utils_messenger(&messenger_info(), None) }.ok();
         }
-        let extensions = extensions.unwrap_or_default();
-        let offered = |name: &CStr| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-        let enabled: Vec<_> = [debug_utils::NAME, portability_enumeration::NAME]
-            .into_iter()
-            .filter(|name| offered(name))
-            .map(CStr::as_ptr)
-            .collect();
-        let layer_names: Vec<_> = layer.iter().map(|_| VALIDATION_LAYER.as_ptr()).collect();
-        let application = vk::ApplicationInfo::default().application_name(c"runner").api_version(vk::API_VERSION_1_3);
-        let messages = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(
-                vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING,
-            )
-            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL | vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-            .pfn_user_callback(Some(collect_message));
-        let mut during_creation = messages;
-        let mut info = vk::InstanceCreateInfo::default()
-            .application_info(&application)
-            .enabled_extension_names(&enabled)
-            .enabled_layer_names(&layer_names);
-        if offered(portability_enumeration::NAME) {
-            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
-        }
-        if offered(debug_utils::NAME) {
-            info = info.push_next(&mut during_creation);
-        }
-        let no_device = |cause: String| {
-            let causes = take(&LOADER_ERRORS).into_iter().chain([cause]);
-            Error::runtime(format!("no Vulkan device: {}", crate::support::text::joined(causes, "; ")))
-                .help(INSTALL_VULKAN)
-        };
-        // SAFETY: `info` and all that it points to outlive the call.
-        let raw = unsafe { entry.create_instance(&info, None) }
-            .map_err(|code| no_device(failed("vkCreateInstance")(code).to_string()))?;
-        // SAFETY: the extension is enabled where it is offered, and the callback is a static function.
-        let create_messenger =
-            || unsafe { debug_utils::Instance::new(&entry, &raw).create_debug_utils_messenger(&messages, None) };
-        let messenger = offered(debug_utils::NAME).then(create_messenger).and_then(Result::ok);
         let mut instance = Self { entry, raw, messenger, adapters: Vec::new(), loader_errors: Vec::new() };
+
         // A layer reports every structure that is newer than itself as an error.
-        let newest_header = layer.map_or(u32::MAX, |layer| vk::api_version_patch(layer.spec_version));
-        // SAFETY: the instance is alive.
-        for physical in unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default() {
-            match describe(&instance, physical, newest_header) {
-                Ok(adapter) => instance.add(adapter),
-                Err(error) => instance.loader_errors.push(error.to_string()),
-            }
-        }
+        instance.find_adapters(layer.map_or(u32::MAX, |layer| layer.header));
         if instance.adapters.is_empty() {
             return Err(no_device(instance.loader_errors.pop().unwrap_or("no driver found one".into())));
         }
-        instance.loader_errors.extend(take(&LOADER_ERRORS));
+        instance.loader_errors.extend(take_loader_errors());
         Ok(Arc::new(instance))
     }
 
-    /// The same device under the same driver is a duplicate; under another driver it is not.
+    fn find_adapters(&mut self, newest_header: u32) {
+        // SAFETY: the instance is alive.
+        for physical in unsafe { self.raw.enumerate_physical_devices() }.unwrap_or_default() {
+            match Adapter::query(&self.entry, &self.raw, physical, newest_header) {
+                Ok(adapter) => self.add(adapter),
+                Err(error) => self.loader_errors.push(error.to_string()),
+            }
+        }
+    }
+
     fn add(&mut self, mut adapter: Adapter) {
-        let new = &mut adapter.device;
-        if self
-            .devices()
-            .any(|known| (&known.uuid, &known.driver_uuid, &known.driver) == (&new.uuid, &new.driver_uuid, &new.driver))
-        {
+        if self.devices().any(|known| is_duplicate(known, &adapter.device)) {
             return;
         }
-        let name = new.name.clone();
-        for number in 2.. {
-            if self.devices().all(|known| known.name != new.name) {
-                break;
-            }
-            new.name = format!("{name} #{number}");
-        }
-        new.index = self.adapters.len();
+        adapter.device.name = self.unique_name(&adapter.device.name);
+        adapter.device.index = self.adapters.len();
         self.adapters.push(adapter);
+    }
+
+    /// `name`, with a number after it if another device has it.
+    fn unique_name(&self, name: &str) -> String {
+        let mut unique = name.to_owned();
+        let mut number = 1;
+        while self.devices().any(|known| known.name == unique) {
+            number += 1;
+            unique = format!("{name} #{number}");
+        }
+        unique
     }
 
     pub fn devices(&self) -> impl Iterator<Item = &Device> {
@@ -128,4 +93,42 @@ impl Drop for Instance {
             self.raw.destroy_instance(None);
         }
     }
+}
+
+fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&ValidationLayer>) -> Result<ash::Instance> {
+    let (major, minor) = NEWEST_VULKAN;
+    let application = vk::ApplicationInfo::default()
+        .application_name(c"runner")
+        .api_version(vk::make_api_version(0, major, minor, 0));
+    let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+    let mut extensions = Vec::new();
+    let mut layers = Vec::new();
+    // The instance's own messenger comes too late for a driver that fails to load.
+    let mut messenger = messenger_info();
+    if offered.has(debug_utils::NAME) {
+        extensions.push(debug_utils::NAME.as_ptr());
+        info = info.push_next(&mut messenger);
+    }
+    if offered.has(portability_enumeration::NAME) {
+        extensions.push(portability_enumeration::NAME.as_ptr());
+        info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+    }
+    if layer.is_some() {
+        layers.push(ValidationLayer::NAME.as_ptr());
+    }
+    let info = info.enabled_extension_names(&extensions).enabled_layer_names(&layers);
+    // SAFETY: `info` and all that it points to outlive the call.
+    unsafe { entry.create_instance(&info, None) }.map_err(failed("vkCreateInstance"))
+}
+
+/// The same device under the same driver is a duplicate; under another driver it is not.
+fn is_duplicate(one: &Device, other: &Device) -> bool {
+    one.uuid == other.uuid && one.driver_uuid == other.driver_uuid && one.driver == other.driver
+}
+
+/// Names what the loader complained of ahead of `cause`, as that is more often the true one.
+fn no_device(cause: String) -> Error {
+    let mut causes = take_loader_errors();
+    causes.push(cause);
+    Error::runtime(format!("no Vulkan device: {}", causes.join("; "))).help(INSTALL_VULKAN)
 }

@@ -1,30 +1,44 @@
 //! A job on the device: running it, timing it and reading its outputs.
 
-use super::buffer::Buffer;
-use super::descriptors::BoundLaunch;
 use super::pipeline::Pipelines;
 use super::pool::{ResourcePool, STAGING_BYTES};
 use super::queue::MOST_TIMESTAMPS;
-use super::recorder::Recorder;
-use super::submission::{RunCommands, Submission, is_reset, reset_word, submissions};
+use super::submission::{BoundPass, RunCommands, Submission};
 use crate::data::Contents;
 use crate::device::Device;
-use crate::plan::{Action, Job, Memory};
-use crate::support::error::{Error, Result};
+use crate::plan::{Job, Resource};
+use crate::support::error::Result;
 use std::hint::black_box;
 use std::time::Instant;
 
-/// Several times the largest last-level cache.
-const EVICTION_BYTES: u64 = 512 << 20;
+/// What the eviction buffer is filled with: not zero, which a device may write without touching its caches.
+const EVICTION_WORD: u32 = 0x9e37_79b9;
+/// What a timed upload sends: not zero, so that the host's pages exist before the clock starts.
+const UPLOAD_BYTE: u8 = 0x5a;
 
-/// One run's device times, unchecked. None where the device has no timestamps.
+/// One run's device times, unchecked.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
+    /// None where the device has no timestamps.
     pub device_ms: Option<f64>,
     /// For each of the job's passes.
     pub pass_ms: Vec<f64>,
 }
 
+impl Run {
+    /// Adds the time between each two of `ticks`, which are this run's timestamps in `submission`.
+    fn add(&mut self, device: &Device, submission: &Submission, ticks: &[u64]) {
+        let valid_bits = u64::MAX >> (u64::BITS - device.timestamp_bits.clamp(1, u64::BITS));
+        for (span, pair) in submission.spans.iter().zip(ticks.windows(2)) {
+            let elapsed = pair[1].wrapping_sub(pair[0]) & valid_bits;
+            let elapsed_ms = elapsed as f64 * device.timestamp_period_ns / 1e6;
+            self.pass_ms[span.pass] += elapsed_ms;
+            *self.device_ms.get_or_insert(0.0) += elapsed_ms;
+        }
+    }
+}
+
+/// Runs that were submitted together, and the host's time for them all.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub runs: Vec<Run>,
@@ -32,15 +46,17 @@ pub struct Batch {
     pub submissions: usize,
 }
 
+/// Which way a transfer between the host and the device goes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
     Upload,
     Download,
 }
 
+/// A job that is bound to its pipelines and to a pool's allocations, and can be run.
 pub struct LoadedJob<'a> {
-    /// For each action of each pass; none for a copy.
-    bound: Vec<Vec<Option<BoundLaunch>>>,
+    /// In the order of the job's passes.
+    passes: Vec<BoundPass<'a>>,
     pool: &'a mut ResourcePool,
     pub job: &'a Job,
     timed: Vec<Submission>,
@@ -48,23 +64,27 @@ pub struct LoadedJob<'a> {
     pub auto: [u32; 3],
 }
 
+/// Whether the resource is restored before each run.
+fn is_reset(resource: &Resource) -> bool {
+    resource.reset && resource.written
+}
+
+/// The word that a `reset` writes, where it needs no snapshot.
+fn reset_word(resource: &Resource) -> Option<u32> {
+    if resource.written_in_set_up { None } else { resource.contents.repeated_word() }
+}
+
 impl<'a> LoadedJob<'a> {
     /// `job` must be the one that `pool` last allocated. It needs a [`Self::refresh`] before it runs.
     pub fn new(pool: &'a mut ResourcePool, job: &'a Job, pipelines: &Pipelines) -> Result<Self> {
-        let bind = |action: &Action| {
-            let Action::Launch(launch) = action else { return Ok(None) };
-            let pipeline = pipelines.get(&launch.program.key()).ok_or_else(|| {
-                Error::invalid("a shader cannot depend on `address()`").help("pass it in `push` or `fields`")
-            })?;
-            BoundLaunch::new(&pool.gpu, job, launch, pipeline.clone(), &pool.held).map(Some)
-        };
-        let bound = job.passes.iter().map(|pass| pass.actions.iter().map(bind).collect()).collect::<Result<_>>()?;
-        if job.settings.cold && pool.eviction.is_none() {
-            let device = pool.gpu.device();
-            let bytes = EVICTION_BYTES.min(device.memory_bytes / 8).min(device.max_allocation_bytes);
-            pool.eviction = Some(Buffer::new(&pool.gpu, bytes, Memory::Device)?);
+        let mut passes = Vec::new();
+        for pass in &job.passes {
+            passes.push(BoundPass::new(pool, job, pass, pipelines)?);
         }
-        Ok(Self { bound, pool, job, timed: submissions(job, true), auto: [1; 3] })
+        if job.settings.cold {
+            pool.allocate_eviction_buffer()?;
+        }
+        Ok(Self { passes, pool, job, timed: Submission::of_timed_passes(job), auto: [1; 3] })
     }
 
     pub fn device(&self) -> &Device {
@@ -73,64 +93,79 @@ impl<'a> LoadedJob<'a> {
 
     /// Brings every resource to the state that `init` and the set-up passes leave.
     pub fn refresh(&mut self) -> Result<()> {
-        let (job, pool) = (self.job, &mut *self.pool);
+        let job = self.job;
+        let pool = &mut *self.pool;
         let job_bytes = job.resources.iter().map(|resource| resource.contents.bytes()).sum();
-        job.resources
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, resource)| pool.initialise(position, resource, job_bytes))?;
-        let commands = RunCommands { job, bound: &self.bound, held: &pool.held, eviction: None, auto: self.auto };
-        for submission in submissions(job, false) {
-            pool.queue.submit(job.settings.timeout_s, 0, |recorder| commands.record(recorder, &submission))?;
+        for (position, resource) in job.resources.iter().enumerate() {
+            pool.initialise(position, resource, job_bytes)?;
         }
-        let mut needing_snapshot = job
-            .resources
-            .iter()
-            .enumerate()
-            .filter(|(_, resource)| is_reset(resource) && reset_word(resource).is_none());
-        needing_snapshot.try_for_each(|(position, resource)| pool.keep_for_reset(position, resource))
+        let commands = RunCommands { passes: &self.passes, allocations: &pool.allocations, auto: self.auto };
+        for submission in Submission::of_set_up_passes(job) {
+            pool.queue.submit_untimed(job.settings.timeout_s, |recorder| commands.record(recorder, &submission))?;
+        }
+        for (position, resource) in job.resources.iter().enumerate() {
+            if is_reset(resource) && reset_word(resource).is_none() {
+                pool.keep_for_reset(position, resource)?;
+            }
+        }
+        Ok(())
     }
 
     /// How many runs may share a submission. Restoring data between them would make it too long.
     pub fn most_runs_at_once(&self) -> usize {
         match self.timed.as_slice() {
-            [only] if !self.job.settings.cold && !self.job.resources.iter().any(is_reset) => {
-                (MOST_TIMESTAMPS / (only.len() + 1)).max(1)
-            }
+            [only] if !self.needs_preparing() => (MOST_TIMESTAMPS / only.timestamps()).max(1),
             _ => 1,
         }
     }
 
-    pub fn run(&mut self, count: usize) -> Result<Batch> {
-        let ResourcePool { gpu, queue, held, eviction, .. } = &mut *self.pool;
-        let commands =
-            RunCommands { job: self.job, bound: &self.bound, held, eviction: eviction.as_ref(), auto: self.auto };
-        if commands.prepares() {
-            queue.execute(|recorder| commands.prepare(recorder))?;
-        }
-        let (bits, period_ns) = (gpu.device().timestamp_bits, gpu.device().timestamp_period_ns);
-        let elapsed_ms = |pair: &[u64]| {
-            (pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits.clamp(1, 64)))) as f64 * period_ns / 1e6
-        };
-        let mut batch = Batch {
-            runs: vec![Run { device_ms: None, pass_ms: vec![0.0; self.job.passes.len()] }; count],
-            host_ms: 0.0,
-            submissions: self.timed.len(),
-        };
-        for submission in &self.timed {
-            let record = |recorder: &mut Recorder| (0..count).for_each(|_| commands.record(recorder, submission));
-            let submitted = queue.submit(self.job.settings.timeout_s, count * (submission.len() + 1), record)?;
-            batch.host_ms += submitted.host_ms;
-            for (run, ticks) in batch.runs.iter_mut().zip(submitted.ticks.chunks(submission.len() + 1)) {
-                for ((position, _), pair) in submission.iter().zip(ticks.windows(2)) {
-                    run.pass_ms[*position] += elapsed_ms(pair);
-                    *run.device_ms.get_or_insert(0.0) += elapsed_ms(pair);
+    fn needs_preparing(&self) -> bool {
+        self.job.settings.cold || self.job.resources.iter().any(is_reset)
+    }
+
+    /// Restores the resources that are `reset`, and for a `cold` job empties the device's caches.
+    fn prepare(&mut self) -> Result<()> {
+        let ResourcePool { queue, allocations, eviction, .. } = &mut *self.pool;
+        queue.execute(|recorder| {
+            for (resource, allocation) in self.job.resources.iter().zip(allocations) {
+                if is_reset(resource) {
+                    allocation.restore(recorder, reset_word(resource));
                 }
+            }
+            if self.job.settings.cold
+                && let Some(eviction) = eviction
+            {
+                recorder.barrier();
+                recorder.fill(eviction, EVICTION_WORD);
+            }
+        })
+    }
+
+    /// Times `count` runs, which is at most [`Self::most_runs_at_once`].
+    pub fn run(&mut self, count: usize) -> Result<Batch> {
+        if self.needs_preparing() {
+            self.prepare()?;
+        }
+        let ResourcePool { gpu, queue, allocations, .. } = &mut *self.pool;
+        let commands = RunCommands { passes: &self.passes, allocations, auto: self.auto };
+        let blank = Run { device_ms: None, pass_ms: vec![0.0; self.passes.len()] };
+        let mut batch = Batch { runs: vec![blank; count], host_ms: 0.0, submissions: self.timed.len() };
+        for submission in &self.timed {
+            let timestamps = submission.timestamps();
+            let submitted = queue.submit_timed(self.job.settings.timeout_s, count * timestamps, |recorder| {
+                for _ in 0..count {
+                    commands.record(recorder, submission);
+                }
+            })?;
+            batch.host_ms += submitted.host_ms;
+            for (run, ticks) in batch.runs.iter_mut().zip(submitted.ticks.chunks(timestamps)) {
+                run.add(gpu.device(), submission, ticks);
             }
         }
         Ok(batch)
     }
 
+    /// Hands `consume` a resource's contents, piece by piece with each one's offset.
     pub fn read(&mut self, position: usize, consume: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         self.pool.read(position, consume)
     }
@@ -151,26 +186,44 @@ impl<'a> LoadedJob<'a> {
     /// Times what a program would do: a copy through the mapping, or else through a staging buffer.
     /// An upload overwrites the resource with `host`, which is repeated as needed.
     pub fn transfer_ms(&mut self, position: usize, direction: Direction, host: &mut Vec<u8>) -> Result<f64> {
-        let held = &mut self.pool.held[position];
-        host.resize(held.buffer.bytes.min(STAGING_BYTES) as usize, 0x5a);
-        held.holds = held.holds.filter(|_| direction == Direction::Download);
+        let allocation = &mut self.pool.allocations[position];
+        host.resize(allocation.buffer.bytes.min(STAGING_BYTES) as usize, UPLOAD_BYTE);
+        if direction == Direction::Upload {
+            allocation.contents = None;
+        }
         let started = Instant::now();
-        match (direction, held.buffer.mapped()) {
-            (Direction::Upload, []) => self.pool.write(position, |_, piece| {
-                piece.copy_from_slice(&host[..piece.len()]);
-                Ok(())
-            })?,
-            (Direction::Download, []) => self.pool.read(position, |_, piece| {
-                black_box(&mut host[..piece.len()]).copy_from_slice(piece);
-                Ok(())
-            })?,
-            (Direction::Upload, mapped) => {
-                mapped.chunks_mut(host.len()).for_each(|piece| piece.copy_from_slice(&host[..piece.len()]))
-            }
-            (Direction::Download, mapped) => {
-                mapped.chunks(host.len()).for_each(|piece| black_box(&mut host[..piece.len()]).copy_from_slice(piece))
-            }
+        match direction {
+            Direction::Upload => self.upload(position, host)?,
+            Direction::Download => self.download(position, host)?,
         }
         Ok(started.elapsed().as_secs_f64() * 1e3)
+    }
+
+    fn upload(&mut self, position: usize, host: &[u8]) -> Result<()> {
+        let mapped = self.pool.allocations[position].buffer.mapped();
+        if mapped.is_empty() {
+            return self.pool.write(position, |_, piece| {
+                piece.copy_from_slice(&host[..piece.len()]);
+                Ok(())
+            });
+        }
+        for piece in mapped.chunks_mut(host.len()) {
+            piece.copy_from_slice(&host[..piece.len()]);
+        }
+        Ok(())
+    }
+
+    fn download(&mut self, position: usize, host: &mut [u8]) -> Result<()> {
+        let mapped = self.pool.allocations[position].buffer.mapped();
+        if mapped.is_empty() {
+            return self.pool.read(position, |_, piece| {
+                black_box(&mut host[..piece.len()]).copy_from_slice(piece);
+                Ok(())
+            });
+        }
+        for piece in mapped.chunks(host.len()) {
+            black_box(&mut host[..piece.len()]).copy_from_slice(piece);
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,8 @@
 //! The only module with `ash` and `unsafe`: objects are owned here, and plain data goes out.
 #![allow(unsafe_code)]
 
+mod adapter;
+mod allocation;
 mod buffer;
 mod describe;
 mod descriptors;
@@ -11,17 +13,22 @@ mod graphics;
 mod heaps;
 mod image;
 mod instance;
+mod launch;
 mod layout;
 mod loaded;
+mod matrix;
 mod memory;
 mod messages;
 mod pipeline;
+mod pipeline_cache;
 mod pool;
+mod properties;
 mod queue;
 mod recorder;
 mod shader_module;
 mod statistics;
 mod submission;
+mod validation;
 
 pub use gpu::Gpu;
 pub use graphics::VERTEX_SHADER;

@@ -1,62 +1,31 @@
 //! Buffers and images that stay on the device from point to point, and the transfers that fill and read them.
 
+use super::allocation::{Allocation, shape_of};
 use super::buffer::Buffer;
-use super::gpu::{Gpu, Owned};
-use super::image::Image;
+use super::gpu::Gpu;
 use super::queue::Queue;
-use super::recorder::Recorder;
 use crate::plan::{Job, Memory, Resource};
-use crate::support::digest::{self, Digest};
+use crate::support::digest::Digest;
 use crate::support::error::Result;
-use ash::vk;
 use std::sync::Arc;
 
-/// Transfers go in pieces of this size, which bounds the host's memory.
+/// Transfers go in pieces of at most this size, which bounds the host's memory.
 pub const STAGING_BYTES: u64 = 32 << 20;
+/// Lets one staging buffer serve all small resources.
+const LEAST_STAGING_BYTES: u64 = 64 << 10;
+/// Several times the largest last-level cache.
+const EVICTION_BYTES: u64 = 512 << 20;
+/// The eviction buffer takes at most one part in this many of the device's memory, and leaves the rest to the job.
+const EVICTION_MEMORY_DIVISOR: u64 = 8;
+/// Snapshots can double a job's memory, so optional ones are for jobs within one part in this many of the device's.
+const SNAPSHOT_MEMORY_DIVISOR: u64 = 4;
 
-pub struct Allocation {
-    pub texels: Option<Owned<vk::BufferView>>,
-    /// For an image, the linear copy that transfers pass through.
-    pub buffer: Buffer,
-    pub image: Option<Image>,
-    /// A copy to restore the contents from.
-    snapshot: Option<Buffer>,
-    shape: Digest,
-    /// The initial contents that the resource, and that its snapshot, are known to hold.
-    pub holds: Option<Digest>,
-    snapshot_holds: Option<Digest>,
-}
-
-fn shape_of(resource: &Resource) -> Digest {
-    digest::of(&(&resource.name, resource.contents.bytes(), resource.memory, &resource.kind))
-}
-
-impl Allocation {
-    /// Brings the linear copy up to date, or the image with it.
-    pub fn synchronise(&self, recorder: &Recorder, into_image: bool) {
-        if let Some(image) = &self.image {
-            recorder.barrier();
-            recorder.copy_image(image, &self.buffer, into_image);
-            recorder.barrier();
-        }
-    }
-
-    /// Restores the state that the last [`ResourcePool::initialise`] or [`ResourcePool::keep_for_reset`] left.
-    pub fn restore(&self, recorder: &Recorder, word: Option<u32>) {
-        match (word, &self.snapshot) {
-            (Some(word), _) => recorder.fill(&self.buffer, word),
-            (None, Some(snapshot)) => recorder.copy((snapshot, 0), (&self.buffer, 0)),
-            (None, None) => {}
-        }
-        self.synchronise(recorder, true);
-    }
-}
-
+/// The allocations of the last job, which the next one reuses where it can, and the queue that works on them.
 pub struct ResourcePool {
     pub(super) gpu: Arc<Gpu>,
     pub(super) queue: Queue,
     /// In the order of the last allocated job's resources.
-    pub(super) held: Vec<Allocation>,
+    pub(super) allocations: Vec<Allocation>,
     staging: Option<Buffer>,
     /// Written to push everything else out of the device's caches.
     pub(super) eviction: Option<Buffer>,
@@ -64,120 +33,124 @@ pub struct ResourcePool {
 
 impl ResourcePool {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        Ok(Self { gpu: gpu.clone(), queue: Queue::new(gpu)?, held: Vec::new(), staging: None, eviction: None })
+        Ok(Self { gpu: gpu.clone(), queue: Queue::new(gpu)?, allocations: Vec::new(), staging: None, eviction: None })
     }
 
     /// Makes room for a job's resources, reusing the last job's where they fit. Returns their addresses.
     pub fn allocate(&mut self, job: &Job) -> Result<Vec<u64>> {
         let shapes: Vec<Digest> = job.resources.iter().map(shape_of).collect();
-        let mut reusable = std::mem::take(&mut self.held);
-        reusable.retain(|held| shapes.contains(&held.shape));
+        let mut reusable = std::mem::take(&mut self.allocations);
+        reusable.retain(|allocation| shapes.contains(&allocation.shape));
         for (resource, shape) in job.resources.iter().zip(shapes) {
-            let held = match reusable.iter().position(|held| held.shape == shape) {
+            let allocation = match reusable.iter().position(|allocation| allocation.shape == shape) {
                 Some(position) => reusable.swap_remove(position),
-                None => {
-                    self.create(resource, shape).map_err(|error| error.context(format_args!("`{}`", resource.name)))?
-                }
+                None => Allocation::new(&self.gpu, &mut self.queue, resource)
+                    .map_err(|error| error.context(format_args!("`{}`", resource.name)))?,
             };
-            self.held.push(held);
+            self.allocations.push(allocation);
         }
-        Ok(self.held.iter().map(|held| held.buffer.address).collect())
+        Ok(self.allocations.iter().map(|allocation| allocation.buffer.address).collect())
     }
 
-    fn create(&mut self, resource: &Resource, shape: Digest) -> Result<Allocation> {
-        let image = resource.image().map(|image| Image::new(&self.gpu, image)).transpose()?;
-        let buffer = Buffer::new(&self.gpu, resource.contents.bytes(), resource.memory)?;
-        if let Some(image) = &image {
-            self.queue.execute(|recorder| recorder.make_general(image))?;
+    pub(super) fn allocate_eviction_buffer(&mut self) -> Result<()> {
+        if self.eviction.is_none() {
+            let device = self.gpu.device();
+            let room = (device.memory_bytes / EVICTION_MEMORY_DIVISOR).min(device.max_allocation_bytes);
+            self.eviction = Some(Buffer::new(&self.gpu, EVICTION_BYTES.min(room), Memory::Device)?);
         }
-        let texels = resource.texels().map(|format| buffer.texel_view(format)).transpose()?;
-        Ok(Allocation { texels, buffer, image, snapshot: None, shape, holds: None, snapshot_holds: None })
+        Ok(())
     }
 
     /// Gives the resource its initial contents, unless it still has them.
     pub(super) fn initialise(&mut self, position: usize, resource: &Resource, job_bytes: u64) -> Result<()> {
-        let (contents, held) = (&resource.contents, &self.held[position]);
-        let (wanted, word) = (Some(contents.digest()), contents.repeated_word());
-        let is_stale = held.holds != wanted;
-        if is_stale && (word.is_some() || held.snapshot_holds == wanted) {
-            self.queue.execute(|recorder| held.restore(recorder, word))?;
-        } else if is_stale {
-            self.held[position].holds = None;
-            self.write(position, |offset, piece| contents.write(offset, piece))?;
+        let wanted = Some(resource.contents.digest());
+        let word = resource.contents.repeated_word();
+        let allocation = &mut self.allocations[position];
+        if allocation.contents != wanted {
+            if word.is_some() || allocation.snapshot_contents == wanted {
+                self.queue.execute(|recorder| allocation.restore(recorder, word))?;
+            } else {
+                allocation.contents = None;
+                self.write(position, |offset, piece| resource.contents.write(offset, piece))?;
+            }
         }
+
         // A copy on the device spares the next point from computing the contents again, if there is room for it.
-        let worth_keeping = resource.written && word.is_none() && job_bytes <= self.gpu.device().memory_bytes / 4;
-        if worth_keeping && self.held[position].snapshot_holds != wanted && self.take_snapshot(position).is_ok() {
-            self.held[position].snapshot_holds = wanted;
+        let allocation = &mut self.allocations[position];
+        let has_room = job_bytes <= self.gpu.device().memory_bytes / SNAPSHOT_MEMORY_DIVISOR;
+        if resource.written && word.is_none() && has_room && allocation.snapshot_contents != wanted {
+            let taken = allocation.take_snapshot(&self.gpu, &mut self.queue);
+            if taken.is_ok() {
+                allocation.snapshot_contents = wanted;
+            }
         }
-        self.held[position].holds = wanted.filter(|_| !resource.written);
+        allocation.contents = if resource.written { None } else { wanted };
         Ok(())
     }
 
     /// Makes sure that the snapshot holds the resource's present state, right after `init` and set-up.
     pub(super) fn keep_for_reset(&mut self, position: usize, resource: &Resource) -> Result<()> {
-        let is_kept =
-            !resource.written_in_set_up && self.held[position].snapshot_holds == Some(resource.contents.digest());
-        if is_kept { Ok(()) } else { self.take_snapshot(position) }
+        let allocation = &mut self.allocations[position];
+        if !resource.written_in_set_up && allocation.snapshot_contents == Some(resource.contents.digest()) {
+            return Ok(());
+        }
+        allocation.take_snapshot(&self.gpu, &mut self.queue)
     }
 
-    fn take_snapshot(&mut self, position: usize) -> Result<()> {
-        let held = &mut self.held[position];
-        held.snapshot_holds = None;
-        let snapshot =
-            held.snapshot.take().map_or_else(|| Buffer::new(&self.gpu, held.buffer.bytes, Memory::Device), Ok)?;
-        self.queue.execute(|recorder| {
-            held.synchronise(recorder, false);
-            recorder.copy((&held.buffer, 0), (&snapshot, 0));
-        })?;
-        held.snapshot = Some(snapshot);
-        Ok(())
-    }
-
-    /// Runs `transfer` for each piece of a resource, with the staging buffer and the piece's offset and length.
-    fn in_pieces(
-        &mut self,
-        position: usize,
-        mut transfer: impl FnMut(&mut Queue, &Allocation, &mut Buffer, u64, usize) -> Result<()>,
-    ) -> Result<()> {
-        let held = &self.held[position];
-        let (bytes, piece) = (held.buffer.bytes, held.buffer.bytes.next_power_of_two().clamp(1 << 16, STAGING_BYTES));
-        let create = || {
-            Buffer::new(&self.gpu, piece, Memory::HostCached).or_else(|_| Buffer::new(&self.gpu, piece, Memory::Host))
-        };
-        let staging = self.staging.take().filter(|staging| staging.bytes >= piece).map_or_else(create, Ok)?;
-        let staging = self.staging.insert(staging);
-        (0..bytes)
-            .step_by(piece as usize)
-            .try_for_each(|offset| transfer(&mut self.queue, held, staging, offset, piece.min(bytes - offset) as usize))
-    }
-
+    /// Has `produce` make the resource's contents, piece by piece with each one's offset.
     pub(super) fn write(
         &mut self,
         position: usize,
         mut produce: impl FnMut(u64, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        self.in_pieces(position, |queue, held, staging, offset, length| {
-            produce(offset, &mut staging.mapped()[..length])?;
-            queue.execute(|recorder| {
-                recorder.copy((staging, 0), (&held.buffer, offset));
-                if offset + length as u64 == held.buffer.bytes {
-                    held.synchronise(recorder, true);
+        let allocation = &self.allocations[position];
+        let bytes = allocation.buffer.bytes;
+        let piece_bytes = piece_bytes(bytes);
+        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes)?;
+        for offset in (0..bytes).step_by(piece_bytes as usize) {
+            let length = piece_bytes.min(bytes - offset);
+            produce(offset, &mut staging.mapped()[..length as usize])?;
+            self.queue.execute(|recorder| {
+                recorder.copy_at(staging, 0, &allocation.buffer, offset);
+                if offset + length == bytes {
+                    allocation.update_image(recorder);
                 }
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 
     /// Hands `consume` the resource's contents, piece by piece with each one's offset.
     pub(super) fn read(&mut self, position: usize, mut consume: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
-        self.in_pieces(position, |queue, held, staging, offset, length| {
-            queue.execute(|recorder| {
+        let allocation = &self.allocations[position];
+        let bytes = allocation.buffer.bytes;
+        let piece_bytes = piece_bytes(bytes);
+        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes)?;
+        for offset in (0..bytes).step_by(piece_bytes as usize) {
+            let length = piece_bytes.min(bytes - offset);
+            self.queue.execute(|recorder| {
                 if offset == 0 {
-                    held.synchronise(recorder, false);
+                    allocation.update_buffer(recorder);
                 }
-                recorder.copy((&held.buffer, offset), (staging, 0));
+                recorder.copy_at(&allocation.buffer, offset, staging, 0);
             })?;
-            consume(offset, &staging.mapped()[..length])
-        })
+            consume(offset, &staging.mapped()[..length as usize])?;
+        }
+        Ok(())
     }
+}
+
+/// The size of the pieces in which a resource of `bytes` is transferred.
+fn piece_bytes(bytes: u64) -> u64 {
+    bytes.next_power_of_two().clamp(LEAST_STAGING_BYTES, STAGING_BYTES)
+}
+
+/// The buffer in `slot`, which is first replaced if it holds less than `bytes`.
+fn staging_buffer<'a>(gpu: &Arc<Gpu>, slot: &'a mut Option<Buffer>, bytes: u64) -> Result<&'a mut Buffer> {
+    let large_enough = slot.take().filter(|staging| staging.bytes >= bytes);
+    let staging = match large_enough {
+        Some(staging) => staging,
+        None => Buffer::new(gpu, bytes, Memory::HostCached).or_else(|_| Buffer::new(gpu, bytes, Memory::Host))?,
+    };
+    Ok(slot.insert(staging))
 }

@@ -1,19 +1,21 @@
-//! Submitting commands, and waiting with a timeout.
+//! Submitting commands, and waiting for them with a timeout.
 
 use super::error::failed;
 use super::gpu::{Gpu, Owned};
 use super::recorder::Recorder;
 use crate::support::error::{Error, Kind, Result};
-use ash::vk;
-use std::sync::{Arc, PoisonError, atomic::Ordering};
+use ash::vk::{self, PipelineStageFlags as Stages};
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+/// The size of the query pool, which bounds the runs and passes of one submission.
 pub const MOST_TIMESTAMPS: usize = 4096;
 /// For the runner's own transfers, which `timeout_s` is not about.
 const HOUSEKEEPING_TIMEOUT_S: f64 = 120.0;
 /// Waking from a wait takes longer than a short run does, so the fence is polled at first.
 const POLLING: Duration = Duration::from_micros(300);
 
+/// One command buffer, with what it takes to submit and time it. Every submission is waited for.
 pub struct Queue {
     pool: Owned<vk::CommandPool>,
     commands: vk::CommandBuffer,
@@ -21,6 +23,7 @@ pub struct Queue {
     queries: Owned<vk::QueryPool>,
 }
 
+/// The times of a submission that has finished.
 pub struct Submitted {
     /// From submission until the fence signalled.
     pub host_ms: f64,
@@ -47,91 +50,112 @@ impl Queue {
         }
     }
 
-    /// Runs untimed commands, and makes their results visible to all that follows.
+    fn gpu(&self) -> &Gpu {
+        &self.pool.gpu
+    }
+
+    /// Runs the runner's own commands, and makes their results visible to all that follows.
     pub fn execute(&mut self, record: impl FnOnce(&mut Recorder)) -> Result<()> {
-        let with_barriers = |recorder: &mut Recorder| {
+        self.submit_untimed(HOUSEKEEPING_TIMEOUT_S, |recorder| {
             recorder.barrier();
             record(recorder);
-            recorder.barrier_between(
-                vk::PipelineStageFlags::ALL_COMMANDS,
-                vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST,
-            );
-        };
-        self.submit(HOUSEKEEPING_TIMEOUT_S, 0, with_barriers).map(drop)
+            recorder.barrier_between(Stages::ALL_COMMANDS, Stages::ALL_COMMANDS | Stages::HOST);
+        })
+    }
+
+    pub fn submit_untimed(&mut self, timeout_s: f64, record: impl FnOnce(&mut Recorder)) -> Result<()> {
+        self.submit(timeout_s, 0, record)?;
+        Ok(())
     }
 
     /// `record` must write exactly `timestamps` timestamps.
-    pub fn submit(
+    pub fn submit_timed(
         &mut self,
         timeout_s: f64,
         timestamps: usize,
         record: impl FnOnce(&mut Recorder),
     ) -> Result<Submitted> {
-        let gpu = &self.pool.gpu;
-        let device = &gpu.raw;
+        self.submit(timeout_s, timestamps, record)
+    }
+
+    fn submit(&mut self, timeout_s: f64, timestamps: usize, record: impl FnOnce(&mut Recorder)) -> Result<Submitted> {
+        let gpu = self.gpu();
         if gpu.is_stuck() {
             return Err(Error::new(Kind::DeviceLost, "the device no longer answers"));
         }
         if timestamps > MOST_TIMESTAMPS {
-            return Err(format!("a run is past the limit of {} passes", MOST_TIMESTAMPS - 1).into());
+            return Err(Error::invalid(format!("a run is past the limit of {} passes", MOST_TIMESTAMPS - 1)));
         }
-        let mut ticks = vec![0u64; if gpu.device().timestamp_bits == 0 { 0 } else { timestamps }];
+        let timestamps = if gpu.device().timestamp_bits == 0 { 0 } else { timestamps };
+        self.record(timestamps as u32, record)?;
+        let submitted = self.run_recorded(timeout_s, timestamps);
+        if submitted.is_err() {
+            gpu.mark_stuck();
+        }
+        submitted
+    }
+
+    fn record(&self, timestamps: u32, record: impl FnOnce(&mut Recorder)) -> Result<()> {
+        let device = &self.gpu().raw;
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the last submission has finished, so the pool, the fence and the queries are free. What `record`
-        // names is borrowed until this function returns.
+        // names is borrowed until this submission has finished too.
         unsafe {
             device
                 .reset_command_pool(self.pool.handle, vk::CommandPoolResetFlags::empty())
                 .map_err(failed("vkResetCommandPool"))?;
             device.reset_fences(&[self.fence.handle]).map_err(failed("vkResetFences"))?;
             device.begin_command_buffer(self.commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
-            if !ticks.is_empty() {
-                device.cmd_reset_query_pool(self.commands, self.queries.handle, 0, ticks.len() as u32);
+            if timestamps > 0 {
+                device.cmd_reset_query_pool(self.commands, self.queries.handle, 0, timestamps);
             }
-            record(&mut Recorder {
-                device,
-                commands: self.commands,
-                queries: self.queries.handle,
-                unwritten: 0..ticks.len() as u32,
-                is_software: gpu.device().is_cpu(),
-            });
-            device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
+            record(&mut Recorder::new(self.gpu(), self.commands, self.queries.handle, timestamps));
+            device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))
         }
-        let host_ms =
-            self.run_recorded(timeout_s, &mut ticks).inspect_err(|_| gpu.stuck.store(true, Ordering::SeqCst))?;
-        Ok(Submitted { host_ms, ticks })
     }
 
-    fn run_recorded(&self, timeout_s: f64, ticks: &mut [u64]) -> Result<f64> {
-        let gpu = &self.pool.gpu;
-        let (device, commands, fence) = (&gpu.raw, [self.commands], self.fence.handle);
+    /// If this fails, the caller marks the device as stuck, so that nothing is destroyed under the queue.
+    fn run_recorded(&self, timeout_s: f64, timestamps: usize) -> Result<Submitted> {
+        let gpu = self.gpu();
+        let device = &gpu.raw;
+        let commands = [self.commands];
+        let fence = self.fence.handle;
         let queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
         // A CPU device needs the core that polling would take.
         let polling = if gpu.device().is_cpu() { Duration::ZERO } else { POLLING };
-        // SAFETY: the commands are recorded, the fence is reset, and the queue is locked. If this fails, the
-        // caller marks the device as stuck, so that nothing is destroyed under the queue.
-        unsafe {
-            let started = Instant::now();
-            device
-                .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence)
-                .map_err(failed("vkQueueSubmit"))?;
-            while started.elapsed() < polling && device.get_fence_status(fence) == Ok(false) {}
-            let waited = device.wait_for_fences(&[fence], true, (timeout_s * 1e9) as u64);
-            let host_ms = started.elapsed().as_secs_f64() * 1e3;
-            if waited == Err(vk::Result::TIMEOUT) {
-                let error = Error::new(Kind::Timeout, format!("a submission outlasted the timeout of {timeout_s} s"));
-                return Err(error.help("look for an endless loop, or raise `timeout_s` in `[measure]`"));
-            }
-            waited.map_err(failed("vkWaitForFences"))?;
-            // After a loss a wait may still succeed; the fence's status tells.
-            device.get_fence_status(fence).map_err(failed("vkGetFenceStatus"))?;
-            if !ticks.is_empty() {
-                let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-                device
-                    .get_query_pool_results(self.queries.handle, 0, ticks, flags)
-                    .map_err(failed("vkGetQueryPoolResults"))?;
-            }
-            Ok(host_ms)
+
+        let started = Instant::now();
+        // SAFETY: the commands are recorded, the fence is reset, and the queue is locked.
+        unsafe { device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence) }
+            .map_err(failed("vkQueueSubmit"))?;
+        while started.elapsed() < polling && self.is_finished() == Ok(false) {}
+        // SAFETY: the fence is this device's.
+        let waited = unsafe { device.wait_for_fences(&[fence], true, (timeout_s * 1e9) as u64) };
+        let host_ms = started.elapsed().as_secs_f64() * 1e3;
+
+        if waited == Err(vk::Result::TIMEOUT) {
+            let error = Error::new(Kind::Timeout, format!("a submission outlasted the timeout of {timeout_s} s"));
+            return Err(error.help("look for an endless loop, or raise `timeout_s` in `[measure]`"));
         }
+        waited.map_err(failed("vkWaitForFences"))?;
+        // After a loss a wait may still succeed; the fence's status tells.
+        self.is_finished().map_err(failed("vkGetFenceStatus"))?;
+        Ok(Submitted { host_ms, ticks: self.read_ticks(timestamps)? })
+    }
+
+    fn is_finished(&self) -> Result<bool, vk::Result> {
+        // SAFETY: the fence is this device's.
+        unsafe { self.gpu().raw.get_fence_status(self.fence.handle) }
+    }
+
+    fn read_ticks(&self, timestamps: usize) -> Result<Vec<u64>> {
+        let mut ticks = vec![0u64; timestamps];
+        if timestamps > 0 {
+            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            // SAFETY: the submission that wrote these queries has finished.
+            unsafe { self.gpu().raw.get_query_pool_results(self.queries.handle, 0, &mut ticks, flags) }
+                .map_err(failed("vkGetQueryPoolResults"))?;
+        }
+        Ok(ticks)
     }
 }

@@ -7,8 +7,7 @@ use ash::vk;
 use std::sync::Arc;
 
 pub fn shader_module(gpu: &Arc<Gpu>, module: &Module) -> Result<Owned<vk::ShaderModule>> {
+    let info = vk::ShaderModuleCreateInfo::default().code(&module.code);
     // SAFETY: the code parsed as SPIR-V. If it is invalid all the same, the driver can harm only this worker.
-    gpu.own("vkCreateShaderModule", unsafe {
-        gpu.raw.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&module.code), None)
-    })
+    gpu.own("vkCreateShaderModule", unsafe { gpu.raw.create_shader_module(&info, None) })
 }

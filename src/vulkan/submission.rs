@@ -1,109 +1,152 @@
 //! How a job's passes are divided into submissions, and the commands that one run records.
 
-use super::buffer::Buffer;
-use super::descriptors::BoundLaunch;
-use super::pool::Allocation;
+use super::allocation::Allocation;
+use super::launch::BoundLaunch;
+use super::pipeline::Pipelines;
+use super::pool::ResourcePool;
 use super::recorder::Recorder;
-use crate::plan::{Action, Job, Resource, Separation};
+use crate::plan::{Action, Job, Pass, Separation};
+use crate::support::error::{Error, Result};
 use ash::vk::PipelineStageFlags as Stages;
 use std::ops::Range;
 
-/// The dispatches of each pass that share one submission.
-pub type Submission = Vec<(usize, Range<u64>)>;
+/// The work of one run that shares a submission.
+#[derive(Default)]
+pub struct Submission {
+    pub spans: Vec<Span>,
+}
 
-pub fn submissions(job: &Job, timed: bool) -> Vec<Submission> {
-    let (mut all, mut open) = (Vec::new(), Submission::new());
-    for (position, pass) in job.passes.iter().enumerate().filter(|(_, pass)| pass.timed == timed) {
-        let at_once = if pass.separation == Separation::Submit { 1 } else { pass.repeat };
-        for first in (0..pass.repeat).step_by(at_once as usize) {
-            open.push((position, first..first + at_once));
+/// Successive dispatches of one pass, which are timed together.
+pub struct Span {
+    /// The position among the job's passes.
+    pub pass: usize,
+    dispatches: Range<u64>,
+}
+
+impl Submission {
+    /// The submissions of one run, in order.
+    pub fn of_timed_passes(job: &Job) -> Vec<Self> {
+        Self::divide(job, |pass| pass.timed)
+    }
+
+    pub fn of_set_up_passes(job: &Job) -> Vec<Self> {
+        Self::divide(job, |pass| !pass.timed)
+    }
+
+    fn divide(job: &Job, is_included: fn(&Pass) -> bool) -> Vec<Self> {
+        let mut all = Vec::new();
+        let mut open = Self::default();
+        for (position, pass) in job.passes.iter().enumerate() {
+            if !is_included(pass) {
+                continue;
+            }
             if pass.separation == Separation::Submit {
-                all.push(std::mem::take(&mut open));
+                for number in 0..pass.repeat {
+                    open.spans.push(Span { pass: position, dispatches: number..number + 1 });
+                    all.push(std::mem::take(&mut open));
+                }
+            } else {
+                open.spans.push(Span { pass: position, dispatches: 0..pass.repeat });
+            }
+        }
+        if !open.spans.is_empty() {
+            all.push(open);
+        }
+        all
+    }
+
+    /// One comes before the first span, and one after each.
+    pub fn timestamps(&self) -> usize {
+        self.spans.len() + 1
+    }
+}
+
+/// A pass's action, with the Vulkan objects that recording it takes.
+enum BoundAction<'a> {
+    Launch(BoundLaunch<'a>),
+    Copy { from: usize, to: usize },
+}
+
+impl<'a> BoundAction<'a> {
+    fn new(pool: &ResourcePool, job: &Job, action: &'a Action, pipelines: &Pipelines) -> Result<Self> {
+        match action {
+            Action::Copy { from, to } => Ok(Self::Copy { from: *from, to: *to }),
+            Action::Launch(launch) => {
+                let Some(pipeline) = pipelines.get(&launch.program.key()) else {
+                    let error = Error::invalid("a shader cannot depend on `address()`");
+                    return Err(error.help("pass it in `push` or `fields`"));
+                };
+                Ok(Self::Launch(BoundLaunch::new(&pool.gpu, job, launch, pipeline.clone(), &pool.allocations)?))
             }
         }
     }
-    all.extend((!open.is_empty()).then_some(open));
-    all
+
+    /// The stages that a barrier between two dispatches of a pass must cover.
+    fn stages(&self) -> Stages {
+        match self {
+            Self::Launch(launch) if launch.is_compute() => Stages::COMPUTE_SHADER,
+            _ => Stages::ALL_COMMANDS,
+        }
+    }
 }
 
-/// What recording needs, apart from the queue that it is lent.
+/// A pass whose actions are ready to be recorded.
+pub struct BoundPass<'a> {
+    /// Whether a barrier follows each dispatch.
+    is_separated: bool,
+    /// One for each dispatch, or a single one if all are alike.
+    actions: Vec<BoundAction<'a>>,
+}
+
+impl<'a> BoundPass<'a> {
+    pub fn new(pool: &ResourcePool, job: &Job, pass: &'a Pass, pipelines: &Pipelines) -> Result<Self> {
+        let mut actions = Vec::new();
+        for action in &pass.actions {
+            actions.push(BoundAction::new(pool, job, action, pipelines)?);
+        }
+        Ok(Self { is_separated: pass.separation != Separation::None, actions })
+    }
+}
+
+/// What recording a run needs, apart from the queue that it is lent.
 pub struct RunCommands<'a> {
-    pub job: &'a Job,
-    pub bound: &'a [Vec<Option<BoundLaunch>>],
-    pub held: &'a [Allocation],
-    pub eviction: Option<&'a Buffer>,
+    pub passes: &'a [BoundPass<'a>],
+    pub allocations: &'a [Allocation],
+    /// The group counts that `"auto"` stands for.
     pub auto: [u32; 3],
 }
 
-/// The word that a `reset` writes, where it needs no snapshot.
-pub fn reset_word(resource: &Resource) -> Option<u32> {
-    resource.contents.repeated_word().filter(|_| !resource.written_in_set_up)
-}
-
-pub fn is_reset(resource: &Resource) -> bool {
-    resource.reset && resource.written
-}
-
 impl RunCommands<'_> {
-    pub fn prepares(&self) -> bool {
-        self.job.settings.cold || self.job.resources.iter().any(is_reset)
-    }
-
-    pub fn prepare(&self, recorder: &Recorder) {
-        for (resource, held) in self.job.resources.iter().zip(self.held).filter(|(resource, _)| is_reset(resource)) {
-            held.restore(recorder, reset_word(resource));
-        }
-        if let Some(eviction) = self.eviction.filter(|_| self.job.settings.cold) {
-            recorder.barrier();
-            recorder.fill(eviction, 0x9e37_79b9);
-        }
-    }
-
-    /// Writes one timestamp before the first pass, and one after each.
+    /// Records one run's share of `submission`, with its [`Submission::timestamps`].
     pub fn record(&self, recorder: &mut Recorder, submission: &Submission) {
-        let mut separated = true;
-        for (order, (position, dispatches)) in submission.iter().enumerate() {
-            let pass = &self.job.passes[*position];
-            if separated {
+        let mut needs_barrier = true;
+        for (order, span) in submission.spans.iter().enumerate() {
+            let pass = &self.passes[span.pass];
+            if needs_barrier {
                 recorder.barrier();
             }
-            separated = pass.separation != Separation::None;
-            for number in dispatches.clone() {
-                let (variant, is_first) = (number as usize % pass.actions.len(), number == dispatches.start);
-                let launch = match (&pass.actions[variant], &self.bound[*position][variant]) {
-                    (Action::Launch(launch), Some(bound)) => Some((launch, bound)),
-                    _ => None,
-                };
-                if !is_first && separated {
-                    let computes = launch.is_some_and(|(launch, _)| launch.program.is_compute());
-                    let stages = if computes { Stages::COMPUTE_SHADER } else { Stages::ALL_COMMANDS };
-                    recorder.barrier_between(stages, stages);
+            for number in span.dispatches.clone() {
+                let action = &pass.actions[number as usize % pass.actions.len()];
+                let is_first = number == span.dispatches.start;
+                if !is_first && pass.is_separated {
+                    recorder.barrier_between(action.stages(), action.stages());
                 }
-                launch
-                    .filter(|_| is_first || pass.actions.len() > 1)
-                    .into_iter()
-                    .for_each(|(launch, bound)| bound.bind(recorder, launch));
+                if let BoundAction::Launch(launch) = action
+                    && (is_first || pass.actions.len() > 1)
+                {
+                    launch.bind(recorder);
+                }
+                // The clock starts after the first binding, which is no part of the work.
                 if is_first && order == 0 {
                     recorder.timestamp();
                 }
-                match (launch, &pass.actions[variant]) {
-                    (Some((launch, bound)), _) => bound.launch(recorder, launch.groups(self.auto)),
-                    (None, Action::Copy { from, to }) => copy(recorder, &self.held[*from], &self.held[*to]),
-                    (None, Action::Launch(_)) => {}
+                match action {
+                    BoundAction::Launch(launch) => launch.launch(recorder, self.auto),
+                    BoundAction::Copy { from, to } => self.allocations[*from].copy_to(recorder, &self.allocations[*to]),
                 }
             }
             recorder.timestamp();
-        }
-    }
-}
-
-fn copy(recorder: &Recorder, from: &Allocation, to: &Allocation) {
-    match (&from.image, &to.image) {
-        (None, None) => recorder.copy((&from.buffer, 0), (&to.buffer, 0)),
-        (Some(image), None) => recorder.copy_image(image, &to.buffer, false),
-        (_, Some(image)) => {
-            from.synchronise(recorder, false);
-            recorder.copy_image(image, &from.buffer, true);
+            needs_barrier = pass.is_separated;
         }
     }
 }

@@ -1,0 +1,82 @@
+//! A physical device that the runner can use, with all that it reports.
+
+use super::describe::{Reported, describe};
+use super::features::Features;
+use super::matrix::matrix_shapes;
+use super::properties::{ExtendedProperties, Extensions, text_of};
+use crate::device::Device;
+use crate::support::error::{Error, Result};
+use ash::vk;
+
+/// A physical device: its plain description, and what opening and using it takes.
+pub struct Adapter {
+    pub device: Device,
+    pub physical: vk::PhysicalDevice,
+    pub queue_family: u32,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub features: Features,
+    pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],
+    pub controls_subgroup_size: bool,
+}
+
+impl Adapter {
+    /// Features that came after `newest_header` are left out. A device that is of no use is an error.
+    pub fn query(
+        entry: &ash::Entry,
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        newest_header: u32,
+    ) -> Result<Self> {
+        // SAFETY: `physical` comes from this instance, and the query changes nothing.
+        let core = unsafe { instance.get_physical_device_properties(physical) };
+        // SAFETY: as above.
+        let memory = unsafe { instance.get_physical_device_memory_properties(physical) };
+        // SAFETY: as above.
+        let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
+        let extensions = Extensions::of_device(instance, physical)?;
+        let vulkan = (vk::api_version_major(core.api_version), vk::api_version_minor(core.api_version));
+        let queue_family = match best_queue_family(&families) {
+            Some(index) if vulkan >= (1, 1) => index,
+            _ => {
+                let name = text_of(core.device_name_as_c_str());
+                return Err(Error::runtime(format!("{name} is left out: it needs Vulkan 1.1 and a compute queue")));
+            }
+        };
+
+        let features = Features::query(instance, physical, vulkan, &extensions, newest_header);
+        let extended = ExtendedProperties::query(instance, physical, vulkan, &extensions);
+        let controls_subgroup_size = features.has("subgroupSizeControl")
+            && extended.size_control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        let mut device = describe(Reported {
+            vulkan,
+            core: &core,
+            extended: &extended,
+            memory: &memory,
+            family: &families[queue_family],
+            features: &features,
+            extensions,
+            controls_subgroup_size,
+        });
+        if features.has("cooperativeMatrix") {
+            device.matrix_shapes = matrix_shapes(entry, instance, physical);
+        }
+        Ok(Self {
+            device,
+            physical,
+            queue_family: queue_family as u32,
+            memory,
+            features,
+            pipeline_cache_uuid: core.pipeline_cache_uuid,
+            controls_subgroup_size,
+        })
+    }
+}
+
+/// The first family that computes; one with timestamps is preferred, and then one that also draws.
+fn best_queue_family(families: &[vk::QueueFamilyProperties]) -> Option<usize> {
+    let computing = (0..families.len()).filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE));
+    computing.min_by_key(|&index| {
+        let family = &families[index];
+        (family.timestamp_valid_bits == 0, !family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+    })
+}
