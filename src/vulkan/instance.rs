@@ -102,7 +102,6 @@ fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&Vali
         .api_version(vk::make_api_version(0, major, minor, 0));
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
     let mut extensions = Vec::new();
-    let mut layers = Vec::new();
     // The instance's own messenger comes too late for a driver that fails to load.
     let mut messenger = messenger_info();
     if offered.has(debug_utils::NAME) {
@@ -113,12 +112,14 @@ fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&Vali
         extensions.push(portability_enumeration::NAME.as_ptr());
         info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
     }
-    if layer.is_some() {
-        layers.push(ValidationLayer::NAME.as_ptr());
-    }
-    let info = info.enabled_extension_names(&extensions).enabled_layer_names(&layers);
+    let info = info.enabled_extension_names(&extensions);
     // SAFETY: `info` and all that it points to outlive the call.
-    unsafe { entry.create_instance(&info, None) }.map_err(failed("vkCreateInstance"))
+    let create = |info: &vk::InstanceCreateInfo| unsafe { entry.create_instance(info, None) };
+    let created = match layer {
+        Some(layer) => layer.enable(info, create),
+        None => create(&info),
+    };
+    created.map_err(failed("vkCreateInstance"))
 }
 
 /// The same device under the same driver is a duplicate; under another driver it is not.

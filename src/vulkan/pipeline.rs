@@ -3,6 +3,7 @@
 use super::gpu::{Gpu, Owned};
 use super::graphics;
 use super::layout::Layout;
+use super::messages::validated;
 use super::pipeline_cache::PipelineCache;
 use super::shader_module::shader_module;
 use super::statistics::Statistics;
@@ -33,7 +34,13 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// `vertex` is the compiled [`super::VERTEX_SHADER`], for a fragment program.
+    ///
+    /// Pipelines are made in parallel, so what the validation layer says of this one is returned as its error.
     pub fn new(gpu: &Arc<Gpu>, program: &Program, vertex: Option<&Module>, disk: Option<&DiskCache>) -> Result<Self> {
+        validated(|| Self::create(gpu, program, vertex, disk))
+    }
+
+    fn create(gpu: &Arc<Gpu>, program: &Program, vertex: Option<&Module>, disk: Option<&DiskCache>) -> Result<Self> {
         let layout = Layout::new(gpu, program)?;
         let cache = PipelineCache::load(gpu, program, disk)?;
         let constants = Constants::of(program);

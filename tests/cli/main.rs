@@ -10,3 +10,4 @@ mod sandbox;
 mod shaders;
 mod shipped;
 mod survival;
+mod validation;
