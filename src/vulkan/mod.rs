@@ -28,6 +28,7 @@ mod recorder;
 mod shader_module;
 mod statistics;
 mod submission;
+mod timeout;
 mod validation;
 
 pub use gpu::Gpu;

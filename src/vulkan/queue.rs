@@ -3,6 +3,7 @@
 use super::error::failed;
 use super::gpu::{Gpu, Owned};
 use super::recorder::Recorder;
+use super::timeout::Timeout;
 use crate::support::error::{Error, Kind, Result};
 use ash::vk::{self, PipelineStageFlags as Stages};
 use std::sync::{Arc, PoisonError};
@@ -29,6 +30,17 @@ pub struct Submitted {
     pub host_ms: f64,
     /// Empty where the device has no timestamps.
     pub ticks: Vec<u64>,
+    was_paused: bool,
+}
+
+impl Submitted {
+    /// Refuses times that were taken across a pause of the process.
+    fn undisturbed(self) -> Result<Self> {
+        if self.was_paused {
+            return Err(Error::new(Kind::Disturbed, "the process was paused while a submission was timed"));
+        }
+        Ok(self)
+    }
 }
 
 impl Queue {
@@ -68,14 +80,14 @@ impl Queue {
         Ok(())
     }
 
-    /// `record` must write exactly `timestamps` timestamps.
+    /// `record` must write exactly `timestamps` timestamps. After [`Kind::Disturbed`] the device is still usable.
     pub fn submit_timed(
         &mut self,
         timeout_s: f64,
         timestamps: usize,
         record: impl FnOnce(&mut Recorder),
     ) -> Result<Submitted> {
-        self.submit(timeout_s, timestamps, record)
+        self.submit(timeout_s, timestamps, record)?.undisturbed()
     }
 
     fn submit(&mut self, timeout_s: f64, timestamps: usize, record: impl FnOnce(&mut Recorder)) -> Result<Submitted> {
@@ -123,15 +135,29 @@ impl Queue {
         let queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
         // A CPU device needs the core that polling would take.
         let polling = if gpu.device().is_cpu() { Duration::ZERO } else { POLLING };
+        let mut timeout = Timeout::new(timeout_s);
 
         let started = Instant::now();
         // SAFETY: the commands are recorded, the fence is reset, and the queue is locked.
         unsafe { device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence) }
             .map_err(failed("vkQueueSubmit"))?;
-        while started.elapsed() < polling && self.is_finished() == Ok(false) {}
-        // SAFETY: the fence is this device's.
-        let waited = unsafe { device.wait_for_fences(&[fence], true, (timeout_s * 1e9) as u64) };
-        let host_ms = started.elapsed().as_secs_f64() * 1e3;
+        // The first slice starts only here, as a driver that is slow to submit is not paused.
+        let mut slice_start = started.elapsed();
+        let mut elapsed = slice_start;
+        while elapsed < polling && self.is_finished() == Ok(false) {
+            elapsed = started.elapsed();
+        }
+        let waited = loop {
+            // SAFETY: the fence is this device's.
+            let waited = unsafe { device.wait_for_fences(&[fence], true, timeout.slice().as_nanos() as u64) };
+            elapsed = started.elapsed();
+            timeout.note_wait(elapsed.saturating_sub(slice_start));
+            if waited != Err(vk::Result::TIMEOUT) || timeout.has_run_out() {
+                break waited;
+            }
+            slice_start = elapsed;
+        };
+        let host_ms = elapsed.as_secs_f64() * 1e3;
 
         if waited == Err(vk::Result::TIMEOUT) {
             let error = Error::new(Kind::Timeout, format!("a submission outlasted the timeout of {timeout_s} s"));
@@ -140,7 +166,7 @@ impl Queue {
         waited.map_err(failed("vkWaitForFences"))?;
         // After a loss a wait may still succeed; the fence's status tells.
         self.is_finished().map_err(failed("vkGetFenceStatus"))?;
-        Ok(Submitted { host_ms, ticks: self.read_ticks(timestamps)? })
+        Ok(Submitted { host_ms, ticks: self.read_ticks(timestamps)?, was_paused: timeout.was_paused() })
     }
 
     fn is_finished(&self) -> Result<bool, vk::Result> {
@@ -157,5 +183,17 @@ impl Queue {
                 .map_err(failed("vkGetQueryPoolResults"))?;
         }
         Ok(ticks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_across_a_pause_are_refused_as_disturbed() {
+        let submitted = |was_paused| Submitted { host_ms: 1.0, ticks: Vec::new(), was_paused };
+        assert!(submitted(false).undisturbed().is_ok());
+        assert_eq!(submitted(true).undisturbed().err().map(|error| error.kind()), Some(Kind::Disturbed));
     }
 }
