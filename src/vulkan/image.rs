@@ -120,6 +120,9 @@ fn check_support(gpu: &Gpu, wanted: &plan::Image, info: &vk::ImageCreateInfo) ->
     };
     match limits {
         Ok(limits) if info.array_layers <= limits.max_array_layers => Ok(()),
+        Err(code @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)) => {
+            Err(failed("vkGetPhysicalDeviceImageFormatProperties")(code))
+        }
         _ => Err(Error::unsupported(format!(
             "the device cannot make a {} image of {} layers for this use",
             wanted.format.name, info.array_layers
