@@ -105,10 +105,8 @@ impl ResourcePool {
     ) -> Result<()> {
         let allocation = &self.allocations[position];
         let bytes = allocation.buffer.bytes;
-        let piece_bytes = piece_bytes(bytes);
-        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes)?;
-        for offset in (0..bytes).step_by(piece_bytes as usize) {
-            let length = piece_bytes.min(bytes - offset);
+        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes(bytes))?;
+        for Piece { offset, length } in pieces(bytes) {
             produce(offset, &mut staging.mapped()[..length as usize])?;
             self.queue.execute(|recorder| {
                 recorder.copy_at(staging, 0, &allocation.buffer, offset);
@@ -124,10 +122,8 @@ impl ResourcePool {
     pub(super) fn read(&mut self, position: usize, mut consume: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         let allocation = &self.allocations[position];
         let bytes = allocation.buffer.bytes;
-        let piece_bytes = piece_bytes(bytes);
-        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes)?;
-        for offset in (0..bytes).step_by(piece_bytes as usize) {
-            let length = piece_bytes.min(bytes - offset);
+        let staging = staging_buffer(&self.gpu, &mut self.staging, piece_bytes(bytes))?;
+        for Piece { offset, length } in pieces(bytes) {
             self.queue.execute(|recorder| {
                 if offset == 0 {
                     allocation.update_buffer(recorder);
@@ -138,6 +134,17 @@ impl ResourcePool {
         }
         Ok(())
     }
+}
+
+/// The part of a resource that one submission transfers.
+struct Piece {
+    offset: u64,
+    length: u64,
+}
+
+fn pieces(bytes: u64) -> impl Iterator<Item = Piece> {
+    let step = piece_bytes(bytes);
+    (0..bytes).step_by(step as usize).map(move |offset| Piece { offset, length: step.min(bytes - offset) })
 }
 
 /// The size of the pieces in which a resource of `bytes` is transferred.

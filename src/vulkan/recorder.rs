@@ -91,8 +91,8 @@ impl<'a> Recorder<'a> {
         let regions = [whole(to)];
         // SAFETY: the image is in the general layout, and the plan has checked the sizes.
         unsafe {
-            self.device.cmd_copy_buffer_to_image(self.commands, from.raw.handle, to.raw.handle, layout, &regions)
-        };
+            self.device.cmd_copy_buffer_to_image(self.commands, from.raw.handle, to.raw.handle, layout, &regions);
+        }
     }
 
     /// Copies a whole image to the start of a buffer that is at least as large.
@@ -101,8 +101,8 @@ impl<'a> Recorder<'a> {
         let regions = [whole(from)];
         // SAFETY: the image is in the general layout, and the plan has checked the sizes.
         unsafe {
-            self.device.cmd_copy_image_to_buffer(self.commands, from.raw.handle, layout, to.raw.handle, &regions)
-        };
+            self.device.cmd_copy_image_to_buffer(self.commands, from.raw.handle, layout, to.raw.handle, &regions);
+        }
     }
 }
 

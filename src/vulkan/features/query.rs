@@ -53,7 +53,7 @@ impl Features {
             if is_core || extension.is_some() {
                 structures.push(structure);
             }
-            // Dropping descriptor indexing for its core version would need a flag that only the aggregate structure has.
+            // Descriptor indexing as a core feature would need a flag that only the aggregate structure has.
             if let Some(name) = extension
                 && (!is_core || name == descriptor_indexing::NAME)
             {
