@@ -28,7 +28,7 @@ pub struct Resources {
 impl Resources {
     pub fn of(interface: &Interface) -> Self {
         let mut resources = Self::default();
-        let mut taken_names = BTreeSet::from(RESERVED_NAMES);
+        let mut taken_names = BTreeSet::from(RESERVED_NAMES.map(String::from));
         let mut filled_slots = BTreeSet::new();
         for binding in &interface.bindings {
             if !binding.used || binding.descriptor == Descriptor::Sampler {
@@ -36,25 +36,20 @@ impl Resources {
             }
             // Blocks that alias one slot share the first one's buffer.
             if filled_slots.insert((binding.set, binding.binding)) {
-                resources.add(binding, take_name(binding, &mut taken_names));
+                resources.add(binding, &take_names(binding, &mut taken_names));
             }
         }
         resources
     }
 
-    fn add(&mut self, binding: &Binding, name: String) {
-        let bound;
-        if binding.count == Some(1) {
-            bound = quoted(&name);
-            self.add_table(binding, &name);
-        } else {
-            let count = binding.count.unwrap_or(UNSIZED_ARRAY_LENGTH).min(LONGEST_ARRAY);
-            let names: Vec<String> = (0..count).map(|element| format!("{name}_{element}")).collect();
-            bound = list(names.iter().map(|name| quoted(name)));
-            for name in &names {
-                self.add_table(binding, name);
-            }
+    fn add(&mut self, binding: &Binding, names: &[String]) {
+        for name in names {
+            self.add_table(binding, name);
         }
+        let bound = match names {
+            [name] => quoted(name),
+            _ => list(names.iter().map(|name| quoted(name))),
+        };
         let Binding { set, binding, descriptor, .. } = binding;
         self.bind_lines.push(format!("bind.\"{set}.{binding}\" = {bound}  # {}", descriptor.name()));
     }
@@ -70,14 +65,29 @@ impl Resources {
     }
 }
 
-/// The first of the shader's own names that is free and that an expression can use, or else a name from the slot.
-fn take_name<'a>(binding: &'a Binding, taken: &mut BTreeSet<&'a str>) -> String {
-    for name in &binding.names {
-        if is_name(name) && name.is_ascii() && taken.insert(name) {
-            return name.clone();
+/// A free name for each descriptor of `binding`: after the shader's own names if it can be, or else after the slot.
+fn take_names(binding: &Binding, taken: &mut BTreeSet<String>) -> Vec<String> {
+    let mut own_names = binding.names.iter().filter(|name| is_name(name) && name.is_ascii());
+    let mut slot_name = format!("binding_{}_{}", binding.set, binding.binding);
+    loop {
+        let stem = own_names.next().unwrap_or(&slot_name);
+        let names = descriptor_names(binding, stem);
+        if !taken.contains(stem) && !names.iter().any(|name| taken.contains(name)) {
+            taken.insert(stem.clone());
+            taken.extend(names.clone());
+            return names;
+        }
+        if *stem == slot_name {
+            slot_name.push('_');
         }
     }
-    format!("binding_{}_{}", binding.set, binding.binding)
+}
+
+fn descriptor_names(binding: &Binding, stem: &str) -> Vec<String> {
+    match binding.count.unwrap_or(UNSIZED_ARRAY_LENGTH).min(LONGEST_ARRAY) {
+        1 => vec![stem.into()],
+        count => (0..count).map(|element| format!("{stem}_{element}")).collect(),
+    }
 }
 
 fn scalar_of(sampled: Sampled) -> Scalar {

@@ -80,11 +80,20 @@ layout(binding = 0) uniform sampler2D a;
 layout(binding = 1, r32f) uniform image2D b;
 void main() { imageStore(b, ivec2(gl_GlobalInvocationID.xy), texture(a, vec2(0.5))); }";
 
+/// The names that `init` would first think of for these are the same.
+const NAMESAKES_SHADER: &str = "
+layout(binding = 0) buffer A { float values[]; } a[2];
+layout(binding = 1) buffer binding_0_2 { float values[]; } a_0;
+layout(binding = 2) buffer device { float values[]; } i[1];
+layout(binding = 3) buffer B { float values[]; } b_1;
+layout(binding = 4) buffer C { float values[]; } b[2];
+void main() { a[0].values[0] = a_0.values[0] + i[0].values[0] + b_1.values[0] + b[1].values[0]; }";
+
 #[test]
 fn init_prints_an_experiment_that_runs() {
     let sandbox = engine();
-    sandbox.write("blur.comp", BLUR_SHADER);
-    for arguments in ["k.comp -I lib", "blur.comp"] {
+    sandbox.write("blur.comp", BLUR_SHADER).write("namesakes.comp", NAMESAKES_SHADER);
+    for arguments in ["k.comp -I lib", "blur.comp", "namesakes.comp"] {
         let starter = sandbox.run(&format!("init {arguments}")).expect(0).stdout;
         sandbox.write("e.toml", starter);
         sandbox.run("check e.toml").expect(0);
