@@ -61,6 +61,7 @@ impl Shader {
         let stage = source.stage.unwrap_or(Stage::Compute);
         let workgroup = (stage == Stage::Compute).then_some(WORKGROUP);
         let options = Options { defines, workgroup, vulkan: (1, 2), ..Options::plain(stage) };
+        source.check_options(&options)?;
         let request = Request { source, include, options };
         let module = compiler.compile(&request).module.clone()?;
         let interface = module.reflection.interface(&Specialisation::new())?;

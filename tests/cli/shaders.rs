@@ -255,6 +255,7 @@ fn hlsl_and_ready_spirv_run() {
     sandbox.write("k.hlsl", HLSL_SHADER).write("e.toml", HLSL_EXPERIMENT);
     sandbox.run("e.toml --emit out").expect(0);
     keep_output(&sandbox, "out", ".spv", "k.spv");
+    sandbox.run("init k.spv -D N=1").expect(2).says("cannot change compiled SPIR-V");
     let ready = HLSL_EXPERIMENT.replace("k.hlsl", "k.spv");
     sandbox.measure(&ready, 0);
     sandbox.write("e.toml", ready.replace("workgroup = 8", "workgroup = 16"));
