@@ -203,3 +203,6 @@ fn held_twice(side: &str, earlier: &Row, row: &Row) -> Error {
     };
     Error::invalid(format!("the {side} results hold {} twice", point_name(row))).help(remedy)
 }
+
+#[cfg(test)]
+mod tests;

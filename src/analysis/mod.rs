@@ -2,6 +2,8 @@
 
 mod best;
 mod compare;
+#[cfg(test)]
+mod fixture;
 mod goal;
 mod group;
 mod merge;

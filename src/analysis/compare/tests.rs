@@ -1,0 +1,147 @@
+use super::*;
+use crate::analysis::fixture::{With, file, row};
+use crate::results::Sizing;
+
+/// Makes limits that a cell can hit exactly: 1.25 and 0.8. Half of it makes 1.125 and 0.888…
+const THRESHOLD_PCT: f64 = 25.0;
+
+fn compare(old: &[Row], new: &[Row]) -> Comparison {
+    Comparison::new(old, new, THRESHOLD_PCT, false).unwrap()
+}
+
+fn timed(low: f64, time: f64, high: f64) -> Row {
+    row("1", Status::Ok).with(Column::TimeLowMs, low).with(Column::TimeMs, time).with(Column::TimeHighMs, high)
+}
+
+/// The verdict on a new time and its interval, where the old time was exactly 1.
+fn verdict(low: f64, time: f64, high: f64) -> Verdict {
+    let comparison = compare(&[timed(1.0, 1.0, 1.0)], &[timed(low, time, high)]);
+    let verdict = comparison.matched[0].verdict;
+    assert_eq!(comparison.is_regression(), verdict == Verdict::Slower);
+    assert!(comparison.conclusion().ends_with(&format!(": 1 {verdict}")));
+    verdict
+}
+
+#[test]
+fn slower_is_past_the_threshold_with_its_interval_past_half_of_it() {
+    assert_eq!(verdict(1.126, 1.251, 1.3), Verdict::Slower);
+    assert_eq!(verdict(1.126, 1.25, 1.3), Verdict::Unclear);
+    assert_eq!(verdict(1.124, 1.251, 1.3), Verdict::Unclear);
+    assert_eq!(verdict(1.125, 2.0, 2.0), Verdict::Unclear);
+}
+
+#[test]
+fn faster_is_the_reciprocal_of_slower() {
+    assert_eq!(verdict(0.7, 0.799, 0.888), Verdict::Faster);
+    assert_eq!(verdict(0.7, 0.8, 0.888), Verdict::Unclear);
+    assert_eq!(verdict(0.7, 0.799, 0.889), Verdict::Unclear);
+}
+
+#[test]
+fn same_has_its_whole_interval_within_the_threshold() {
+    assert_eq!(verdict(0.801, 1.1, 1.249), Verdict::Same);
+    assert_eq!(verdict(1.25, 1.25, 1.25), Verdict::Same);
+    assert_eq!(verdict(0.8, 0.8, 0.8), Verdict::Same);
+    assert_eq!(verdict(0.799, 1.1, 1.249), Verdict::Unclear);
+    assert_eq!(verdict(0.801, 1.1, 1.251), Verdict::Unclear);
+}
+
+#[test]
+fn only_the_very_same_time_is_the_same_however_noisy() {
+    assert_eq!(verdict(0.5, 1.0, 2.0), Verdict::Same);
+    assert_eq!(verdict(0.5, 1.00001, 2.0), Verdict::Unclear);
+}
+
+#[test]
+fn the_interval_takes_in_the_noise_of_both_sides() {
+    let comparison = compare(&[timed(0.5, 1.0, 2.0)], &[timed(1.0, 2.0, 4.0)]);
+    assert_eq!(comparison.matched[0].cells(), ["e n=1", "1 ms", "2 ms", "2.000", "0.500 to 8.000", "unclear"]);
+}
+
+#[test]
+fn times_are_divided_by_declared_work_or_by_invocations_that_the_runner_chose() {
+    let ratio = |column, sizing: Sizing| {
+        let old = timed(1.0, 1.0, 1.0).with(column, 10.0);
+        let new = timed(2.0, 2.0, 2.0).with(column, 40.0).with(Column::Sizing, sizing);
+        compare(&[old], &[new]).matched[0].ratio.describe()
+    };
+    assert_eq!(ratio(Column::Flops, Sizing::Fixed), "0.500 (per flop)");
+    assert_eq!(ratio(Column::Ops, Sizing::Fixed), "0.500 (per op)");
+    assert_eq!(ratio(Column::Bytes, Sizing::Fixed), "0.500 (per byte)");
+    assert_eq!(ratio(Column::Invocations, Sizing::Auto), "0.500 (per invocation)");
+    assert_eq!(ratio(Column::Invocations, Sizing::Fixed), "2.000");
+}
+
+/// Checks what is said of a point with these statuses. None stands for no row.
+#[track_caller]
+fn assert_change(old: Option<Status>, new: Option<Status>, change: Option<Change>, conclusion: &str) {
+    let side = |status: Option<Status>| {
+        let mut rows = vec![row("steady", Status::Ok)];
+        if let Some(status) = status {
+            rows.push(row("1", status));
+        }
+        rows
+    };
+    let comparison = compare(&side(old), &side(new));
+    let changes: Vec<Change> = comparison.changed.iter().map(|point| point.change).collect();
+    assert_eq!(changes, change.as_slice());
+    assert_eq!(comparison.conclusion(), conclusion);
+}
+
+const HARMLESS: &str = "No regression: 1 same";
+const FAILS: &str = "Regression: 1 same, a point now fails";
+
+#[test]
+fn a_point_that_appears_is_a_regression_only_if_it_fails() {
+    assert_change(None, Some(Status::Ok), Some(Change::Appeared), HARMLESS);
+    assert_change(None, Some(Status::Suspect), Some(Change::Appeared), HARMLESS);
+    assert_change(None, Some(Status::Skipped), Some(Change::Appeared), HARMLESS);
+    assert_change(None, Some(Status::Wrong), Some(Change::Appeared), FAILS);
+}
+
+#[test]
+fn a_point_that_is_no_longer_ok_is_a_regression_unless_it_is_skipped() {
+    assert_change(Some(Status::Ok), Some(Status::Suspect), Some(Change::NoLongerOk), FAILS);
+    assert_change(Some(Status::Ok), Some(Status::Crashed), Some(Change::NoLongerOk), FAILS);
+    assert_change(Some(Status::Ok), Some(Status::Skipped), Some(Change::NoLongerOk), HARMLESS);
+}
+
+#[test]
+fn another_status_is_a_regression_only_if_the_point_did_not_fail_before() {
+    assert_change(Some(Status::Wrong), Some(Status::Ok), Some(Change::OtherStatus), HARMLESS);
+    assert_change(Some(Status::Wrong), Some(Status::Crashed), Some(Change::OtherStatus), HARMLESS);
+    assert_change(Some(Status::Skipped), Some(Status::Crashed), Some(Change::OtherStatus), FAILS);
+    assert_change(Some(Status::Suspect), Some(Status::Wrong), Some(Change::OtherStatus), FAILS);
+    assert_change(Some(Status::Wrong), Some(Status::Wrong), None, HARMLESS);
+    assert_change(Some(Status::Suspect), Some(Status::Suspect), None, HARMLESS);
+}
+
+#[test]
+fn a_point_that_vanishes_is_no_regression() {
+    assert_change(Some(Status::Ok), None, Some(Change::Vanished), HARMLESS);
+    assert_change(Some(Status::Wrong), None, Some(Change::Vanished), HARMLESS);
+}
+
+#[test]
+fn changes_are_listed_by_kind_and_no_match_at_all_is_a_regression() {
+    let old = [row("1", Status::Ok), row("2", Status::Ok), row("3", Status::Wrong)];
+    let new = [row("2", Status::Wrong).with(Column::Reason, "off"), row("3", Status::Ok), row("4", Status::Ok)];
+    let comparison = compare(&old, &new);
+    assert!(comparison.is_regression());
+    let expected =
+        "appeared: e n=4: ok\nchanged status: e n=3: ok\nno longer ok: e n=2: wrong: off\nvanished: e n=1\n\nNothing";
+    assert!(comparison.render(false).starts_with(expected));
+    assert!(comparison.render(true).starts_with("- **appeared**: e n=4: ok\n"));
+}
+
+#[test]
+fn a_side_that_holds_a_point_twice_is_refused() {
+    let twice = file([row("1", Status::Ok), row("1", Status::Ok)]);
+    let error = Comparison::new(&[], &twice, THRESHOLD_PCT, false).unwrap_err().render();
+    assert!(error.contains("the new results hold e n=1 twice") && error.contains("runner merge"), "{error}");
+
+    let two_devices = file([row("1", Status::Ok), row("1", Status::Ok).with(Column::Device, "other")]);
+    assert_eq!(compare(&two_devices, &two_devices).matched[1].name, "e n=1 on other");
+    let error = Comparison::new(&two_devices, &[], THRESHOLD_PCT, true).unwrap_err().render();
+    assert!(error.contains("the old results hold e n=1 twice") && error.contains("--device"), "{error}");
+}
