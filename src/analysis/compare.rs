@@ -1,6 +1,7 @@
 //! Judges what changed between two results, and words it.
 
 use super::group::{point_name, point_name_with_device};
+use super::namesakes::{are_different_points, take_partners};
 use super::ratio::{Ratio, Verdict};
 use crate::results::{Column, Row, RowKey, Status};
 use crate::support::error::{Error, Result};
@@ -55,10 +56,17 @@ impl Comparison {
         let name = if !across_devices && has_several_devices(old, new) { point_name_with_device } else { point_name };
         let mut old = index(old, key, "old")?;
         let mut comparison = Self::default();
-        for (key, row) in index(new, key, "new")? {
-            comparison.judge(name(row), old.swap_remove(&key), row, threshold_pct / 100.0);
+        let mut vanished = Vec::new();
+        for (key, new_rows) in index(new, key, "new")? {
+            let mut old_rows = old.swap_remove(&key).unwrap_or_default();
+            let partners = take_partners(&mut old_rows, &new_rows);
+            for (row, partner) in new_rows.into_iter().zip(partners) {
+                comparison.judge(name(row), partner, row, threshold_pct / 100.0);
+            }
+            vanished.extend(old_rows);
         }
-        for row in old.into_values() {
+        vanished.extend(old.into_values().flatten());
+        for row in vanished {
             comparison.changed.push(ChangedPoint { change: Change::Vanished, description: name(row) });
         }
         comparison.changed.sort_by_key(|point| point.change);
@@ -184,13 +192,15 @@ fn key_on_any_device(row: &Row) -> RowKey {
     RowKey { device: String::new(), point: row.point_key() }
 }
 
-/// The rows of one side by their keys. `side` is its name in an error.
-fn index<'a>(rows: &'a [Row], key: fn(&Row) -> RowKey, side: &str) -> Result<IndexMap<RowKey, &'a Row>> {
-    let mut indexed = IndexMap::new();
+/// The rows of one side by their keys, one for each point. `side` is its name in an error.
+fn index<'a>(rows: &'a [Row], key: fn(&Row) -> RowKey, side: &str) -> Result<IndexMap<RowKey, Vec<&'a Row>>> {
+    let mut indexed = IndexMap::<RowKey, Vec<&Row>>::new();
     for row in rows {
-        if let Some(earlier) = indexed.insert(key(row), row) {
+        let namesakes = indexed.entry(key(row)).or_default();
+        if let Some(earlier) = namesakes.iter().find(|earlier| !are_different_points(earlier, row)) {
             return Err(held_twice(side, earlier, row));
         }
+        namesakes.push(row);
     }
     Ok(indexed)
 }

@@ -1,6 +1,7 @@
 //! Joins shards, or the results of several machines.
 
 use super::group::{SweepName, grouped, point_name_with_device};
+use super::namesakes::points_of;
 use crate::results::{Column, Header, Row};
 use crate::support::text::{counted, joined};
 use indexmap::{IndexMap, IndexSet};
@@ -60,9 +61,9 @@ struct Winners<'a> {
 fn winners(rows: &[Row]) -> Winners<'_> {
     let mut kept = IndexMap::<_, &Row>::new();
     let mut duplicates = Vec::new();
-    for row in rows {
-        let Some(rival) = kept.get_mut(&row.key()) else {
-            kept.insert(row.key(), row);
+    for (row, point) in rows.iter().zip(points_of(rows)) {
+        let Some(rival) = kept.get_mut(&point) else {
+            kept.insert(point, row);
             continue;
         };
         duplicates.push(describe_duplicate(row, rival));
@@ -116,3 +117,6 @@ fn gap(sweep: SweepName, rows: &[&Row]) -> Option<String> {
     let heading = Column::PointNumber.name();
     Some(format!("{sweep} lacks {} of {size}: {heading} {listed}{more}", counted(missing, "point")))
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ mod fixture;
 mod goal;
 mod group;
 mod merge;
+mod namesakes;
 mod ratio;
 
 pub use best::best;

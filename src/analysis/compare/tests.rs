@@ -145,3 +145,34 @@ fn a_side_that_holds_a_point_twice_is_refused() {
     let error = Comparison::new(&two_devices, &[], THRESHOLD_PCT, true).unwrap_err().render();
     assert!(error.contains("the old results hold e n=1 twice") && error.contains("--device"), "{error}");
 }
+
+fn point(axis_cell: &str, id: &str, time: f64) -> Row {
+    row(axis_cell, Status::Ok).with(Column::PointId, id).with(Column::TimeMs, time)
+}
+
+#[test]
+fn points_whose_keys_fold_together_are_matched_exactly_first() {
+    for [first, second] in [["TRUE", "true"], ["0.1000000000000001", "0.1000000000000002"]] {
+        let old = file([point(first, "pa", 1.0), point(second, "pb", 5.0)]);
+        let reordered = file([point(second, "pc", 5.1), point(first, "pd", 1.1)]);
+        assert_eq!(compare(&old, &reordered).conclusion(), "No regression: 2 same");
+
+        let one_of_them = [point(second, "pc", 5.1)];
+        let ending = format!("vanished: e n={first}\n\nNo regression: 1 same");
+        assert!(compare(&old, &one_of_them).render(false).ends_with(&ending));
+        let ending = format!("appeared: e n={first}: ok\n\nNo regression: 1 same");
+        assert!(compare(&one_of_them, &old).render(false).ends_with(&ending));
+    }
+}
+
+#[test]
+fn a_cell_that_a_spreadsheet_respelt_still_matches() {
+    assert_eq!(compare(&[point("TRUE", "pa", 1.0)], &[point("true", "pb", 2.0)]).conclusion(), "Regression: 1 slower");
+
+    let original = file([point("TRUE", "pa", 1.0), point("true", "pb", 5.0)]);
+    let saved_and_sorted = file([
+        point("TRUE", "pb", 5.0).with(Column::PointNumber, 2u32),
+        point("TRUE", "pa", 1.0).with(Column::PointNumber, 1u32),
+    ]);
+    assert_eq!(compare(&original, &saved_and_sorted).conclusion(), "No regression: 2 same");
+}
