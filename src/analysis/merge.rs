@@ -1,11 +1,11 @@
 //! Joins shards, or the results of several machines.
 
 use super::group::{SweepName, grouped, point_name_with_device};
-use super::namesakes::points_of;
-use crate::results::{Column, Header, Row};
+use super::namesakes::{PointHandle, points_of};
+use crate::results::{Column, Header, PointId, Row, Status};
 use crate::support::text::{counted, joined};
 use indexmap::{IndexMap, IndexSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// Enough missing points to show which shard is absent.
 const MOST_GAPS_LISTED: usize = 10;
@@ -57,17 +57,23 @@ struct Winners<'a> {
     duplicates: Vec<String>,
 }
 
-/// Of two rows for one point on one device, an `ok` one wins, and then the later.
+/// Of the rows for one point on one device, an `ok` one wins, and then the later.
+///
+/// A row that was not tried is out of the running once the point has been measured, whatever its date.
 fn winners(rows: &[Row]) -> Winners<'_> {
-    let mut kept = IndexMap::<_, &Row>::new();
+    let points = points_of(rows);
+    let measured: HashSet<PointHandle> =
+        rows.iter().zip(&points).filter(|(row, _)| is_measured(row)).map(|(_, point)| *point).collect();
+    let mut kept = IndexMap::<PointHandle, &Row>::new();
     let mut duplicates = Vec::new();
-    for (row, point) in rows.iter().zip(points_of(rows)) {
+    for (row, point) in rows.iter().zip(points) {
         let Some(rival) = kept.get_mut(&point) else {
             kept.insert(point, row);
             continue;
         };
         duplicates.push(describe_duplicate(row, rival));
-        if Rank::of(row) >= Rank::of(rival) {
+        let rank = if measured.contains(&point) { Rank::at_measured_point } else { Rank::of };
+        if rank(row) >= rank(rival) {
             *rival = row;
         }
     }
@@ -77,14 +83,24 @@ fn winners(rows: &[Row]) -> Winners<'_> {
 /// A row's claim to stand for its point. The fields are compared in their order.
 #[derive(PartialEq, PartialOrd)]
 struct Rank<'a> {
+    is_in_the_running: bool,
     is_ok: bool,
     started_at: &'a str,
 }
 
 impl<'a> Rank<'a> {
     fn of(row: &'a Row) -> Self {
-        Self { is_ok: row.is_ok(), started_at: row.text(Column::StartedAt) }
+        Self { is_in_the_running: true, is_ok: row.is_ok(), started_at: row.text(Column::StartedAt) }
     }
+
+    fn at_measured_point(row: &'a Row) -> Self {
+        let was_tried = is_measured(row) || row.text(Column::PointId) != PointId::TRY_AGAIN;
+        Self { is_in_the_running: was_tried, ..Self::of(row) }
+    }
+}
+
+fn is_measured(row: &Row) -> bool {
+    matches!(row.status(), Status::Ok | Status::Suspect | Status::Wrong)
 }
 
 fn describe_duplicate(row: &Row, rival: &Row) -> String {

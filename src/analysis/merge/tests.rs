@@ -1,6 +1,5 @@
 use super::*;
 use crate::analysis::fixture::{AXIS, With, file, row};
-use crate::results::{PointId, Status};
 
 /// Pairs of cells that have one key.
 const NAMESAKES: [[&str; 2]; 2] = [["TRUE", "true"], ["0.1000000000000001", "0.1000000000000002"]];
@@ -65,4 +64,42 @@ fn a_point_that_a_spreadsheet_respelt_is_still_one_point() {
 fn a_point_that_moved_between_two_runs_is_still_one_point() {
     let later = point("1", "pb", 2).with(Column::StartedAt, "2026");
     assert_eq!(ids(&merge(file([point("1", "pa", 1), later]))), ["pb"]);
+}
+
+fn tried(status: Status, year: &str) -> Row {
+    point("1", "pa", 1).with(Column::Status, status).with(Column::StartedAt, year)
+}
+
+fn not_tried(year: &str) -> Row {
+    tried(Status::Error, year).with(Column::PointId, PointId::TRY_AGAIN)
+}
+
+/// Checks that the first row wins, in whichever order the files are given.
+#[track_caller]
+fn assert_first_wins(rows: &[Row]) {
+    let mut order = rows.to_vec();
+    for _ in 0..2 {
+        for _ in rows {
+            assert_eq!(merge(order.clone()).rows, rows[..1]);
+            order.rotate_left(1);
+        }
+        order.reverse();
+    }
+}
+
+#[test]
+fn a_measured_row_wins_over_one_that_was_not_tried() {
+    for status in [Status::Ok, Status::Suspect, Status::Wrong] {
+        assert_first_wins(&[tried(status, "2025"), not_tried("2026")]);
+        assert_first_wins(&[tried(status, "2025").with(Column::PointId, PointId::TRY_AGAIN), not_tried("2026")]);
+    }
+    assert_first_wins(&[tried(Status::Crashed, "2025"), tried(Status::Suspect, "2024"), not_tried("2026")]);
+}
+
+#[test]
+fn otherwise_an_ok_row_wins_and_then_the_later() {
+    assert_first_wins(&[tried(Status::Ok, "2025"), tried(Status::Suspect, "2026")]);
+    assert_first_wins(&[tried(Status::Ok, "2026"), tried(Status::Ok, "2025")]);
+    assert_first_wins(&[tried(Status::Wrong, "2026"), tried(Status::Suspect, "2025")]);
+    assert_first_wins(&[not_tried("2026"), tried(Status::Crashed, "2025")]);
 }
