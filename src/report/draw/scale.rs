@@ -48,6 +48,11 @@ impl Spacing {
         if low > 0.0 && high > WIDEST_LINEAR_RATIO * low { Self::Logarithmic } else { self }
     }
 
+    /// Cells are finite, but a rate or a total that is made from them may not be.
+    fn can_show(self, value: f64) -> bool {
+        value.is_finite() && (self != Self::Logarithmic || value > 0.0)
+    }
+
     /// An axis's title, which warns of a logarithmic scale.
     pub fn title(self, quantity: &str) -> String {
         if self == Self::Logarithmic { format!("{quantity} (log scale)") } else { quantity.into() }
@@ -65,8 +70,7 @@ pub struct Scale {
 impl Scale {
     /// Spans `values` out to round numbers.
     pub fn spanning(values: &[f64], spacing: Spacing) -> Self {
-        let shown = values.iter().copied().filter(|value| spacing != Spacing::Logarithmic || *value > 0.0);
-        let mut extent = Extent::of(shown);
+        let mut extent = Extent::of(values.iter().copied().filter(|value| spacing.can_show(*value)));
         if extent.low > extent.high {
             extent = Extent { low: 1.0, high: 10.0 };
         }
@@ -142,4 +146,18 @@ fn round_step(rough: f64) -> f64 {
 fn widest_gap(sorted: &[f64]) -> f64 {
     let Extent { low, high } = Extent::of(sorted.iter().copied());
     sorted.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max) / (high - low)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_overflowed_does_not_stretch_the_scale() {
+        for spacing in [Spacing::Linear, Spacing::FromZero, Spacing::Logarithmic] {
+            let scale = Scale::spanning(&[0.01, 100.0, f64::INFINITY], spacing);
+            assert_eq!(scale.ticks, Scale::spanning(&[0.01, 100.0], spacing).ticks);
+            assert_eq!(scale.share(f64::INFINITY), 1.0);
+        }
+    }
 }
