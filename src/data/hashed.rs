@@ -101,9 +101,9 @@ impl HashedFile {
         let mut start = offset - unwanted as u64;
         let mut file = File::open(&self.path).map_err(|cause| self.failed(cause))?;
         file.seek(SeekFrom::Start(start)).map_err(|cause| self.failed(cause))?;
-        let mut block = Vec::new();
+        let mut block = vec![0; self.bytes.min(BLOCK_BYTES as u64) as usize];
         while !out.is_empty() {
-            block.resize((self.bytes - start).min(BLOCK_BYTES as u64) as usize, 0);
+            block.truncate((self.bytes - start).min(BLOCK_BYTES as u64) as usize);
             file.read_exact(&mut block).map_err(|cause| self.failed(cause))?;
             if block_hash(start, &block) != self.block_hashes[(start / BLOCK_BYTES as u64) as usize] {
                 return Err(self.changed());
