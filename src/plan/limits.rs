@@ -154,7 +154,9 @@ pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
     for resource in &job.resources {
         check_allocation(resource, device)?;
-        *totals.entry(resource.memory.name()).or_default() += resource.contents.bytes();
+        // A driver may set no limit on one allocation.
+        let total = totals.entry(resource.memory.name()).or_default();
+        *total = total.saturating_add(resource.contents.bytes());
     }
     for (memory, bytes) in totals {
         check_heap(memory, bytes, device)?;

@@ -82,6 +82,17 @@ fn buffers_share_the_heap_of_their_memory() {
     assert_skipped(&experiment, with_heap("device", 2048), "the device has no \"mapped\" memory");
 }
 
+#[test]
+fn a_total_past_64_bits_does_not_wrap_around() {
+    let buffer = "{ type = 'u32', length = '2**61' }";
+    let experiment = kernel("", "void main() {}", &format!("[buffers]\na = {buffer}\nb = {buffer}"));
+    assert_skipped(
+        &experiment,
+        Device { max_allocation_bytes: u64::MAX, ..Device::generic() },
+        "the buffers need 17,179,869,184 GiB of \"device\" memory, and the device has 4 GiB",
+    );
+}
+
 /// A kernel with one cooperative matrix. `shape` is its rows, columns and role.
 fn matrix_kernel(workgroup: u32, component: &str, shape: &str) -> String {
     let code = format!(
