@@ -84,6 +84,7 @@ impl<'a> Evaluator<'a> {
             Node::List(items) => self.list(items),
             Node::Table(entries) => self.table(entries),
             Node::Format(parts) => self.format(parts),
+            Node::Failed(failure) => Err(failure.error.clone()),
         }
     }
 

@@ -1,17 +1,22 @@
 //! Where an expression finds the values of its names.
 
 use super::value::Value;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 
 /// What the names in an expression stand for.
 pub trait Names: Sync {
     /// None if the name is not one of these; an error if it is, but its value could not be computed.
     fn get(&self, name: &str) -> Option<Result<Value>>;
 
-    /// Answers `supports(subject)` and `address(subject)`.
+    /// Answers `supports(subject)` and `address(subject)`. The default leaves the question to a lower layer.
     fn ask(&self, function: &str, _subject: &str) -> Result<Value> {
-        Err(format!("`{function}()` cannot be used here").into())
+        Err(cannot_answer(function))
     }
+}
+
+/// The error of names that know nothing of `function`, as against those that know the subject to be wrong.
+pub fn cannot_answer(function: &str) -> Error {
+    Error::invalid(format!("`{function}()` cannot be used here")).unanswered()
 }
 
 impl Names for () {
@@ -38,6 +43,9 @@ impl Names for Layered<'_> {
 
     fn ask(&self, function: &str, subject: &str) -> Result<Value> {
         let Self(upper, lower) = self;
-        upper.ask(function, subject).or_else(|_| lower.ask(function, subject))
+        match upper.ask(function, subject) {
+            Err(error) if error.is_unanswered() => lower.ask(function, subject),
+            answer => answer,
+        }
     }
 }

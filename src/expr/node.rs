@@ -4,6 +4,7 @@ use super::functions::Function;
 use super::operators::{Comparison, Operator};
 use super::value::Value;
 use crate::support::encoding::{Encode, Encoder};
+use crate::support::error::Error;
 
 /// An expression, or a part of one.
 #[derive(Clone, Debug)]
@@ -29,6 +30,16 @@ pub enum Node {
     Table(Vec<(String, Node)>),
     /// Parts that are joined as text.
     Format(Vec<Node>),
+    Failed(Box<Failure>),
+}
+
+/// A part that could not be computed when it was bound. It may lie in a branch that is never taken.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// What a `point_id` holds of the part.
+    pub written: Node,
+    /// Why it failed, which only the names that it was bound to could tell.
+    pub error: Error,
 }
 
 /// The two sides of an operator.
@@ -78,7 +89,7 @@ pub struct Link {
 impl Node {
     pub fn children(&self) -> Vec<&Node> {
         match self {
-            Self::Constant(_) | Self::Name(_) | Self::Element | Self::Counter(_) => Vec::new(),
+            Self::Constant(_) | Self::Name(_) | Self::Element | Self::Counter(_) | Self::Failed(_) => Vec::new(),
             Self::Negate(inner) | Self::Not(inner) => vec![inner],
             Self::Binary(_, pair) | Self::And(pair) | Self::Or(pair) | Self::Index(pair) => {
                 vec![&pair.left, &pair.right]
@@ -97,7 +108,7 @@ impl Node {
 
     pub fn children_mut(&mut self) -> Vec<&mut Node> {
         match self {
-            Self::Constant(_) | Self::Name(_) | Self::Element | Self::Counter(_) => Vec::new(),
+            Self::Constant(_) | Self::Name(_) | Self::Element | Self::Counter(_) | Self::Failed(_) => Vec::new(),
             Self::Negate(inner) | Self::Not(inner) => vec![inner],
             Self::Binary(_, pair) | Self::And(pair) | Self::Or(pair) | Self::Index(pair) => {
                 vec![&mut pair.left, &mut pair.right]
@@ -159,6 +170,7 @@ impl Encode for Node {
                 out.variant(15).put(&keys).put(&self.children())
             }
             Self::Format(parts) => out.variant(16).put(parts),
+            Self::Failed(failure) => out.put(&failure.written),
         };
     }
 }

@@ -1,8 +1,8 @@
 //! Expressions that run once for each element of a buffer, or for each repeat of a macro.
 
 use super::eval::Evaluator;
-use super::names::Names;
-use super::node::Node;
+use super::names::{Names, cannot_answer};
+use super::node::{Failure, Node};
 use super::value::Value;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Error, Place, Result};
@@ -25,7 +25,7 @@ impl PerElement {
 
     /// The value with `i` at `index`.
     pub fn at(&self, index: u64) -> Result<Value> {
-        Evaluator::new(&()).element(&self.node, index).map_err(|error| self.blame(error, index))
+        Evaluator::new(&AllBound).element(&self.node, index).map_err(|error| self.blame(error, index))
     }
 
     /// Points an error at this expression and one of its elements.
@@ -35,13 +35,27 @@ impl PerElement {
 
     /// The text for each `i` below `count`, with `separator` after each. All share one allowance of work.
     pub fn repeated(&self, count: u64, separator: char) -> Result<String> {
-        Evaluator::new(&()).repeated(&self.node, count, separator).map_err(|error| error.at(&self.place))
+        Evaluator::new(&AllBound).repeated(&self.node, count, separator).map_err(|error| error.at(&self.place))
     }
 }
 
 impl Encode for PerElement {
     fn encode(&self, out: &mut Encoder) {
         out.put(&self.node);
+    }
+}
+
+/// What is left of the names once an expression is bound.
+struct AllBound;
+
+impl Names for AllBound {
+    fn get(&self, _: &str) -> Option<Result<Value>> {
+        None
+    }
+
+    /// Binding has answered each question that has a constant subject.
+    fn ask(&self, function: &str, _: &str) -> Result<Value> {
+        Err(cannot_answer(function).help("its argument cannot change with `i`, nor with the counter of a `sum`"))
     }
 }
 
@@ -60,8 +74,10 @@ fn bind(node: &mut Node, names: &dyn Names) {
         bind(child, names);
         is_constant &= matches!(child, Node::Constant(_));
     }
-    // A part that fails stays as it is: it may lie in a branch that is never taken.
-    if is_constant && let Ok(value) = Evaluator::new(names).eval(node) {
-        *node = Node::Constant(value);
+    if is_constant {
+        *node = match Evaluator::new(names).eval(node) {
+            Ok(value) => Node::Constant(value),
+            Err(error) => Node::Failed(Box::new(Failure { written: node.clone(), error })),
+        };
     }
 }

@@ -1,7 +1,8 @@
 //! The language against Python, its messages, and its limits.
 
 use super::*;
-use crate::support::error::{Place, Result};
+use crate::support::encoding::stable_digest;
+use crate::support::error::{Place, Result, choose};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use std::io::Write;
@@ -111,4 +112,46 @@ fn mistakes_name_their_remedy() {
         assert!(error.contains(expected), "{error}");
     }
     assert!(eval("7 / 2").unwrap().integer().unwrap_err().to_string().contains("ceil_div"));
+}
+
+/// Answers for one buffer, `data`, which is at this address.
+struct Buffers(u64);
+
+impl Names for Buffers {
+    fn get(&self, _: &str) -> Option<Result<Value>> {
+        None
+    }
+
+    fn ask(&self, _: &str, subject: &str) -> Result<Value> {
+        choose("buffer", subject, &[("data", self.0.into())])
+    }
+}
+
+#[test]
+fn a_wrong_subject_is_reported_from_any_layer() {
+    let typo = parse("address('dta')").unwrap();
+    let layers: [&dyn Names; 3] =
+        [&Layered(&Buffers(8), &()), &Layered(&(), &Buffers(8)), &Layered(&Layered(&(), &Buffers(8)), &())];
+    for names in layers {
+        assert_eq!(parse("address('data')").unwrap().eval(names).unwrap(), Value::Int(8));
+        assert_eq!(typo.eval(names).unwrap_err().to_string(), "test:1: unknown buffer `dta`; did you mean `data`?");
+    }
+    assert!(typo.eval(&Layered(&(), &())).unwrap_err().to_string().contains("`address()` cannot be used here"));
+}
+
+#[test]
+fn a_part_that_fails_when_bound_gives_its_cause_only_where_it_is_reached() {
+    let bound = parse("address('dta') if i == 2 else i").unwrap().per_element(&Buffers(8)).unwrap();
+    assert_eq!(bound.at(1).unwrap(), Value::Int(1));
+    for error in [bound.at(2).unwrap_err(), bound.repeated(3, ' ').unwrap_err()] {
+        assert!(error.to_string().contains("did you mean `data`?"), "{error}");
+    }
+    let varying = parse("address('data' if i else 'dta')").unwrap().per_element(&Buffers(8)).unwrap();
+    assert!(varying.at(1).unwrap_err().to_string().contains("cannot change with `i`"));
+}
+
+#[test]
+fn a_part_that_fails_when_bound_is_encoded_as_written() {
+    let written = parse("1 // 0 + address('dta')").unwrap();
+    assert_eq!(stable_digest(&written.per_element(&Buffers(8)).unwrap()), stable_digest(&written));
 }

@@ -91,11 +91,13 @@ struct Details {
     place: Option<Place>,
     help: Option<String>,
     is_costly: bool,
+    is_unanswered: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: None, help: None, is_costly: false }))
+        let message = message.into();
+        Self(Box::new(Details { kind, message, place: None, help: None, is_costly: false, is_unanswered: false }))
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -152,6 +154,16 @@ impl Error {
 
     pub fn is_costly(&self) -> bool {
         self.0.is_costly
+    }
+
+    /// Marks an error that says only that the one who was asked has no answer, so that another may be asked.
+    pub fn unanswered(mut self) -> Self {
+        self.0.is_unanswered = true;
+        self
+    }
+
+    pub fn is_unanswered(&self) -> bool {
+        self.0.is_unanswered
     }
 
     pub fn kind(&self) -> Kind {

@@ -4,6 +4,7 @@ mod analysis;
 mod audit;
 mod believability;
 mod docs;
+mod expressions;
 mod releases;
 mod running;
 mod sandbox;
