@@ -1,15 +1,26 @@
 //! Walks an expression's tree, within a bounded amount of work.
 
+use super::estimate::{Bounds, least_steps};
 use super::functions::Function;
 use super::names::Names;
 use super::node::{Chain, Node, Sum};
 use super::operators::{self, Operator};
+use super::range::Range;
 use super::value::Value;
 use crate::support::error::{Error, Result};
 use std::fmt::Write;
 
 /// A fraction of a second, so that no expression can hang the program. A node is a step, as is a unit of weight.
-const MOST_STEPS: usize = 10_000_000;
+const MOST_STEPS: u64 = 10_000_000;
+
+/// Too few steps to be worth saving.
+const FEW_STEPS: u64 = 1000;
+
+/// What one evaluation may spend on bounds ahead of their time. They may lie in branches that are never taken.
+const MOST_STEPS_AHEAD: u64 = MOST_STEPS / 50;
+
+/// An inner sum of fewer terms is not estimated, since it may start a million times and the estimate would dominate.
+const TERMS_WORTH_AN_ESTIMATE: u64 = 8;
 
 /// Parameters that each double a list would otherwise make one that takes for ever to print or to compare.
 const HEAVIEST_VALUE: usize = 100_000;
@@ -20,26 +31,45 @@ const LONGEST_TEXT: usize = 64 << 20;
 /// One allowance of work, and the state of the evaluation that draws on it.
 pub struct Evaluator<'a> {
     names: &'a dyn Names,
-    /// The value of `i`.
-    element: i128,
-    /// The counters of the enclosing sums, the innermost last.
-    counters: Vec<i128>,
-    steps: usize,
+    /// The value of `i`, where it is known.
+    element: Option<u64>,
+    /// The counters of the enclosing sums, the innermost last; none for a sum that has not started.
+    counters: Vec<Option<i128>>,
+    steps: u64,
+    limit: u64,
+    /// What is left of [`MOST_STEPS_AHEAD`]. These steps do not count towards the limit.
+    steps_ahead: u64,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(names: &'a dyn Names) -> Self {
-        Self { names, element: 0, counters: Vec::new(), steps: 0 }
+        Self::within(names, MOST_STEPS)
+    }
+
+    /// An evaluator that soon gives up, for a try whose failure proves nothing.
+    pub fn brief(names: &'a dyn Names) -> Self {
+        Self { steps_ahead: 0, ..Self::within(names, FEW_STEPS) }
+    }
+
+    pub fn within(names: &'a dyn Names, limit: u64) -> Self {
+        Self { names, element: None, counters: Vec::new(), steps: 0, limit, steps_ahead: MOST_STEPS_AHEAD }
+    }
+
+    #[cfg(test)]
+    pub fn steps(&self) -> u64 {
+        self.steps
     }
 
     /// The value of `node` with `i` at `index`.
     pub fn element(&mut self, node: &Node, index: u64) -> Result<Value> {
-        self.element = index.into();
+        self.element = Some(index);
         self.eval(node)
     }
 
     /// The text of `node` for each `i` below `count`, with `separator` after each.
     pub fn repeated(&mut self, node: &Node, count: u64, separator: char) -> Result<String> {
+        let each = least_steps(node, 0, self);
+        self.afford(each.saturating_mul(count))?;
         let mut text = String::new();
         for index in 0..count {
             append(&mut text, &self.element(node, index)?)?;
@@ -52,8 +82,8 @@ impl<'a> Evaluator<'a> {
         self.spend(1)?;
         match node {
             Node::Constant(value) => Ok(value.clone()),
-            Node::Element => Ok(Value::Int(self.element)),
-            Node::Counter(outward) => Ok(Value::Int(self.counters[self.counters.len() - 1 - outward])),
+            Node::Element => known(self.element.map(i128::from)),
+            Node::Counter(outward) => known(self.counters.iter().nth_back(*outward).copied().flatten()),
             Node::Name(name) => self.look_up(name),
             Node::Negate(inner) => operators::negate(&self.eval(inner)?),
             Node::Not(inner) => Ok(Value::Bool(!self.eval(inner)?.truth())),
@@ -77,7 +107,7 @@ impl<'a> Evaluator<'a> {
                 let chosen = if self.eval(&choice.condition)?.truth() { &choice.then } else { &choice.otherwise };
                 self.eval(chosen)
             }
-            // These have functions of their own, as a long chain of operators multiplies this one's stack frame.
+            // These are kept out of line, as a long chain of operators multiplies this one's stack frame.
             Node::Sum(sum) => self.sum(sum),
             Node::Compare(chain) => self.compare(chain),
             Node::Call(function, arguments) => self.call(*function, arguments),
@@ -88,11 +118,17 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn spend(&mut self, steps: usize) -> Result<()> {
+    fn spend(&mut self, steps: u64) -> Result<()> {
         self.steps += steps;
-        if self.steps > MOST_STEPS { Err(too_many_steps()) } else { Ok(()) }
+        if self.steps > self.limit { Err(too_many_steps()) } else { Ok(()) }
     }
 
+    /// Fails now if `steps` more would pass the limit.
+    fn afford(&self, steps: u64) -> Result<()> {
+        if self.steps.saturating_add(steps) > self.limit { Err(too_many_steps()) } else { Ok(()) }
+    }
+
+    #[inline(never)]
     fn look_up(&self, name: &str) -> Result<Value> {
         match self.names.get(name) {
             Some(value) => value,
@@ -100,24 +136,28 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    #[inline(never)]
     fn sum(&mut self, sum: &Sum) -> Result<Value> {
-        let mut counter = self.eval(&sum.start)?.integer()?;
+        let start = self.eval(&sum.start)?.integer()?;
         let end = self.eval(&sum.end)?.integer()?;
         let step = self.eval(&sum.step)?.integer()?;
-        if step == 0 {
-            return Err("the step of `range` cannot be zero".into());
+        let range = Range::new(start, end, step)?;
+        let terms = range.remaining();
+        if self.counters.is_empty() || terms >= TERMS_WORTH_AN_ESTIMATE {
+            let each = least_steps(&sum.term, 1, self);
+            self.afford(each.saturating_mul(terms))?;
         }
         let mut total = Value::Int(0);
-        while (step > 0 && counter < end) || (step < 0 && counter > end) {
-            self.counters.push(counter);
+        for counter in range {
+            self.counters.push(Some(counter));
             let term = self.eval(&sum.term);
             self.counters.pop();
             total = operators::binary(Operator::Add, &total, &term?)?;
-            counter = counter.saturating_add(step);
         }
         Ok(total)
     }
 
+    #[inline(never)]
     fn compare(&mut self, chain: &Chain) -> Result<Value> {
         let mut left = self.weighed(&chain.first)?;
         for link in &chain.links {
@@ -130,20 +170,24 @@ impl<'a> Evaluator<'a> {
         Ok(Value::Bool(true))
     }
 
+    #[inline(never)]
     fn call(&mut self, function: Function, arguments: &[Node]) -> Result<Value> {
         function.call(&self.items(arguments.iter())?, self.names)
     }
 
+    #[inline(never)]
     fn list(&mut self, items: &[Node]) -> Result<Value> {
         Ok(Value::list(self.items(items.iter())?))
     }
 
+    #[inline(never)]
     fn table(&mut self, entries: &[(String, Node)]) -> Result<Value> {
         let keys = entries.iter().map(|(key, _)| key.as_str());
         let values = self.items(entries.iter().map(|(_, value)| value))?;
         Ok(Value::table(keys.zip(values)))
     }
 
+    #[inline(never)]
     fn format(&mut self, parts: &[Node]) -> Result<Value> {
         let mut text = String::new();
         for part in parts {
@@ -155,7 +199,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates a value that is about to be visited whole, and pays for that visit.
     fn weighed(&mut self, node: &Node) -> Result<Value> {
         let value = self.eval(node)?;
-        self.spend(value.weight())?;
+        self.spend(value.weight() as u64)?;
         Ok(value)
     }
 
@@ -165,16 +209,46 @@ impl<'a> Evaluator<'a> {
             values.push(self.weighed(node)?);
         }
         if values.iter().map(Value::weight).sum::<usize>() > HEAVIEST_VALUE {
-            return Err("the list is past the limit of 100,000 items".into());
+            return Err(Error::invalid("the list is past the limit of 100,000 items").costly());
         }
         Ok(values)
     }
 }
 
+impl Bounds for Evaluator<'_> {
+    fn foresee(&mut self, bound: &Node, unknown_counters: usize) -> Option<i128> {
+        if let Node::Constant(value) = bound {
+            return value.integer().ok();
+        }
+        if self.steps_ahead == 0 {
+            return None;
+        }
+        let mut counters = self.counters.clone();
+        counters.resize(counters.len() + unknown_counters, None);
+        let mut ahead = Self { counters, steps: 0, limit: self.steps_ahead, steps_ahead: 0, ..*self };
+        let value = ahead.eval(bound);
+        self.steps_ahead = self.steps_ahead.saturating_sub(ahead.steps);
+        value.ok()?.integer().ok()
+    }
+}
+
+/// The value of `i` or of a counter, which only an evaluation ahead of its time can lack.
+fn known(value: Option<i128>) -> Result<Value> {
+    match value {
+        Some(value) => Ok(Value::Int(value)),
+        None => Err(not_known_yet()),
+    }
+}
+
+#[cold]
+fn not_known_yet() -> Error {
+    Error::invalid("the value is not known yet")
+}
+
 fn append(text: &mut String, value: &Value) -> Result<()> {
     let _ = write!(text, "{value}");
     if text.len() > LONGEST_TEXT {
-        return Err("the text expands past the limit of 64 MiB".into());
+        return Err(Error::invalid("the text expands past the limit of 64 MiB").costly());
     }
     Ok(())
 }

@@ -6,9 +6,11 @@ use super::names::Names;
 use super::node::Node;
 use super::parser;
 use super::per_element::{ELEMENT, PerElement};
+use super::refusals::{self, Refusals, Task};
 use super::value::Value;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Place, Result};
+use std::sync::Arc;
 
 /// The names and functions in an expression, once for each use. Their order is part of a `point_id`.
 #[derive(Clone, Debug, Default)]
@@ -36,13 +38,15 @@ pub struct Expr {
     node: Node,
     pub uses: Uses,
     pub place: Place,
+    /// Shared with its clones, and with all that it is bound to.
+    refusals: Arc<Refusals>,
 }
 
 impl Expr {
     fn new(node: Node, place: &Place) -> Self {
         let mut uses = Uses::default();
         uses.collect(&node);
-        Self { node, uses, place: place.clone() }
+        Self { node, uses, place: place.clone(), refusals: Arc::default() }
     }
 
     /// Parses text that is one expression.
@@ -93,7 +97,9 @@ impl Expr {
     }
 
     pub fn eval(&self, names: &dyn Names) -> Result<Value> {
-        Evaluator::new(names).eval(&self.node).map_err(|error| error.at(&self.place))
+        let key = || refusals::key(Task::Whole, &self.node, names);
+        let value = self.refusals.recall_or(key, || Evaluator::new(names).eval(&self.node));
+        value.map_err(|error| error.at(&self.place))
     }
 
     /// Evaluates and converts, blaming this expression's place if either fails.
@@ -124,7 +130,7 @@ impl Expr {
                 return Err(error);
             }
         }
-        Ok(PerElement::new(self.node.clone(), names, &self.place))
+        Ok(PerElement::new(self.node.clone(), names, &self.place, self.refusals.clone()))
     }
 }
 

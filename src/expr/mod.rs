@@ -1,13 +1,18 @@
 //! Expressions: a subset of Python's, and text with `${…}` in it.
 
+mod estimate;
 mod eval;
 mod expression;
 mod functions;
+#[cfg(test)]
+mod limit_tests;
 mod names;
 mod node;
 mod operators;
 mod parser;
 mod per_element;
+mod range;
+mod refusals;
 mod scanner;
 #[cfg(test)]
 mod tests;

@@ -124,7 +124,11 @@ fn floor_divide(dividend: i128, divisor: i128) -> Option<i128> {
 }
 
 fn integer_modulo(dividend: i128, divisor: i128) -> i128 {
-    let remainder = dividend.wrapping_rem(divisor);
+    // The 64-bit remainder is one instruction; the 128-bit one is a call.
+    let remainder = match (i64::try_from(dividend), i64::try_from(divisor)) {
+        (Ok(dividend), Ok(divisor)) => dividend.wrapping_rem(divisor).into(),
+        _ => dividend.wrapping_rem(divisor),
+    };
     if was_rounded_up(remainder, divisor) { remainder + divisor } else { remainder }
 }
 

@@ -3,9 +3,12 @@
 use super::eval::Evaluator;
 use super::names::{Names, cannot_answer};
 use super::node::{Failure, Node};
+use super::refusals::{self, Refusals, Task};
 use super::value::Value;
+use crate::support::digest::Digest;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Error, Place, Result};
+use std::sync::Arc;
 
 /// The name of an element's index.
 pub const ELEMENT: &str = "i";
@@ -15,17 +18,43 @@ pub const ELEMENT: &str = "i";
 pub struct PerElement {
     node: Node,
     place: Place,
+    refusals: Arc<Refusals>,
 }
 
 impl PerElement {
-    pub(super) fn new(mut node: Node, names: &dyn Names, place: &Place) -> Self {
+    pub(super) fn new(mut node: Node, names: &dyn Names, place: &Place, refusals: Arc<Refusals>) -> Self {
         bind(&mut node, names);
-        Self { node, place: place.clone() }
+        Self { node, place: place.clone(), refusals }
     }
 
     /// The value with `i` at `index`.
     pub fn at(&self, index: u64) -> Result<Value> {
-        Evaluator::new(&AllBound).element(&self.node, index).map_err(|error| self.blame(error, index))
+        if !self.refusals.is_empty() {
+            return self.at_after_refusals(index);
+        }
+        // The hot path, which `recall_or` would slow by a copy of each value.
+        Evaluator::new(&AllBound).element(&self.node, index).map_err(|error| self.refused(error, index))
+    }
+
+    #[cold]
+    fn refused(&self, error: Error, index: u64) -> Error {
+        self.refusals.remember(|| self.key(Task::Element(index)), &error);
+        self.blame(error, index)
+    }
+
+    #[cold]
+    fn at_after_refusals(&self, index: u64) -> Result<Value> {
+        // A failure at another point must not make each quick element of this one pay for a key and a lock.
+        if let Ok(value) = Evaluator::brief(&AllBound).element(&self.node, index) {
+            return Ok(value);
+        }
+        let key = || self.key(Task::Element(index));
+        let value = self.refusals.recall_or(key, || Evaluator::new(&AllBound).element(&self.node, index));
+        value.map_err(|error| self.blame(error, index))
+    }
+
+    fn key(&self, task: Task) -> Option<Digest> {
+        refusals::key(task, &self.node, &AllBound)
     }
 
     /// Points an error at this expression and one of its elements.
@@ -35,7 +64,9 @@ impl PerElement {
 
     /// The text for each `i` below `count`, with `separator` after each. All share one allowance of work.
     pub fn repeated(&self, count: u64, separator: char) -> Result<String> {
-        Evaluator::new(&AllBound).repeated(&self.node, count, separator).map_err(|error| error.at(&self.place))
+        let key = || self.key(Task::Repeated { count, separator });
+        let text = self.refusals.recall_or(key, || Evaluator::new(&AllBound).repeated(&self.node, count, separator));
+        text.map_err(|error| error.at(&self.place))
     }
 }
 
@@ -60,7 +91,7 @@ impl Names for AllBound {
 }
 
 /// Replaces names by their values, and computes each part whose operands are all constant.
-fn bind(node: &mut Node, names: &dyn Names) {
+pub fn bind(node: &mut Node, names: &dyn Names) {
     match node {
         Node::Constant(_) | Node::Element | Node::Counter(_) => return,
         Node::Name(name) if name == ELEMENT => {

@@ -1,4 +1,4 @@
-//! The language against Python, its messages, and its limits.
+//! The language against Python, and its messages.
 
 use super::*;
 use crate::support::encoding::stable_digest;
@@ -18,11 +18,11 @@ for line in sys.stdin.readlines():
     except (ArithmeticError, TypeError, ValueError): print('error')
 ";
 
-fn names() -> Vec<(&'static str, Value)> {
+pub fn names() -> Vec<(&'static str, Value)> {
     vec![("n", Value::Int(7)), ("xs", Value::list([3u32, 5, 8]))]
 }
 
-fn parse(text: &str) -> Result<Expr> {
+pub fn parse(text: &str) -> Result<Expr> {
     Expr::parse(text, &Place::whole("test", text))
 }
 
@@ -30,7 +30,7 @@ fn eval(text: &str) -> Result<Value> {
     parse(text)?.eval(&names())
 }
 
-fn expressions() -> impl Strategy<Value = String> {
+pub fn expressions() -> impl Strategy<Value = String> {
     let leaf = prop_oneof![
         (0..40i32).prop_map(|number| number.to_string()),
         (0..400i32).prop_map(|tenths| format!("{:.1}", f64::from(tenths) / 10.0)),
@@ -53,7 +53,7 @@ fn expressions() -> impl Strategy<Value = String> {
 }
 
 /// The same `count` samples on every run.
-fn samples(strategy: impl Strategy<Value = String>, count: usize) -> Vec<String> {
+pub fn samples(strategy: impl Strategy<Value = String>, count: usize) -> Vec<String> {
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     let mut texts = Vec::new();
     for _ in 0..count {

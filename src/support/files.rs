@@ -84,7 +84,8 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     // One byte more than the limit shows that a file is past it, and ends a stream that has no end.
     file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
     if bytes.len() as u64 > limit {
-        return Err(format!("{} is larger than the limit of {}", path.display(), text::size(limit)).into());
+        let message = format!("{} is larger than the limit of {}", path.display(), text::size(limit));
+        return Err(Error::invalid(message).costly());
     }
     Ok(bytes)
 }
@@ -148,5 +149,19 @@ pub fn cache_folder() -> PathBuf {
     match std::env::var_os("RUNNER_CACHE_DIR") {
         Some(folder) => folder.into(),
         None => dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("shader-sweep"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_past_the_limit_is_a_costly_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("data");
+        write(&path, "1234").unwrap();
+        assert_eq!(read(&path, 4).unwrap(), b"1234");
+        assert!(read(&path, 3).unwrap_err().is_costly());
     }
 }

@@ -1,8 +1,12 @@
 //! Mistakes in expressions, wherever an experiment can hold one.
 
 use crate::sandbox::{QUICK, Sandbox};
+use std::time::{Duration, Instant};
 
-/// A place for an expression: the text of [`QUICK`] to replace, and what replaces it, with `EXPR` in it.
+/// Paid for at each of 200 points, the limit of steps takes a minute at the least.
+const SOON: Duration = Duration::from_secs(25);
+
+/// A place for an expression: the text to replace in a sweep of [`QUICK`], and what replaces it, with `EXPR` in it.
 struct Site {
     old: &'static str,
     new: &'static str,
@@ -14,13 +18,15 @@ const MACRO: Site = Site { old: "[buffers]", new: "macros.M = { code = \"${EXPR 
 const INIT: Site = Site { old: "length = 1", new: r#"length = 1, init = { expr = "EXPR + i" }"# };
 const VERIFY: Site = Site { old: "[measure]", new: "[verify.result]\nexpr = \"EXPR + i\"\n[measure]" };
 const METRIC: Site = Site { old: "[measure]", new: "[metrics]\nscore = \"EXPR\"\n[measure]" };
+const PARAMETER: Site = Site { old: "[measure]", new: "[params]\nunused = \"EXPR\"\n[measure]" };
+const FILTER: Site = Site { old: "[sweep]", new: "[sweep]\nwhere = [\"EXPR\"]" };
 
 impl Site {
     /// An experiment with `expression` at this site, and an axis `n` of so many points.
     fn experiment(&self, expression: &str, points: u32) -> String {
-        assert!(QUICK.contains(self.old));
-        let body = QUICK.replace(self.old, &self.new.replace("EXPR", expression));
-        format!("{body}[sweep]\nn = {{ from = 1, to = {points} }}\n")
+        let plain = format!("{QUICK}[sweep]\nn = {{ from = 1, to = {points} }}\n");
+        assert!(plain.contains(self.old));
+        plain.replace(self.old, &self.new.replace("EXPR", expression))
     }
 }
 
@@ -39,5 +45,37 @@ fn a_misspelt_buffer_or_feature_is_named_in_every_key() {
             let said = run(&site.experiment(typo, 1));
             assert!(said.contains(&format!("did you mean `{meant}`?")), "{}: {said}", site.new);
         }
+    }
+}
+
+/// Runs `command` on a sweep of 200 points, which must end soon with `status`, and returns what it prints.
+#[track_caller]
+fn ends_soon(command: &str, site: &Site, expression: &str, status: i32) -> String {
+    let sandbox = Sandbox::new();
+    let started = Instant::now();
+    let finished = sandbox.write("e.toml", site.experiment(expression, 200)).run(command).expect(status);
+    assert!(started.elapsed() < SOON, "`{command}` took {:?} with {}", started.elapsed(), site.new);
+    finished.stdout + &finished.stderr
+}
+
+#[test]
+fn a_sum_that_is_past_the_limit_at_every_point_is_refused_soon() {
+    let square = "sum(sum(j for j in range(4000)) for k in range(4000 + n))";
+    for site in [PUSH, WORK, MACRO, FILTER] {
+        for command in ["check e.toml", "e.toml"] {
+            let said = ends_soon(command, &site, square, 2);
+            assert!(said.contains("10,000,000 steps"), "{said}");
+        }
+    }
+    ends_soon("check e.toml", &PARAMETER, square, 0);
+    ends_soon("e.toml", &PARAMETER, square, 0);
+}
+
+#[test]
+fn a_limit_that_cannot_be_foreseen_is_paid_for_once() {
+    let triangle = "sum(sum(j for j in range(k)) for k in range(10000))";
+    for site in [PUSH, INIT] {
+        let said = ends_soon("e.toml", &site, triangle, 2);
+        assert!(said.contains("10,000,000 steps"), "{said}");
     }
 }
