@@ -64,6 +64,16 @@ fn bad_files_are_refused_with_their_place_and_cause() {
     }
 }
 
+#[test]
+fn only_its_own_keys_make_a_pass_vary() {
+    let varies = |kernel: &str| {
+        let text = format!("[sweep]\npass = [1, 2]\nwhere = 'pass > 1'\n[kernel]\n{kernel}");
+        Experiment::parse(ExperimentFile { text, ..ExperimentFile::default() }).unwrap().passes[0].varies
+    };
+    assert!(!varies("code = ''"));
+    assert!(varies("code = ''\npush = ['pass']"));
+}
+
 /// The indices of a shard's points, on a device with this limit.
 fn shard_points(sweep: &str, shard: Shard, max_invocations: u32) -> Vec<u64> {
     let space = space(sweep, &[], Device { max_invocations, ..Device::generic() }).unwrap();
