@@ -51,6 +51,8 @@ fn bad_files_are_refused_with_their_place_and_cause() {
         ("n = []", "is empty"),
         ("n = { from = 5, to = 1 }", "is empty"),
         ("n = [1, 1]", "listed twice"),
+        ("case = [{ a = 1, b = 2 }, { b = 2, a = 1 }]", "listed twice"),
+        ("case = [{ a = 1 }, { a = 1.0 }]", "listed twice"),
         ("n = { from = 0, to = 1000000 }", "limit of 1,000,000 points"),
         ("n = { form = 1 }", "did you mean `from`"),
         ("count = [1]\nwhere = ['cuont > 1']", "test.toml:5: unknown name `cuont`; did you mean `count`"),

@@ -33,7 +33,7 @@ impl Values {
         let mut seen = HashSet::new();
         for value in values.iter() {
             check_listed(value, &values[0])?;
-            let is_new = seen.insert(value.cell());
+            let is_new = seen.insert(sorted_cells(value));
             if !is_new {
                 let error = Error::invalid(format!("{} is listed twice", value.toml()));
                 return Err(error.help("to repeat a point, add an axis"));
@@ -101,6 +101,21 @@ impl Values {
             }
         }
     }
+}
+
+/// What each of a value's cells shows, with the cell's key. A value that is not linked has one cell, with no key.
+pub fn parts(value: &Value) -> Vec<(Option<&str>, &Value)> {
+    match value {
+        Value::Table(linked) => linked.iter().map(|(key, part)| (Some(key.as_str()), part)).collect(),
+        _ => vec![(None, value)],
+    }
+}
+
+/// All that a row keeps of a value: its cells, in the order of their keys.
+pub fn sorted_cells(value: &Value) -> Vec<(Option<&str>, String)> {
+    let mut cells: Vec<_> = parts(value).into_iter().map(|(key, part)| (key, part.cell())).collect();
+    cells.sort();
+    cells
 }
 
 fn check_listed(value: &Value, first: &Value) -> Result<()> {

@@ -1,6 +1,6 @@
 //! From the cells of one axis back to its value.
 
-use crate::experiment::values::Values;
+use crate::experiment::values::{Values, parts, sorted_cells};
 use crate::expr::Value;
 use crate::results::canonical;
 use indexmap::IndexMap;
@@ -103,14 +103,6 @@ impl Lookup {
     }
 }
 
-/// What each of a value's cells shows, with the cell's key.
-fn parts(value: &Value) -> Vec<(Option<&str>, &Value)> {
-    match value {
-        Value::Table(linked) => linked.iter().map(|(key, part)| (Some(key.as_str()), part)).collect(),
-        _ => vec![(None, value)],
-    }
-}
-
 fn inexact_cells(value: &Value, cells: &[Cell]) -> usize {
     let is_exact = |key, text: String| cells.iter().any(|cell| cell.key == key && cell.text == text);
     parts(value).into_iter().filter(|(key, part)| !is_exact(*key, part.cell())).count()
@@ -139,8 +131,7 @@ fn loose_text(text: &str) -> String {
 }
 
 fn loose_form_of(value: &Value) -> String {
-    let mut texts: Vec<_> = parts(value).into_iter().map(|(key, part)| (key, part.cell())).collect();
-    texts.sort();
+    let texts = sorted_cells(value);
     let cells: Vec<Cell> = texts.iter().map(|(key, text)| Cell { key: *key, text }).collect();
     loose_form(&cells)
 }
