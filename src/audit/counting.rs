@@ -1,107 +1,132 @@
 //! The copy of a job that counts its own work.
 
-use super::divergence::Profile;
+use super::profile::Profile;
 use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
 use crate::device::Device;
 use crate::plan::{self, Action, Job, Launch, Resource, Slot};
 use crate::shader::instrument::{Instrumented, Target, instrument};
-use crate::shader::{Compiler, Descriptor, Language, Operation};
+use crate::shader::{Compiler, Descriptor, Module, Operation};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
-use crate::vulkan::LoadedJob;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Counting takes atomics in every block.
+/// Counting takes atomics in every block, so a run gets this many times its usual time limit.
 const SLOWDOWN: f64 = 10.0;
 
-struct Counted {
+/// The instrumented shaders of one job.
+pub struct Counting {
+    /// One for each distinct timed program; their counters follow the job's resources in this order.
+    programs: Vec<CountingProgram>,
+}
+
+struct CountingProgram {
+    /// That of the program which it stands in for.
     key: Digest,
     instrumented: Instrumented,
+    /// The counters' binding, in set 0.
     binding: u32,
     subgroup_size: u32,
 }
 
-pub struct Counting {
-    /// One for each distinct timed program; their counters follow the job's resources in this order.
-    programs: Vec<Counted>,
+impl CountingProgram {
+    fn new(job: &Job, launch: &Launch, compiler: &Compiler, device: &Device) -> Result<Self> {
+        let with_lines = compiler.compile(&launch.request.with_lines()).module.clone()?;
+        let binding = free_binding(launch);
+        let subgroup_size = launch.subgroup_size(device);
+        let target =
+            Target { values: &launch.program.values, binding, subgroup_size, texel_bytes: texel_bytes(job, launch) };
+        let instrumented = instrument(&with_lines, &target)?;
+        plan::check_module(&instrumented.module.reflection, device)?;
+        Ok(Self { key: launch.program.key(), instrumented, binding, subgroup_size })
+    }
+
+    fn counters(&self, number: usize) -> Resource {
+        let zeros = Contents { scalar: Scalar::U8, count: self.instrumented.counter_bytes(), fill: Fill::Constant(0) };
+        Resource { written: true, ..Resource::buffer(&format!("counters {number}"), zeros) }
+    }
+
+    /// `counters` is a position among the job's resources.
+    fn stand_in(&self, launch: &mut Launch, counters: usize) {
+        launch.program.module = self.instrumented.module.clone();
+        let slot = Slot { set: 0, binding: self.binding, descriptor: Descriptor::StorageBuffer, count: 1 };
+        launch.program.slots.push(slot);
+        launch.bound.push(vec![Some(counters)]);
+    }
+}
+
+/// The binding after the shader's last in set 0.
+fn free_binding(launch: &Launch) -> u32 {
+    let taken = launch.interface.bindings.iter().filter(|binding| binding.set == 0);
+    taken.map(|binding| binding.binding.saturating_add(1)).max().unwrap_or(0)
+}
+
+/// The size of a texel of each image and texel buffer, by set and binding.
+fn texel_bytes(job: &Job, launch: &Launch) -> HashMap<(u32, u32), u64> {
+    let mut sizes = HashMap::new();
+    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
+        let Some(&Some(position)) = positions.first() else { continue };
+        let resource = &job.resources[position];
+        if let Some(format) = resource.image().map(|image| &image.format).or(resource.texels()) {
+            sizes.insert((slot.set, slot.binding), format.texel_bytes());
+        }
+    }
+    sizes
 }
 
 impl Counting {
     pub fn new(job: &Job, compiler: &Compiler, device: &Device) -> Result<Self> {
-        let mut programs: Vec<Counted> = Vec::new();
+        let mut counting = Self { programs: Vec::new() };
         for launch in job.timed_launches() {
-            let key = launch.program.key();
             if !launch.program.is_compute() {
                 return Err(Error::unsupported("only compute shaders can be instrumented"));
             }
-            if programs.iter().any(|known| known.key == key) {
-                continue;
+            if counting.number_of(launch).is_none() {
+                counting.programs.push(CountingProgram::new(job, launch, compiler, device)?);
             }
-            let mut request = launch.request.clone();
-            request.options.lines = request.source.language != Language::SpirV;
-            let with_lines = compiler.compile(&request).module.clone()?;
-            let taken = launch.interface.bindings.iter().filter(|binding| binding.set == 0);
-            let binding = taken.map(|binding| binding.binding.saturating_add(1)).max().unwrap_or(0);
-            let texel_bytes = launch.program.slots.iter().zip(&launch.bound).filter_map(|(slot, positions)| {
-                let resource = &job.resources[(*positions.first()?)?];
-                let format = resource.image().map(|image| &image.format).or(resource.texels())?;
-                Some(((slot.set, slot.binding), format.texel_bytes()))
-            });
-            let subgroup_size = launch.subgroup_size(device);
-            let instrumented = instrument(
-                &with_lines,
-                &Target { values: &launch.program.values, binding, subgroup_size, texel_bytes: texel_bytes.collect() },
-            )?;
-            plan::check_module(&instrumented.module.reflection, device)?;
-            programs.push(Counted { key, instrumented, binding, subgroup_size });
         }
-        let counting = Self { programs };
-        counting.apply(job).timed_launches().try_for_each(|launch| plan::check_launch(launch, device))?;
+        for launch in counting.apply(job).timed_launches() {
+            plan::check_launch(launch, device)?;
+        }
         Ok(counting)
     }
 
-    pub fn modules(&self) -> impl Iterator<Item = &Arc<crate::shader::Module>> {
-        self.programs.iter().map(|counted| &counted.instrumented.module)
+    /// The position of the program that stands in for that of `launch`.
+    fn number_of(&self, launch: &Launch) -> Option<usize> {
+        let key = launch.program.key();
+        self.programs.iter().position(|program| program.key == key)
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &Arc<Module>> {
+        self.programs.iter().map(|program| &program.instrumented.module)
     }
 
     /// `job` with the instrumented shaders in its timed passes.
     pub fn apply(&self, job: &Job) -> Job {
-        let mut counting = job.clone();
-        counting.settings.timeout_s *= SLOWDOWN;
-        for (number, counted) in self.programs.iter().enumerate() {
-            let contents =
-                Contents { scalar: Scalar::U8, count: counted.instrumented.counter_bytes(), fill: Fill::Constant(0) };
-            counting
-                .resources
-                .push(Resource { written: true, ..Resource::buffer(&format!("counters {number}"), contents) });
+        let mut copy = job.clone();
+        copy.settings.timeout_s *= SLOWDOWN;
+        for (number, program) in self.programs.iter().enumerate() {
+            copy.resources.push(program.counters(number));
         }
-        for action in counting.passes.iter_mut().filter(|pass| pass.timed).flat_map(|pass| &mut pass.actions) {
-            let Action::Launch(launch) = action else { continue };
-            let Launch { program, bound, .. } = &mut **launch;
-            let key = program.key();
-            let Some((number, counted)) = self.programs.iter().enumerate().find(|(_, counted)| counted.key == key)
-            else {
-                continue;
-            };
-            program.module = counted.instrumented.module.clone();
-            program.slots.push(Slot {
-                set: 0,
-                binding: counted.binding,
-                descriptor: Descriptor::StorageBuffer,
-                count: 1,
-            });
-            bound.push(vec![Some(job.resources.len() + number)]);
+        for pass in copy.passes.iter_mut().filter(|pass| pass.timed) {
+            for action in &mut pass.actions {
+                if let Action::Launch(launch) = action
+                    && let Some(number) = self.number_of(launch)
+                {
+                    self.programs[number].stand_in(launch, job.resources.len() + number);
+                }
+            }
         }
-        counting
+        copy
     }
 
-    /// Reads the counters after one run of the job that [`Self::apply`] made.
-    pub fn profile(&self, loaded: &mut LoadedJob) -> Result<Profile> {
-        let (job, mut profile) = (loaded.job, Profile::default());
-        for (position, counted) in (job.resources.len() - self.programs.len()..).zip(&self.programs) {
-            let visits = counted.instrumented.visits(&loaded.bytes(position)?);
-            profile.add(&counted.instrumented.blocks, &visits, counted.subgroup_size.into());
+    /// Reads the counters after one run of what [`Self::apply`] made of `job`. `read` gives a resource by its position.
+    pub fn profile(&self, job: &Job, mut read: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<Profile> {
+        let mut profile = Profile::default();
+        for (number, program) in self.programs.iter().enumerate() {
+            let visits = program.instrumented.visits(&read(job.resources.len() + number)?);
+            profile.add(&program.instrumented.blocks, &visits, program.subgroup_size.into());
         }
         for pass in job.timed() {
             for action in &pass.actions {

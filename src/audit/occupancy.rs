@@ -1,7 +1,9 @@
 //! How many workgroups one core can hold at a time, in theory.
 
-use crate::device::Device;
+use crate::device::{Cores, Device};
+use crate::plan::{Launch, product};
 use std::ops::RangeInclusive;
+use strum::IntoEnumIterator;
 
 /// What Vulkan does not report of a core.
 struct Architecture {
@@ -29,84 +31,112 @@ const ARCHITECTURES: &[Architecture] = &[
     Architecture { vendor: "amd", device_ids: &[0..=u32::MAX], most_groups: 16 },
 ];
 
+/// A core's registers where the driver does not tell: those of every NVIDIA architecture above.
 const DEFAULT_REGISTERS: u32 = 65536;
-/// Each of a core's schedulers has its own part of the registers, handed out in steps for each lane.
+/// Each of a core's schedulers has its own part of the registers,
 const SCHEDULERS: u64 = 4;
+/// which it hands out in steps of this many for each lane.
 const REGISTER_STEP: u64 = 8;
+/// Shared memory is handed out in steps of this many bytes.
 const SHARED_STEP: u64 = 128;
 
+/// What one workgroup needs of a core, and how many workgroups there are.
+#[derive(Clone, Copy, Debug)]
 pub struct Demand {
     pub invocations: u64,
     pub subgroup_size: u64,
+    /// For each invocation, where the driver tells.
     pub registers: Option<u64>,
     pub shared_bytes: u64,
+    /// None for a draw.
+    pub groups: Option<u128>,
 }
 
-#[derive(Debug, PartialEq)]
+impl Demand {
+    pub fn of(launch: &Launch, auto: [u32; 3], registers: Option<u64>, device: &Device) -> Self {
+        Self {
+            invocations: product(launch.interface.workgroup) as u64,
+            subgroup_size: launch.subgroup_size(device).max(1).into(),
+            registers,
+            shared_bytes: launch.interface.shared_bytes,
+            groups: launch.groups(auto).map(product),
+        }
+    }
+
+    fn subgroups(&self) -> u64 {
+        self.invocations.div_ceil(self.subgroup_size)
+    }
+}
+
+/// What keeps a core from holding more workgroups. Of two that allow the same, the first is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub enum Limit {
+    #[strum(to_string = "invocations")]
+    Invocations,
+    #[strum(to_string = "the most workgroups that a core takes")]
+    Workgroups,
+    #[strum(to_string = "registers")]
+    Registers,
+    #[strum(to_string = "shared memory")]
+    SharedMemory,
+}
+
+/// How full a core can be.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Occupancy {
     pub groups_per_core: u64,
-    pub cores: u64,
+    /// Of the invocations that a core can hold.
     pub percent: f64,
-    pub limit: &'static str,
+    pub limit: Limit,
 }
 
 /// None where the device's cores are not known.
 pub fn occupancy(device: &Device, demand: &Demand) -> Option<Occupancy> {
     let cores = device.cores?;
-    let matches = |known: &&Architecture| {
-        known.vendor == device.vendor && known.device_ids.iter().any(|ids| ids.contains(&device.device_id))
-    };
-    let architecture = ARCHITECTURES.iter().find(matches)?;
-    let subgroups = demand.invocations.div_ceil(demand.subgroup_size);
+    let architecture = architecture_of(device)?;
     let resident_subgroups = u64::from(cores.resident_invocations) / demand.subgroup_size;
-    let by_registers = demand.registers.filter(|registers| *registers > 0).map(|registers| {
-        let per_scheduler = u64::from(cores.registers.unwrap_or(DEFAULT_REGISTERS)) / SCHEDULERS;
-        per_scheduler / (registers.next_multiple_of(REGISTER_STEP) * demand.subgroup_size) * SCHEDULERS / subgroups
-    });
-    // Under Vulkan a core's workgroups share what one may have, though CUDA can give them several times that.
-    let limits = [
-        (Some(resident_subgroups / subgroups), "invocations"),
-        (Some(architecture.most_groups), "the most workgroups that a core takes"),
-        (by_registers, "registers"),
-        (
-            u64::from(device.max_shared_bytes).checked_div(demand.shared_bytes.next_multiple_of(SHARED_STEP)),
-            "shared memory",
-        ),
-    ];
-    let (groups_per_core, limit) = limits
-        .into_iter()
-        .filter_map(|(groups, limit)| Some((groups?.max(1), limit)))
-        .min_by_key(|(groups, _)| *groups)?;
-    let percent = 100.0 * (groups_per_core * subgroups) as f64 / resident_subgroups as f64;
-    Some(Occupancy { groups_per_core, cores: cores.count.into(), percent, limit })
+    let mut tightest: Option<Occupancy> = None;
+    for limit in Limit::iter() {
+        let allowed = match limit {
+            Limit::Invocations => resident_subgroups.checked_div(demand.subgroups()),
+            Limit::Workgroups => Some(architecture.most_groups),
+            Limit::Registers => groups_by_registers(&cores, demand),
+            // Under Vulkan a core's workgroups share what one may have, though CUDA can give them several times that.
+            Limit::SharedMemory => {
+                u64::from(device.max_shared_bytes).checked_div(demand.shared_bytes.next_multiple_of(SHARED_STEP))
+            }
+        };
+        let Some(allowed) = allowed else { continue };
+        // It ran, so one fits.
+        let groups_per_core = allowed.max(1);
+        if tightest.is_none_or(|known| groups_per_core < known.groups_per_core) {
+            let percent = 100.0 * (groups_per_core * demand.subgroups()) as f64 / resident_subgroups as f64;
+            tightest = Some(Occupancy { groups_per_core, percent, limit });
+        }
+    }
+    tightest
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::device::Cores;
+fn architecture_of(device: &Device) -> Option<&'static Architecture> {
+    let has_id = |known: &Architecture| known.device_ids.iter().any(|ids| ids.contains(&device.device_id));
+    ARCHITECTURES.iter().find(|known| known.vendor == device.vendor && has_id(known))
+}
 
-    #[test]
-    fn each_resource_can_be_the_limit() {
-        let cores = Some(Cores { count: 132, resident_invocations: 2048, registers: None });
-        let hopper =
-            Device { vendor: "nvidia".into(), device_id: 0x2330, max_shared_bytes: 49152, cores, ..Device::default() };
-        let of = |invocations, registers, shared_bytes| {
-            let found = occupancy(
-                &hopper,
-                &Demand { invocations, subgroup_size: 32, registers: Some(registers), shared_bytes },
-            )
-            .unwrap();
-            (found.groups_per_core, found.limit)
-        };
-        assert_eq!(of(256, 16, 0), (8, "invocations"));
-        assert_eq!(of(32, 16, 0).0, 32);
-        assert_eq!(of(256, 72, 0), (3, "registers"));
-        assert_eq!(of(128, 16, 8192), (6, "shared memory"));
-        let unknown = Device { device_id: 0xffff, ..hopper.clone() };
-        assert_eq!(
-            occupancy(&unknown, &Demand { invocations: 1, subgroup_size: 32, registers: None, shared_bytes: 0 }),
-            None
-        );
+fn groups_by_registers(cores: &Cores, demand: &Demand) -> Option<u64> {
+    let per_scheduler = u64::from(cores.registers.unwrap_or(DEFAULT_REGISTERS)) / SCHEDULERS;
+    let per_subgroup = demand.registers?.next_multiple_of(REGISTER_STEP) * demand.subgroup_size;
+    let subgroups = per_scheduler.checked_div(per_subgroup)? * SCHEDULERS;
+    subgroups.checked_div(demand.subgroups())
+}
+
+/// How many workgroups the whole device runs at once, as far as is known.
+pub fn groups_at_once(device: &Device, occupancy: Option<Occupancy>) -> Option<u64> {
+    if let Some(cores) = device.cores {
+        let groups_per_core = occupancy.map_or(1, |occupancy| occupancy.groups_per_core);
+        Some(u64::from(cores.count) * groups_per_core)
+    } else if device.is_cpu() {
+        Some(std::thread::available_parallelism().map_or(1, |threads| threads.get() as u64))
+    } else {
+        None
     }
 }

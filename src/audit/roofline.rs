@@ -1,51 +1,161 @@
 //! Places a point under the device's ceilings.
 
-use crate::device::ceilings::{Ceiling, Ceilings};
-use crate::experiment::DeclaredWork;
-use crate::measure::LARGEST_CACHE_BYTES;
-use crate::plan::{Job, Memory};
+use crate::device::ceilings::{Ceiling, Ceilings, Unit};
+use crate::experiment::WorkKind;
+use crate::measure::{LARGEST_CACHE_BYTES, WorkingSet, Workload};
+use crate::results::Cell;
 use crate::shader::{Mix, Operation};
+use std::fmt;
 
 /// A unit that is less busy than this does not explain the time.
 const BUSY_SHARE: f64 = 0.4;
+/// A dispatch that takes less than this many empty ones is mostly overhead.
+const OVERHEAD_FLOORS: f64 = 2.5;
+/// SPIR-V spells out addressing and loop counters that drivers fold away, so integers decide only where there are this
+/// many for each other operation.
+const PREVAILING_INTEGERS: f64 = 2.0;
+/// Requests above this share of a level's ceiling were served by nearer caches.
+const OUTRUNS_LEVEL: f64 = 1.1;
+/// Keeps a division by the lane use finite.
+const LEAST_LANE_USE: f64 = 0.01;
 
-/// Each kind of arithmetic, with the tests whose best is its roof, and their unit.
-const ARITHMETIC: [(Operation, Ceiling, &str); 8] = [
-    (Operation::Fp32, Ceiling::Fp32, "GFLOPS"),
-    (Operation::Fp16, Ceiling::Fp16, "GFLOPS"),
-    (Operation::Fp64, Ceiling::Fp64, "GFLOPS"),
-    (Operation::Transcendental, Ceiling::Transcendental, "GOPS"),
-    (Operation::Integer, Ceiling::Int32, "GOPS"),
-    (Operation::PackedDot, Ceiling::Int8Dot, "GOPS"),
-    (Operation::MatrixFloat, Ceiling::MatrixFp16, "GFLOPS"),
-    (Operation::MatrixInteger, Ceiling::MatrixInt8, "GOPS"),
+/// Each kind of arithmetic, with the ceiling that is its roof.
+const ARITHMETIC: [(Operation, Ceiling); 8] = [
+    (Operation::Fp32, Ceiling::Fp32),
+    (Operation::Fp16, Ceiling::Fp16),
+    (Operation::Fp64, Ceiling::Fp64),
+    (Operation::Transcendental, Ceiling::Transcendental),
+    (Operation::Integer, Ceiling::Int32),
+    (Operation::PackedDot, Ceiling::Int8Dot),
+    (Operation::MatrixFloat, Ceiling::MatrixFp16),
+    (Operation::MatrixInteger, Ceiling::MatrixInt8),
 ];
 
 /// The tests of `runner peak` that placing such work needs.
 pub fn needed_tests(mix: &Mix) -> impl Iterator<Item = Ceiling> {
-    let arithmetic = ARITHMETIC.into_iter().filter(|(work, ..)| mix[*work] > 0.0).map(|(_, test, _)| test);
-    let shared = (mix[Operation::SharedLoad] > 0.0).then_some(Ceiling::SharedRead);
-    arithmetic.chain(shared).chain([
-        Ceiling::Fp32,
-        Ceiling::MemoryRead,
-        Ceiling::MemoryWrite,
-        Ceiling::LastCacheRead,
-        Ceiling::FirstCacheRead,
-    ])
+    let mut tests = Vec::new();
+    for (operation, ceiling) in ARITHMETIC {
+        if mix[operation] > 0.0 {
+            tests.push(ceiling);
+        }
+    }
+    if mix[Operation::SharedLoad] > 0.0 {
+        tests.push(Ceiling::SharedRead);
+    }
+    tests.push(Ceiling::Fp32);
+    tests.extend([Ceiling::MemoryRead, Ceiling::MemoryWrite, Ceiling::LastCacheRead, Ceiling::FirstCacheRead]);
+    tests.into_iter()
 }
 
-#[derive(Clone, Debug)]
+/// What limits a point: the `bound` column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Bound {
+    Compute,
+    Memory,
+    Latency,
+    Overhead,
+}
+
+impl From<Bound> for Cell {
+    fn from(bound: Bound) -> Self {
+        bound.to_string().into()
+    }
+}
+
+/// A place that bytes come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Level {
+    #[strum(to_string = "host memory")]
+    Host,
+    #[strum(to_string = "memory")]
+    Memory,
+    #[strum(to_string = "last-level cache")]
+    LastCache,
+    #[strum(to_string = "first-level cache")]
+    FirstCache,
+    #[strum(to_string = "shared memory")]
+    Shared,
+}
+
+impl Level {
+    /// The nearest that holds all of a working set.
+    fn holding(set: &WorkingSet) -> Self {
+        if set.loads_the_bus() {
+            Self::Host
+        } else if set.is_cold || set.bytes > LARGEST_CACHE_BYTES {
+            Self::Memory
+        } else {
+            Self::LastCache
+        }
+    }
+
+    /// Its ceiling for the loads and stores of `mix`.
+    fn gb_per_s(self, mix: &Mix, ceilings: &Ceilings) -> Option<f64> {
+        match self {
+            Self::Host => ceilings.get(Ceiling::Upload).or(ceilings.fastest_memory()),
+            Self::Memory => blended_gb_per_s(mix, ceilings).or(ceilings.fastest_memory()),
+            Self::LastCache => ceilings.get(Ceiling::LastCacheRead),
+            Self::FirstCache => ceilings.get(Ceiling::FirstCacheRead),
+            Self::Shared => ceilings.get(Ceiling::SharedRead),
+        }
+    }
+}
+
+/// Reading and writing memory have ceilings of their own, and each takes its share of the time.
+fn blended_gb_per_s(mix: &Mix, ceilings: &Ceilings) -> Option<f64> {
+    let time = mix.loaded() / ceilings.get(Ceiling::MemoryRead)? + mix.stored() / ceilings.get(Ceiling::MemoryWrite)?;
+    (time > 0.0).then(|| requested_bytes(mix) / time)
+}
+
+/// All that buffers and images are asked to load and store.
+pub fn requested_bytes(mix: &Mix) -> f64 {
+    mix.loaded() + mix.stored()
+}
+
+pub fn shared_bytes(mix: &Mix) -> f64 {
+    mix[Operation::SharedLoad] + mix[Operation::SharedStore]
+}
+
+/// The part of a device that a roof belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Arithmetic(Ceiling),
+    Memory(Level),
+}
+
+impl Part {
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Arithmetic(ceiling) => ceiling.unit(),
+            Self::Memory(_) => Unit::GbPerS,
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Arithmetic(ceiling) => out.write_str(ceiling.name()),
+            Self::Memory(level) => level.fmt(out),
+        }
+    }
+}
+
+/// A ceiling, and how near a point comes to it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Roof {
-    pub name: &'static str,
+    pub part: Part,
+    /// In the part's unit.
     pub ceiling: f64,
-    pub unit: &'static str,
     /// How much of the run it would take to do the work at the ceiling.
     pub share: f64,
 }
 
+/// Where a point lies under the ceilings.
+#[derive(Clone, Copy, Debug)]
 pub struct Placement {
-    /// `compute`, `memory`, `latency` or `overhead`.
-    pub bound: &'static str,
+    pub bound: Bound,
     /// The roof that the point comes nearest to.
     pub roof: Option<Roof>,
     pub intensity: Option<f64>,
@@ -54,104 +164,125 @@ pub struct Placement {
     pub roof_gb_per_s: Option<f64>,
 }
 
-pub struct Timed<'a> {
-    pub job: &'a Job,
+/// The work of one run, counted or declared, and the time that it took.
+pub struct TimedWork {
     pub mix: Mix,
+    pub working_set: WorkingSet,
+    pub dispatches: f64,
     pub time_ms: f64,
     pub floor_ms: f64,
-    /// The share of the lanes that work. The idle ones take up the arithmetic units too.
+    /// The share of the lanes that work.
     pub lane_use: f64,
 }
 
-pub fn place(point: &Timed, ceilings: &Ceilings) -> Placement {
-    let (mix, job) = (&point.mix, point.job);
-    let roof = |name, amount: f64, ceiling: Option<f64>, unit| {
-        Some(Roof { name, ceiling: ceiling?, unit, share: amount / ceiling? / 1e6 / point.time_ms })
-            .filter(|_| amount > 0.0)
-    };
-    let compute: Vec<Roof> = ARITHMETIC
-        .into_iter()
-        .filter_map(|(work, test, unit)| roof(test.name(), mix[work], ceilings.get(test), unit))
-        .collect();
-    // SPIR-V spells out addressing and loop counters that drivers fold away, so integers decide only where they prevail.
-    let integers_prevail = mix[Operation::Integer] > 2.0 * (mix.flops() + mix[Operation::Transcendental]);
-    let nearest = |roofs: &mut dyn Iterator<Item = &Roof>| roofs.max_by(|a, b| a.share.total_cmp(&b.share)).cloned();
-    let busiest_unit = nearest(&mut compute.iter().filter(|roof| roof.name != "int32" || integers_prevail));
+impl TimedWork {
+    pub fn place(&self, ceilings: &Ceilings) -> Placement {
+        let mix = &self.mix;
+        let arithmetic = self.arithmetic_roofs(ceilings);
+        let integers_prevail =
+            mix[Operation::Integer] > PREVAILING_INTEGERS * (mix.flops() + mix[Operation::Transcendental]);
+        let may_decide = |roof: &&Roof| integers_prevail || roof.part != Part::Arithmetic(Ceiling::Int32);
+        let busiest_unit = nearest(arithmetic.iter().filter(may_decide));
+        let busiest_level = nearest(self.memory_roofs(ceilings).iter().flatten());
 
-    let requested = mix.loaded() + mix.stored();
-    let (level, bandwidth) = if job.working_set().any(|resource| {
-        matches!(resource.memory, Memory::Host | Memory::HostCached) && resource.contents.bytes() > 4096
-    }) {
-        ("host memory", ceilings.get(Ceiling::Upload).or(ceilings.fastest_memory()))
-    } else if job.settings.cold || job.working_set_bytes() > LARGEST_CACHE_BYTES {
-        // Reading and writing have ceilings of their own, and each takes its share of the time.
-        let blend = |(read, write): (f64, f64)| requested / (mix.loaded() / read + mix.stored() / write);
-        let blended = ceilings
-            .get(Ceiling::MemoryRead)
-            .zip(ceilings.get(Ceiling::MemoryWrite))
-            .filter(|_| requested > 0.0)
-            .map(blend);
-        ("memory", blended.or(ceilings.fastest_memory()))
-    } else {
-        ("last-level cache", ceilings.get(Ceiling::LastCacheRead))
-    };
-    // Requests that outrun the level were served by nearer caches; it still had to move each byte once a dispatch.
-    let dispatches = job.timed().map(|pass| pass.repeat).sum::<u64>() as f64;
-    let written: u64 =
-        job.working_set().filter(|resource| resource.written).map(|resource| resource.contents.bytes()).sum();
-    let at_least =
-        mix.loaded().min(job.working_set_bytes() as f64 * dispatches) + mix.stored().min(written as f64 * dispatches);
-    let outer = roof(level, requested, bandwidth, "GB/s")
-        .filter(|roof| roof.share <= 1.1)
-        .or_else(|| roof(level, at_least, bandwidth, "GB/s"));
-    let inner = roof("first-level cache", requested, ceilings.get(Ceiling::FirstCacheRead), "GB/s");
-    let shared = roof(
-        "shared memory",
-        mix[Operation::SharedLoad] + mix[Operation::SharedStore],
-        ceilings.get(Ceiling::SharedRead),
-        "GB/s",
-    );
-    let busiest_level = nearest(&mut [outer, inner, shared].iter().flatten());
+        let unit_busy = self.with_idle_lanes(share_of(busiest_unit));
+        let level_busy = share_of(busiest_level);
+        let is_unit_busier = unit_busy >= level_busy;
+        let bound = if unit_busy.max(level_busy) >= BUSY_SHARE {
+            if is_unit_busier { Bound::Compute } else { Bound::Memory }
+        } else if mix.effort() == 0.0 || self.time_ms < OVERHEAD_FLOORS * self.floor_ms * self.dispatches {
+            Bound::Overhead
+        } else {
+            Bound::Latency
+        };
+        let floats = nearest(arithmetic.iter().filter(|roof| roof.part.unit() == Unit::Gflops));
+        let bytes = requested_bytes(mix);
+        Placement {
+            bound,
+            roof: if is_unit_busier { busiest_unit } else { busiest_level },
+            intensity: (bytes > 0.0).then(|| mix.flops() / bytes),
+            roof_gflops: floats.map(|roof| roof.ceiling).or(ceilings.get(Ceiling::Fp32)),
+            roof_gb_per_s: Level::holding(&self.working_set).gb_per_s(mix, ceilings),
+        }
+    }
 
-    let share = |roof: &Option<Roof>| roof.as_ref().map_or(0.0, |roof| roof.share);
-    let unit_busy = share(&busiest_unit) / point.lane_use.max(0.01);
-    let (busy, bound, nearest_roof) = match unit_busy >= share(&busiest_level) {
-        true => (unit_busy, "compute", busiest_unit),
-        false => (share(&busiest_level), "memory", busiest_level),
-    };
-    let does_nothing = mix.effort() == 0.0;
-    let bound = match busy {
-        BUSY_SHARE.. => bound,
-        _ if does_nothing || point.time_ms < 2.5 * point.floor_ms * dispatches => "overhead",
-        _ => "latency",
-    };
-    let floats = nearest(&mut compute.iter().filter(|roof| roof.unit == "GFLOPS"));
-    Placement {
-        bound,
-        roof: nearest_roof,
-        intensity: (requested > 0.0).then(|| mix.flops() / requested),
-        roof_gflops: floats.map(|roof| roof.ceiling).or(ceilings.get(Ceiling::Fp32)),
-        roof_gb_per_s: bandwidth,
+    /// A share of a roof, had the idle lanes worked too: they take up the arithmetic units all the same.
+    pub fn with_idle_lanes(&self, share: f64) -> f64 {
+        share / self.lane_use.max(LEAST_LANE_USE)
+    }
+
+    /// None if there is no such work, or the ceiling is not known.
+    fn roof(&self, part: Part, amount: f64, ceiling: Option<f64>) -> Option<Roof> {
+        let ceiling = ceiling?;
+        (amount > 0.0).then(|| Roof { part, ceiling, share: amount / ceiling / 1e6 / self.time_ms })
+    }
+
+    fn arithmetic_roofs(&self, ceilings: &Ceilings) -> Vec<Roof> {
+        let mut roofs = Vec::new();
+        for (operation, ceiling) in ARITHMETIC {
+            if let Some(roof) = self.roof(Part::Arithmetic(ceiling), self.mix[operation], ceilings.get(ceiling)) {
+                roofs.push(roof);
+            }
+        }
+        roofs
+    }
+
+    fn memory_roofs(&self, ceilings: &Ceilings) -> [Option<Roof>; 3] {
+        let roof_of = |level: Level, bytes| self.roof(Part::Memory(level), bytes, level.gb_per_s(&self.mix, ceilings));
+        let requested = requested_bytes(&self.mix);
+        let level = Level::holding(&self.working_set);
+        let mut outermost = roof_of(level, requested);
+        if share_of(outermost) > OUTRUNS_LEVEL {
+            outermost = roof_of(level, self.compulsory_bytes());
+        }
+        [outermost, roof_of(Level::FirstCache, requested), roof_of(Level::Shared, shared_bytes(&self.mix))]
+    }
+
+    /// What the outermost level must move whatever the caches do: each byte once a dispatch.
+    fn compulsory_bytes(&self) -> f64 {
+        let loaded = self.mix.loaded().min(self.working_set.bytes as f64 * self.dispatches);
+        let stored = self.mix.stored().min(self.working_set.written_bytes as f64 * self.dispatches);
+        loaded + stored
     }
 }
 
-/// The declared `flops`, `ops` and `bytes`, dealt to the kinds of work that the shaders are `written` with.
-pub fn declared_mix(work: DeclaredWork<f64>, written: &Mix) -> Mix {
-    let [flops, ops, bytes] = work.into_array();
-    let prevailing = |kinds: &[Operation]| {
-        kinds.iter().copied().rev().max_by(|a, b| written[*a].total_cmp(&written[*b])).unwrap_or(Operation::Fp32)
-    };
-    let first_present = |special: &[Operation], plain: Operation| {
-        special.iter().copied().find(|work| written[*work] > 0.0).unwrap_or(plain)
-    };
+fn nearest<'a>(roofs: impl Iterator<Item = &'a Roof>) -> Option<Roof> {
+    roofs.max_by(|a, b| a.share.total_cmp(&b.share)).copied()
+}
+
+pub fn share_of(roof: Option<Roof>) -> f64 {
+    roof.map_or(0.0, |roof| roof.share)
+}
+
+/// The declared `flops`, `ops` and `bytes`, dealt to the kinds of work that the shaders are written with.
+pub fn declared_mix(workload: &Workload) -> Mix {
     let mut mix = Mix::default();
-    mix[first_present(&[Operation::MatrixFloat], prevailing(&[Operation::Fp32, Operation::Fp16, Operation::Fp64]))] =
-        flops.unwrap_or(0.0);
-    mix[first_present(
-        &[Operation::MatrixInteger, Operation::PackedDot, Operation::Transcendental],
-        Operation::Integer,
-    )] = ops.unwrap_or(0.0);
-    let only_shared = written.loaded() == 0.0 && written[Operation::SharedLoad] > 0.0;
-    mix[if only_shared { Operation::SharedLoad } else { Operation::BufferLoad }] = bytes.unwrap_or(0.0);
+    for (kind, amount) in workload.declared {
+        let operation = match kind {
+            WorkKind::Flops => meant_by_flops(&workload.written),
+            WorkKind::Ops => meant_by_ops(&workload.written),
+            WorkKind::Bytes if workload.loads_only_shared() => Operation::SharedLoad,
+            WorkKind::Bytes => Operation::BufferLoad,
+        };
+        mix[operation] = amount.unwrap_or(0.0);
+    }
     mix
+}
+
+fn meant_by_flops(written: &Mix) -> Operation {
+    if written[Operation::MatrixFloat] > 0.0 {
+        return Operation::MatrixFloat;
+    }
+    let mut commonest = Operation::Fp32;
+    for operation in [Operation::Fp16, Operation::Fp64] {
+        if written[operation] > written[commonest] {
+            commonest = operation;
+        }
+    }
+    commonest
+}
+
+fn meant_by_ops(written: &Mix) -> Operation {
+    let special = [Operation::MatrixInteger, Operation::PackedDot, Operation::Transcendental];
+    special.into_iter().find(|operation| written[*operation] > 0.0).unwrap_or(Operation::Integer)
 }

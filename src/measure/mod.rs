@@ -1,14 +1,28 @@
-//! How a run is timed, and whether the time can be believed.
+//! How a run is timed, and whether the time can be believed. A device is reached only through the traits of `backend`.
 
-mod baseline;
+mod backend;
+mod calibration;
+mod caution;
+mod doubt;
+mod effort;
 mod judge;
+mod pacing;
 mod sampler;
+mod samples;
 pub mod scaling;
 mod sizing;
 mod telemetry;
+#[cfg(test)]
+pub mod tests;
+mod timing;
+mod workload;
 
-pub use baseline::Baseline;
-pub use judge::{LARGEST_CACHE_BYTES, Measurement, cautions, disbelief};
-use sampler::{Samples, sample};
+pub use backend::{Batch, Clock, ReferenceKernel, ReferenceKernels, Run, Timer};
+pub use calibration::Calibration;
+pub use effort::{hopeless_ms, settings_for};
+pub use judge::{Judgement, judge};
+pub use pacing::Pacer;
 pub use sizing::size_automatically;
 pub use telemetry::Telemetry;
+pub use timing::{Measurement, Timing};
+pub use workload::{LARGEST_CACHE_BYTES, WorkingSet, Workload};

@@ -8,7 +8,5 @@ mod measurer;
 mod outputs;
 mod prepare;
 mod serve;
-mod timing;
-mod verify;
 
 pub use serve::{WORKER_ARGUMENT, serve};

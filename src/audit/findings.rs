@@ -1,0 +1,248 @@
+//! Weighs what was declared or counted of a point into cells, notes and a verdict.
+
+use super::occupancy::{Demand, groups_at_once, occupancy};
+use super::profile::Profile;
+use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, share_of, shared_bytes};
+use super::verdict::{Finding, Note};
+use crate::device::Device;
+use crate::device::ceilings::Ceilings;
+use crate::experiment::{DeclaredWork, WorkKind};
+use crate::measure::Measurement;
+use crate::results::{Cells, Column};
+use crate::shader::{Mix, Operation};
+use crate::support::error::Error;
+use strum::IntoEnumIterator;
+
+/// A loss below this share of the time is not worth a line.
+const WORTH_SAYING: f64 = 0.03;
+/// More would bury the rest of the verdict.
+const MOST_FORKS: usize = 4;
+/// A declaration leaves out set-up and the like, so it may differ from the count by this share.
+const DECLARATION_TOLERANCE: f64 = 0.1;
+/// A guess at how much of the missing occupancy a point that waits would gain. Any other point gains nothing.
+const OCCUPANCY_GAIN: f64 = 0.5;
+/// Ranks a line that is about no loss of time below all that are.
+const NOT_A_LOSS: f64 = -1.0;
+
+/// A timed point, and the device that it is held against.
+pub struct Subject<'a> {
+    pub measurement: &'a Measurement,
+    /// The time of an empty dispatch.
+    pub floor_ms: f64,
+    pub device: &'a Device,
+    pub ceilings: &'a Ceilings,
+}
+
+impl Subject<'_> {
+    fn timed_work(&self, mix: Mix, lane_use: f64) -> TimedWork {
+        let Measurement { workload, timing, .. } = self.measurement;
+        TimedWork {
+            mix,
+            working_set: workload.working_set,
+            dispatches: workload.dispatches as f64,
+            time_ms: timing.time.median,
+            floor_ms: self.floor_ms,
+            lane_use,
+        }
+    }
+}
+
+/// All that an audit found of one point.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub cells: Cells,
+    pub notes: Vec<Note>,
+    /// The cells of each source line that ran.
+    pub lines: Vec<Cells>,
+    /// The largest first.
+    losses: Vec<Loss>,
+}
+
+#[derive(Debug)]
+struct Loss {
+    /// The share of the time that it may cost.
+    share: f64,
+    finding: Finding,
+}
+
+impl Findings {
+    /// Places a point by the work that it declares.
+    pub fn by_declaration(subject: &Subject) -> Self {
+        let mut findings = Self::default();
+        let mix = declared_mix(&subject.measurement.workload);
+        let placement = subject.timed_work(mix, 1.0).place(subject.ceilings);
+        if placement.roof.is_some() {
+            findings.add_placement(&placement);
+        }
+        findings
+    }
+
+    /// Places a point by the work that was counted. `demand` is that of its first timed launch, if it has any.
+    pub fn by_counts(subject: &Subject, profile: &Profile, demand: Option<Demand>) -> Self {
+        let mut findings = Self::default();
+        findings.add_counts(profile);
+        findings.check_declaration(&subject.measurement.workload.declared, &profile.mix);
+
+        let work = subject.timed_work(profile.mix, profile.lane_use().unwrap_or(1.0));
+        let placement = work.place(subject.ceilings);
+        findings.add_placement(&placement);
+        let Placement { bound, roof, .. } = placement;
+        // What idle lanes explain is said on their own lines.
+        let unexplained = 1.0 - work.with_idle_lanes(share_of(roof));
+        findings.add_loss(unexplained.max(WORTH_SAYING), Finding::Bound { bound, roof, floor_ms: subject.floor_ms });
+
+        findings.add_lines(profile);
+        findings.add_idle_lanes(profile);
+        if let Some(demand) = demand {
+            findings.add_occupancy(subject.device, &demand, bound);
+        }
+        findings
+    }
+
+    /// Adds that an audit was asked for, and that `error` kept it from counting.
+    pub fn not_counted(mut self, error: &Error) -> Self {
+        let note = Note::NotCounted { reason: error.to_string() };
+        self.add_loss(NOT_A_LOSS, Finding::Note(note.clone()));
+        self.notes.push(note);
+        self
+    }
+
+    /// The largest loss first.
+    pub fn verdict(&self) -> impl Iterator<Item = &Finding> {
+        self.losses.iter().map(|loss| &loss.finding)
+    }
+
+    fn add_loss(&mut self, share: f64, finding: Finding) {
+        let position = self.losses.partition_point(|known| known.share >= share);
+        self.losses.insert(position, Loss { share, finding });
+    }
+
+    fn add_placement(&mut self, placement: &Placement) {
+        self.cells.set(Column::Bound, placement.bound);
+        self.cells.set(Column::RoofPct, placement.roof.map(|roof| 100.0 * roof.share));
+        self.cells.set(Column::Intensity, placement.intensity);
+        self.cells.set(Column::RoofGflops, placement.roof_gflops);
+        self.cells.set(Column::RoofGbPerS, placement.roof_gb_per_s);
+    }
+
+    fn add_counts(&mut self, profile: &Profile) {
+        self.cells.set(Column::CountedFlops, profile.mix.flops());
+        self.cells.set(Column::CountedBytes, requested_bytes(&profile.mix));
+        self.cells.set(Column::LaneUsePct, profile.lane_use().map(|share| 100.0 * share));
+        for operation in Operation::iter() {
+            self.cells.set(column_of(operation), profile.mix[operation]);
+        }
+    }
+
+    fn check_declaration(&mut self, declared: &DeclaredWork<f64>, mix: &Mix) {
+        for (kind, amount) in *declared {
+            let Some(declared) = amount else { continue };
+            let counted = match kind {
+                WorkKind::Flops => mix.flops(),
+                // `ops` can mean anything, and `bytes` can mean those of shared memory.
+                WorkKind::Ops => continue,
+                WorkKind::Bytes if agree(declared, shared_bytes(mix)) => continue,
+                WorkKind::Bytes => requested_bytes(mix),
+            };
+            if !agree(declared, counted) {
+                let note = Note::Miscounted { kind, declared, counted };
+                self.add_loss(NOT_A_LOSS, Finding::Warning(note.clone()));
+                self.notes.push(note);
+            }
+        }
+    }
+
+    fn add_lines(&mut self, profile: &Profile) {
+        for (location, line) in &profile.lines {
+            let mut cells = Cells::default();
+            cells.set(Column::File, &*location.file);
+            cells.set(Column::Line, location.line);
+            cells.set(Column::Executions, line.executions);
+            cells.set(Column::LineLaneUsePct, 100.0 * line.lane_use);
+            cells.set(Column::WorkPct, 100.0 * (line.time / profile.time));
+            self.lines.push(cells);
+        }
+        if profile.lines.is_empty() && profile.time > 0.0 {
+            self.notes.push(Note::NoLines);
+        }
+    }
+
+    fn add_idle_lanes(&mut self, profile: &Profile) {
+        let unfilled_share = profile.unfilled_time / profile.time;
+        if unfilled_share >= WORTH_SAYING {
+            self.add_loss(unfilled_share, Finding::PartlyFilled { idle_share: unfilled_share });
+        }
+        let mut forks = Vec::new();
+        for (fork, time) in &profile.diverged_time {
+            let idle_share = time / profile.time;
+            if idle_share >= WORTH_SAYING {
+                forks.push(Loss { share: idle_share, finding: Finding::Diverges { fork: fork.clone(), idle_share } });
+            }
+        }
+        forks.sort_by(|a, b| b.share.total_cmp(&a.share));
+        forks.truncate(MOST_FORKS);
+        // The idlest line goes right before the worst fork.
+        if let Some(worst) = forks.first()
+            && let Some(finding) = idlest_line(profile)
+        {
+            self.add_loss(worst.share, finding);
+        }
+        for fork in forks {
+            self.add_loss(fork.share, fork.finding);
+        }
+    }
+
+    fn add_occupancy(&mut self, device: &Device, demand: &Demand, bound: Bound) {
+        let occupancy = occupancy(device, demand);
+        if let Some(occupancy) = occupancy {
+            self.cells.set(Column::OccupancyPct, occupancy.percent);
+            self.cells.set(Column::ResidentGroups, occupancy.groups_per_core);
+            if occupancy.percent < 100.0 {
+                let gain = if bound == Bound::Latency { OCCUPANCY_GAIN } else { 0.0 };
+                self.add_loss(gain * (1.0 - occupancy.percent / 100.0), Finding::LowOccupancy(occupancy));
+            }
+        } else {
+            self.notes.push(Note::UnknownOccupancy);
+        }
+        if let Some(groups) = demand.groups
+            && let Some(at_once) = groups_at_once(device, occupancy)
+            && groups < u128::from(at_once)
+        {
+            let note = Note::SmallDispatch { groups, at_once };
+            self.add_loss(1.0 - groups as f64 / at_once as f64, Finding::Note(note.clone()));
+            self.notes.push(note);
+        }
+    }
+}
+
+fn agree(declared: f64, counted: f64) -> bool {
+    (declared - counted).abs() <= DECLARATION_TOLERANCE * declared.max(counted)
+}
+
+fn idlest_line(profile: &Profile) -> Option<Finding> {
+    let (location, line) = profile.lines.iter().max_by(|(_, a), (_, b)| a.idle_time().total_cmp(&b.idle_time()))?;
+    let work_share = line.time / profile.time;
+    Some(Finding::IdlestLine { location: location.clone(), lane_use: line.lane_use, work_share })
+}
+
+fn column_of(operation: Operation) -> Column {
+    match operation {
+        Operation::Fp16 => Column::CountedFp16,
+        Operation::Fp32 => Column::CountedFp32,
+        Operation::Fp64 => Column::CountedFp64,
+        Operation::Transcendental => Column::CountedTranscendentals,
+        Operation::Division => Column::CountedDivisions,
+        Operation::Integer => Column::CountedInteger,
+        Operation::PackedDot => Column::CountedIntegerDot,
+        Operation::MatrixFloat => Column::CountedMatrixFloat,
+        Operation::MatrixInteger => Column::CountedMatrixInteger,
+        Operation::Atomic => Column::CountedAtomics,
+        Operation::Barrier => Column::CountedBarriers,
+        Operation::BufferLoad => Column::BufferBytesLoaded,
+        Operation::BufferStore => Column::BufferBytesStored,
+        Operation::ImageLoad => Column::ImageBytesLoaded,
+        Operation::ImageStore => Column::ImageBytesStored,
+        Operation::SharedLoad => Column::SharedBytesLoaded,
+        Operation::SharedStore => Column::SharedBytesStored,
+    }
+}

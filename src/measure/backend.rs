@@ -1,0 +1,77 @@
+//! What measuring asks of a device. The worker answers with Vulkan, and the tests with a script.
+
+use crate::device::Device;
+use crate::support::error::Result;
+use std::time::Instant;
+
+/// One run's device times, unchecked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    /// None where the device has no timestamps.
+    pub device_ms: Option<f64>,
+    /// For each of the job's passes.
+    pub pass_ms: Vec<f64>,
+}
+
+/// Runs that were submitted together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch {
+    pub runs: Vec<Run>,
+    pub host_ms: f64,
+    pub submissions: usize,
+}
+
+impl Batch {
+    pub(super) fn first_device_ms(&self) -> Option<f64> {
+        self.runs.first()?.device_ms
+    }
+}
+
+/// The host's clock.
+pub trait Clock {
+    fn now(&self) -> Instant;
+}
+
+/// A job that is on a device, ready to be timed.
+pub trait Timer: Clock {
+    fn device(&self) -> &Device;
+
+    fn run(&mut self, count: usize) -> Result<Batch>;
+
+    /// How many runs may share a submission.
+    fn most_runs_at_once(&self) -> usize;
+
+    /// Sets the group counts that `groups = "auto"` stands for.
+    fn set_groups(&mut self, groups: [u32; 3]);
+}
+
+/// A kernel of the runner's own, which calibrates a device or keeps it warm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, enum_map::Enum, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ReferenceKernel {
+    Empty,
+    /// Chains of `x * y + z`.
+    MultiplyAdd,
+    /// Chains of `x * x + z`.
+    SquareAdd,
+    /// A copy that is too large for any cache.
+    Copy,
+}
+
+impl ReferenceKernel {
+    /// Whether it has `groups = "auto"`.
+    pub fn is_auto(self) -> bool {
+        matches!(self, Self::MultiplyAdd | Self::SquareAdd)
+    }
+}
+
+/// A device that can run each [`ReferenceKernel`], without touching the data of the point that is being measured.
+pub trait ReferenceKernels: Clock {
+    fn device(&self) -> &Device;
+
+    /// Puts the kernel on the device, in place of the last one and its buffers.
+    fn load(&mut self, kernel: ReferenceKernel) -> Result<impl Timer>;
+
+    /// The FLOP or the bytes of one run, with `groups` for `"auto"`.
+    fn work(&mut self, kernel: ReferenceKernel, groups: [u32; 3]) -> Result<f64>;
+}

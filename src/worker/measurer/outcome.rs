@@ -1,0 +1,78 @@
+//! Makes a point's outcome from what its steps returned.
+
+use super::metrics::{self, cell_of};
+use super::output_check::Mismatch;
+use super::time::Timed;
+use super::verify::Verified;
+use crate::audit::Findings;
+use crate::experiment::Point;
+use crate::measure::{Judgement, Measurement};
+use crate::protocol::{Options, Outcome};
+use crate::results::{Cells, Column, Status};
+use crate::support::error::Result;
+use crate::support::stats::median;
+
+/// What each step returned, for a point that went through all of them.
+pub struct Steps {
+    pub launch_cells: Cells,
+    /// The host's time for the first run, if sizing made that.
+    pub sizing_run_ms: Option<f64>,
+    pub verified: Verified,
+    pub timed: Timed,
+    pub judgement: Judgement,
+    pub findings: Findings,
+}
+
+pub fn wrong(launch_cells: Cells, mismatch: &Mismatch) -> Outcome {
+    Outcome { status: Status::Wrong, reason: mismatch.to_string(), cells: launch_cells, ..Outcome::default() }
+}
+
+pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> {
+    let Steps { launch_cells: mut cells, sizing_run_ms, verified, timed, judgement, findings } = steps;
+    let verdict = findings.verdict().map(ToString::to_string).collect();
+    cells.set(Column::FirstRunMs, sizing_run_ms.unwrap_or(verified.host_ms));
+    cells.extend(timing_cells(&timed));
+    cells.extend(findings.cells);
+    let metrics = metrics::compute(point, &cells, &timed.pass_ms, verified.metric_buffers)?;
+
+    let mut notes: Vec<String> = judgement.cautions.iter().map(ToString::to_string).collect();
+    notes.extend(findings.notes.iter().map(ToString::to_string));
+    notes.extend(metrics.notes);
+    let samples = timed.measurement.timing.samples.times();
+    Ok(Outcome {
+        status: if judgement.doubt.is_some() { Status::Suspect } else { Status::Ok },
+        reason: judgement.doubt.map(|doubt| doubt.to_string()).unwrap_or_default(),
+        notes,
+        cells,
+        pass_ms: timed.pass_ms,
+        metrics: metrics.cells,
+        samples: if options.keep_samples { samples.to_vec() } else { Vec::new() },
+        floor_ms: Some(judgement.floor_ms),
+        verdict,
+        lines: findings.lines,
+        ..Outcome::default()
+    })
+}
+
+fn timing_cells(timed: &Timed) -> Cells {
+    let Measurement { workload, timing, reading } = &timed.measurement;
+    let mut cells = Cells::default();
+    cells.set(Column::TimeMs, timing.time.median);
+    cells.set(Column::TimeLowMs, timing.time.low);
+    cells.set(Column::TimeHighMs, timing.time.high);
+    cells.set(Column::TimeMinMs, timing.time.min);
+    cells.set(Column::NoisePct, timing.time.noise_pct);
+    cells.set(Column::Samples, timing.samples.times().len());
+    cells.set(Column::HostMs, median(timing.samples.host_times()));
+    cells.set(Column::OverheadMs, timing.samples.overhead_ms());
+    for (kind, amount) in &timed.amounts {
+        cells.set(kind.amount_column(), amount.as_ref().map(cell_of));
+        cells.set(kind.rate_column(), workload.declared[kind].map(|amount| timing.rate(amount)));
+    }
+    cells.set(Column::DownloadMs, timed.download_ms);
+    cells.set(Column::UploadMs, timed.upload_ms);
+    cells.set(Column::ClockMhz, reading.clock_mhz);
+    cells.set(Column::PowerW, reading.power_w);
+    cells.set(Column::TemperatureC, reading.temperature_c);
+    cells
+}

@@ -1,0 +1,149 @@
+//! One `[verify]` table: what a resource must hold after a run from fresh data.
+
+use crate::data::{Comparison, Contents, Expectation, Tally};
+use crate::experiment::{Expected, Point, Verify};
+use crate::expr::{Expr, Layered, Names, Value};
+use crate::plan::{Resource, file_contents};
+use crate::support::error::{Error, Result};
+use crate::support::text::readable;
+use crate::vulkan::LoadedJob;
+use std::fmt;
+
+/// A check with all its inputs, which can be applied to any run of the point's job.
+pub struct OutputCheck {
+    /// Among the job's resources.
+    position: usize,
+    comparison: Comparison,
+    max_wrong_pct: f64,
+}
+
+/// How an output failed its check. It displays as the row's `reason`.
+pub struct Mismatch {
+    resource: String,
+    wrong: u64,
+    checked: u64,
+    /// The first wrong element.
+    index: u64,
+    actual: Value,
+    expected: Value,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { resource, wrong, checked, index, actual, expected } = self;
+        write!(out, "{wrong} of {} elements of `{resource}` are wrong; ", readable(*checked as f64))?;
+        write!(out, "the first is {resource}[{index}] = {}, expected {}", shown(actual), shown(expected))
+    }
+}
+
+/// An f32 printed as an f64 has digits that it never had.
+fn shown(value: &Value) -> String {
+    match *value {
+        Value::Float(float) if f64::from(float as f32) == float => (float as f32).to_string(),
+        _ => value.to_string(),
+    }
+}
+
+/// The buffers that `expressions` name, by name. Those that may have changed are read from the device.
+pub fn named_buffers(
+    expressions: &[&Expr],
+    loaded: &mut LoadedJob,
+    may_have_changed: fn(&Resource) -> bool,
+) -> Result<Vec<(String, Value)>> {
+    let mut buffers = Vec::new();
+    for (position, resource) in loaded.job.resources.iter().enumerate() {
+        if expressions.iter().any(|expr| expr.uses_name(&resource.name)) {
+            let contents =
+                if may_have_changed(resource) { loaded.contents(position)? } else { resource.contents.clone() };
+            buffers.push((resource.name.clone(), contents.into_value()));
+        }
+    }
+    Ok(buffers)
+}
+
+impl OutputCheck {
+    /// `loaded` holds the fresh data. `reference` is the reference point's output, where there is one.
+    pub fn new(written: &Verify, point: &Point, loaded: &mut LoadedJob, reference: Option<Contents>) -> Result<Self> {
+        let position = loaded.job.position_of(&written.resource);
+        let resource = &loaded.job.resources[position];
+        let expressions: Vec<&Expr> = written.expressions().collect();
+        let initial = named_buffers(&expressions, loaded, |resource| resource.written_in_set_up)?;
+        let names = Layered(&initial, point);
+
+        let may_expect_nan = reference.is_none();
+        let expected = expectation(written, resource, &names, reference)?;
+        let only = match &written.only {
+            Some(only) => Some(only.per_element(&names)?),
+            None => None,
+        };
+        let scalar = resource.contents.scalar;
+        let (atol, rtol) = Comparison::tolerance(scalar);
+        let atol = tolerance(&written.atol, point, atol)?;
+        let rtol = tolerance(&written.rtol, point, rtol)?;
+        let comparison = Comparison { scalar, expected, only, atol, rtol, may_expect_nan };
+        Ok(Self { position, comparison, max_wrong_pct: tolerance(&written.max_wrong_pct, point, 0.0)? })
+    }
+
+    fn mismatch(&self, loaded: &mut LoadedJob) -> Result<Option<Mismatch>> {
+        let resource = loaded.job.resources[self.position].name.clone();
+        let mut tally = Tally::default();
+        loaded.read(self.position, |offset, piece| {
+            tally = std::mem::take(&mut tally).then(self.comparison.tally(offset, piece)?);
+            Ok(())
+        })?;
+        let Tally { checked, wrong, first } = tally;
+        if checked == 0 {
+            return Err(format!("the `where` of `[verify.{resource}]` picks no element, so nothing is checked").into());
+        }
+        let Some((index, actual, expected)) = first else { return Ok(None) };
+        if 100.0 * wrong as f64 > self.max_wrong_pct * checked as f64 {
+            return Ok(Some(Mismatch { resource, wrong, checked, index, actual, expected }));
+        }
+        Ok(None)
+    }
+}
+
+pub fn first_mismatch(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<Option<Mismatch>> {
+    for check in checks {
+        if let Some(mismatch) = check.mismatch(loaded)? {
+            return Ok(Some(mismatch));
+        }
+    }
+    Ok(None)
+}
+
+pub fn expectation(
+    written: &Verify,
+    resource: &Resource,
+    names: &dyn Names,
+    reference: Option<Contents>,
+) -> Result<Expectation> {
+    let Contents { scalar, count, .. } = resource.contents;
+    match &written.expected {
+        Expected::PerElement(expr) => Ok(Expectation::PerElement(expr.per_element(names)?)),
+        Expected::File(path) => {
+            // The job's version of the file is the one that the point's identity names.
+            let file = resource.expected_file.clone().ok_or_else(|| Error::runtime("the file was not planned"))?;
+            let stored = file.scalar.unwrap_or(scalar);
+            let contents = file_contents(file, Some(stored), Some(count)).map_err(|error| error.at(&path.place))?;
+            Ok(Expectation::Contents(contents))
+        }
+        Expected::Point(_) => match reference {
+            Some(contents) if contents.count == count || (written.only.is_some() && contents.count > count) => {
+                Ok(Expectation::Contents(contents))
+            }
+            other => {
+                let found = other.map_or(0, |contents| contents.count);
+                Err(format!("`{}` has {count} elements, but {found} at the reference point", resource.name).into())
+            }
+        },
+    }
+}
+
+fn tolerance(written: &Option<Expr>, point: &Point, default: f64) -> Result<f64> {
+    let Some(expr) = written else { return Ok(default) };
+    expr.eval_as(point, |value| match value.number()? {
+        number @ 0.0.. => Ok(number),
+        _ => Err(value.mismatch("0 or more")),
+    })
+}

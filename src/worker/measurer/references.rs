@@ -1,0 +1,79 @@
+//! The outputs of the reference points that `[verify] point` names.
+
+use super::allocated::AllocatedPoint;
+use crate::data::Contents;
+use crate::plan::Inputs;
+use crate::support::digest::Digest;
+use crate::support::error::Result;
+use crate::vulkan::{Pipelines, ResourcePool};
+use crate::worker::prepare::{ReadyJob, Reference, blame_reference};
+use std::collections::HashMap;
+
+/// The last reference output of each check, as the points of a sweep mostly share their reference.
+#[derive(Default)]
+pub struct ReferenceOutputs {
+    by_check: HashMap<usize, Output>,
+}
+
+/// One resource of one reference point.
+#[derive(Clone, PartialEq)]
+pub struct OutputKey {
+    pub identity: Digest,
+    pub resource: String,
+}
+
+struct Output {
+    key: OutputKey,
+    contents: Contents,
+}
+
+impl ReferenceOutputs {
+    /// For each of the experiment's checks, the output of its reference point if it has one.
+    pub fn for_checks(
+        &mut self,
+        ready: &ReadyJob,
+        pool: &mut ResourcePool,
+        inputs: &Inputs,
+    ) -> Result<Vec<Option<Contents>>> {
+        let mut outputs = vec![None; ready.references.len()];
+        for (check, reference) in ready.references.iter().enumerate() {
+            let Some(reference) = reference else { continue };
+            let resource = &reference.point.space.experiment.checks[check].resource;
+            let key = OutputKey { identity: reference.identity, resource: resource.clone() };
+            let output = self.kept_or_run(check, key, || run(reference, resource, &ready.pipelines, pool, inputs));
+            outputs[check] = Some(output.map_err(|error| blame_reference(error, &reference.point))?);
+        }
+        Ok(outputs)
+    }
+
+    pub fn kept_or_run(
+        &mut self,
+        check: usize,
+        key: OutputKey,
+        run: impl FnOnce() -> Result<Contents>,
+    ) -> Result<Contents> {
+        if let Some(kept) = self.by_check.get(&check)
+            && kept.key == key
+        {
+            return Ok(kept.contents.clone());
+        }
+        // The old output goes first, whether or not there comes a new one.
+        self.by_check.remove(&check);
+        let contents = run()?;
+        self.by_check.insert(check, Output { key, contents: contents.clone() });
+        Ok(contents)
+    }
+}
+
+fn run(
+    reference: &Reference,
+    resource: &str,
+    pipelines: &Pipelines,
+    pool: &mut ResourcePool,
+    inputs: &Inputs,
+) -> Result<Contents> {
+    let allocated = AllocatedPoint::new(pool, inputs, &reference.point, &reference.job, pipelines)?;
+    let mut loaded = allocated.load(pool)?;
+    loaded.run(1)?;
+    loaded.contents(allocated.job.position_of(resource))
+}

@@ -1,0 +1,111 @@
+//! The second step: times a point's runs on a warm device, and then its transfers.
+
+use super::allocated::AllocatedPoint;
+use super::instruments::Instruments;
+use crate::experiment::DeclaredWork;
+use crate::expr::Value;
+use crate::measure::{Measurement, Timing, Workload, hopeless_ms};
+use crate::plan::{self, Job, Resource, Settings};
+use crate::protocol::Effort;
+use crate::support::error::Result;
+use crate::support::stats::median;
+use crate::vulkan::{Direction, LoadedJob};
+use indexmap::IndexMap;
+use std::time::Instant;
+
+/// Enough for a median, however slow a transfer is.
+const FEWEST_TRANSFERS: usize = 3;
+/// A transfer's time has no interval, so more would add little.
+const MOST_TRANSFERS: usize = 9;
+
+/// All that timing found.
+pub struct Timed {
+    pub measurement: Measurement,
+    /// The group counts that `"auto"` stood for.
+    pub auto: [u32; 3],
+    /// The declared work, with integers still exact.
+    pub amounts: DeclaredWork<Value>,
+    /// The time of each named pass, by its name.
+    pub pass_ms: Vec<(String, f64)>,
+    pub download_ms: Option<f64>,
+    pub upload_ms: Option<f64>,
+}
+
+/// Takes `loaded`, as it leaves the data overwritten.
+pub fn time(
+    allocated: &AllocatedPoint,
+    mut loaded: LoadedJob,
+    settings: &Settings,
+    effort: &Effort,
+    instruments: &mut Instruments,
+) -> Result<Timed> {
+    let job = &*allocated.job;
+    let auto = loaded.auto;
+    let amounts = plan::work(&allocated.point, job, auto)?;
+    let declared = amounts.clone().map(|_, amount| amount?.number().ok());
+    let hopeless_ms = hopeless_ms(effort, &declared, time_divisor(job, auto));
+
+    let timing = instruments.pacer.time(&mut instruments.kernels, &mut loaded, settings, hopeless_ms)?;
+    let reading = instruments.telemetry.read();
+    let mut host_memory = Vec::new();
+    let download_ms = transfer_ms(&mut loaded, Direction::Download, &mut host_memory)?;
+    // Last of all, as an upload overwrites the data.
+    let upload_ms = transfer_ms(&mut loaded, Direction::Upload, &mut host_memory)?;
+
+    let pass_ms = named_pass_ms(allocated, &timing);
+    let workload = Workload::of(job, auto, declared, |launch| allocated.pipeline_of(launch)?.binary_bytes);
+    Ok(Timed { measurement: Measurement { workload, timing, reading }, auto, amounts, pass_ms, download_ms, upload_ms })
+}
+
+/// What a search divides this job's times by before it compares them.
+fn time_divisor(job: &Job, auto: [u32; 3]) -> f64 {
+    match job.timed_launches().next() {
+        Some(launch) if job.is_auto() => launch.invocations(auto) as f64,
+        _ => 1.0,
+    }
+}
+
+/// The median time to move all the resources that ask for it; none if none does.
+fn transfer_ms(loaded: &mut LoadedJob, direction: Direction, host_memory: &mut Vec<u8>) -> Result<Option<f64>> {
+    let job = loaded.job;
+    if !job.resources.iter().any(|resource| asks_for(resource, direction)) {
+        return Ok(None);
+    }
+    let started = Instant::now();
+    let mut times = Vec::new();
+    while times.len() < MOST_TRANSFERS {
+        if times.len() >= FEWEST_TRANSFERS && started.elapsed().as_secs_f64() >= job.settings.max_time_s {
+            break;
+        }
+        let mut total_ms = 0.0;
+        for (position, resource) in job.resources.iter().enumerate() {
+            if asks_for(resource, direction) {
+                total_ms += loaded.transfer_ms(position, direction, host_memory)?;
+            }
+        }
+        times.push(total_ms);
+    }
+    Ok(median(&times))
+}
+
+fn asks_for(resource: &Resource, direction: Direction) -> bool {
+    match direction {
+        Direction::Upload => resource.upload,
+        Direction::Download => resource.download,
+    }
+}
+
+/// Passes that share a name share its time.
+fn named_pass_ms(allocated: &AllocatedPoint, timing: &Timing) -> Vec<(String, f64)> {
+    let written = &allocated.point.space.experiment.passes;
+    let mut by_name = IndexMap::<String, f64>::new();
+    for (position, pass) in allocated.job.passes.iter().enumerate() {
+        if pass.timed
+            && let Some(name) = &written[pass.position].name
+            && let Some(pass_ms) = timing.samples.pass_ms(position)
+        {
+            *by_name.entry(name.clone()).or_default() += pass_ms;
+        }
+    }
+    by_name.into_iter().collect()
+}
