@@ -9,7 +9,6 @@ mod judge;
 mod pacing;
 mod sampler;
 mod samples;
-pub mod scaling;
 mod sizing;
 mod telemetry;
 #[cfg(test)]

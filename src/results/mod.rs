@@ -1,21 +1,21 @@
 //! Columns, rows, and the CSV files that hold them.
 
-mod cells;
 mod columns;
 mod header;
 mod output;
 mod read;
 mod row;
+mod spelling;
 mod status;
 #[cfg(test)]
 mod tests;
 mod value;
 
-pub use cells::{Preset, RowWriter, canonical};
 pub use columns::{Better, Column, ColumnKind, FileKind, Presence};
 pub use header::{Header, Layout};
 pub use output::{Destination, Output};
 pub use read::{Sheet, read};
 pub use row::{Interval, Row, RowKey, describe_axes};
+pub use spelling::{Preset, RowWriter, canonical};
 pub use status::{Status, StatusCounts};
 pub use value::{Cell, Cells, PointId, Sizing};

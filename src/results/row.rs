@@ -1,8 +1,8 @@
 //! One line of a file. Its cells are text in one form, whatever the file's: numbers are plain decimals.
 
-use super::cells::canonical;
 use super::columns::Column;
 use super::header::{Header, MOVED_ASIDE};
+use super::spelling::canonical;
 use super::status::Status;
 use super::value::{Cell, Cells, Sizing};
 use crate::support::text::joined;

@@ -2,14 +2,13 @@
 
 mod ledger;
 pub mod peak;
-mod process;
 mod series;
-mod session;
 mod summary;
 mod sweep;
 pub mod tune;
+mod workers;
 
 pub use ledger::{Extras, Ledger, Origin, columns};
-pub use session::{Session, Workers};
 pub use summary::{Summary, outcome_text};
 pub use sweep::{Sweep, sweep};
+pub use workers::{Session, Workers};

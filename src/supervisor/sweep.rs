@@ -2,8 +2,8 @@
 
 use super::ledger::Ledger;
 use super::series::Series;
-use super::session::Session;
 use super::summary::{Summary, outcome_text};
+use super::workers::Session;
 use crate::cli::terminal::{self, Progress};
 use crate::experiment::{Selected, Shard, Space};
 use crate::protocol::Task;

@@ -1,11 +1,11 @@
 //! The worker process: it drives one device, and may die with it.
 
+mod batch;
 mod check;
 mod device_lock;
 mod dump;
-mod engine;
+mod emit;
 mod measurer;
-mod outputs;
 mod prepare;
 mod serve;
 

@@ -1,6 +1,6 @@
 //! All that a point needs before it goes on the device: plans, shaders and pipelines. Runs on every core.
 
-use super::outputs;
+use super::emit;
 use crate::audit::Counting;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
@@ -86,7 +86,7 @@ impl Preparer {
         });
         let mut prepared = Prepared { id: PointId::of(&stable_digest(&identities)), point, work };
         if let Some(folder) = &self.options.emit
-            && let Err(error) = outputs::emit(folder, &prepared, planned.rejected.as_ref(), &self.inputs.compiler)
+            && let Err(error) = emit::emit(folder, &prepared, planned.rejected.as_ref(), &self.inputs.compiler)
         {
             prepared.work = Err(error);
         }

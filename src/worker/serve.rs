@@ -1,6 +1,6 @@
 //! The worker process: it drives one device, and may die with it.
 
-use super::engine::Engine;
+use super::batch::Engine;
 use crate::protocol::{Event, MARK, Request};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Instance, exit_now, take_validation_messages};

@@ -1,12 +1,14 @@
 //! `scales_with`: follows each series of a sweep, doubts the rows that fail to grow, and fits the rest.
 
+mod growth;
+
 use crate::experiment::{Point, Space};
 use crate::expr::{Names, Value};
-use crate::measure::scaling::{Step, stalled};
 use crate::results::Column;
 use crate::results::{Row, RowKey, Status, describe_axes};
 use crate::support::stats::{fit_line, median};
 use crate::support::text::{duration, joined, printable};
+use growth::{Step, stalled};
 use indexmap::IndexMap;
 use std::collections::HashSet;
 

@@ -1,6 +1,6 @@
 //! Reads results back, in any of the presets and as spreadsheets save them.
 
-use super::cells::{is_plain_number, unquoted};
+use super::spelling::{is_plain_number, unquoted};
 use super::{Column, ColumnKind, FileKind, Header, PointId, Preset, Row, Status};
 use crate::support::error::{Error, Result};
 use crate::support::files;
