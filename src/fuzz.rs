@@ -7,7 +7,7 @@ use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, Space};
 use crate::expr::{Expr, Value};
 use crate::report;
-use crate::results::{Row, Sheet};
+use crate::results::Table;
 use crate::shader::{Macro, Module, Options, Request, ShaderSource, Specialisation, Stage, instrument};
 use crate::support::error::{Place, Result};
 use crate::support::files;
@@ -95,7 +95,7 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
 }
 
 fn try_csv(bytes: &[u8]) -> Result<()> {
-    let rows: Vec<Row> = Sheet::new(&files::decode(bytes)?)?.rows().collect::<Result<_>>()?;
+    let rows = Table::parse(bytes)?.rows;
     report::page(&rows);
     analysis::best(&rows, None)?;
     analysis::merge(rows.clone());

@@ -15,9 +15,11 @@ use std::path::{Path, PathBuf};
 const MOST_DUPLICATES_SHOWN: usize = 10;
 
 fn read_any(path: &Path) -> Result<Vec<Row>> {
-    let (rows, warnings) = results::read(path)?;
-    warnings.iter().for_each(|warning| terminal::warn(warning));
-    Ok(rows)
+    let table = results::Table::read(path)?;
+    if table.is_torn {
+        terminal::warn(&format!("{}: the last row is cut short and is left out", path.display()));
+    }
+    Ok(table.rows)
 }
 
 fn read(path: &Path) -> Result<Vec<Row>> {

@@ -15,7 +15,7 @@ struct Recording {
 
 impl Recording {
     fn read(path: &str) -> Self {
-        let (rows, _) = crate::results::read(path.as_ref()).unwrap();
+        let rows = crate::results::Table::read(path.as_ref()).unwrap().rows;
         let axes: Vec<IndexSet<&str>> = rows[0].axes().map(|(name, _)| cells_in_order(&rows, name)).collect();
         let grid = Grid { shape: axes.iter().map(|cells| cells.len() as u64).collect() };
         let mut costs = HashMap::new();

@@ -1,6 +1,6 @@
 //! The file that a run writes: locked, flushed row by row, and never at the cost of an earlier result.
 
-use super::{Header, Preset, Row, RowWriter, Sheet};
+use super::{Header, Preset, Row, Table};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use indexmap::IndexMap;
@@ -71,7 +71,7 @@ pub struct Output {
     /// The rows that a resumed file held, by key.
     pub earlier: IndexMap<super::RowKey, Row>,
     pub warnings: Vec<String>,
-    writer: RowWriter,
+    writer: Preset,
     /// Only a regular file is locked, and only that can be rewritten.
     lock: Option<Lock>,
     /// Opened for the first row, so that a run that never starts changes nothing.
@@ -95,7 +95,7 @@ impl Output {
             return Err(Error::io("write", &path, "that is an experiment's name").help("give --out a .csv file"));
         }
         let lock = (!is_stream).then(|| Lock::take(&path)).transpose()?;
-        let writer = RowWriter(destination.preset.unwrap_or_default());
+        let writer = destination.preset.unwrap_or_default();
         let mut output = Self {
             path,
             header,
@@ -116,25 +116,18 @@ impl Output {
     }
 
     fn read_earlier(&mut self, preset: Option<Preset>) -> Result<()> {
-        let mut bytes = files::read(&self.path, u64::MAX)?;
-        // A kill can cut a character in two.
-        if let Err(cut) = std::str::from_utf8(&bytes)
-            && cut.error_len().is_none()
-        {
-            bytes.truncate(cut.valid_up_to());
-        }
-        let text = files::decode(&bytes)?;
-        if !text.contains('\n') {
+        let bytes = files::read(&self.path, u64::MAX)?;
+        if !bytes.contains(&b'\n') {
             return Ok(());
         }
-        let sheet = Sheet::new(&text)?;
-        self.writer = RowWriter(preset.unwrap_or(sheet.preset(bytes.starts_with("\u{feff}".as_bytes()))));
+        let sheet = Table::parse(&bytes)?;
+        self.writer = preset.unwrap_or(sheet.preset);
         // Columns that only the file has stay, ahead of the two that end every row.
         let (ours, last_two) = (self.header.names(), self.header.names().len().saturating_sub(2));
         let others = sheet.header.names().iter().filter(|name| !ours.contains(*name));
         self.header = Header::new(ours.iter().take(last_two).chain(others).chain(ours.iter().skip(last_two)));
-        for row in sheet.rows() {
-            let row = row?.under(&self.header);
+        for row in &sheet.rows {
+            let row = row.under(&self.header);
             self.earlier.insert(row.key(), row);
         }
         Ok(())
@@ -165,7 +158,7 @@ impl Output {
                 true => Box::new(std::io::stdout()),
                 false => Box::new(File::create(&self.path).map_err(|cause| Error::io("write", &self.path, cause))?),
             };
-            let written = stream.write_all(&self.writer.header(&self.header));
+            let written = stream.write_all(&self.writer.header_line(&self.header));
             self.file = Some(stream);
             return written.map_err(|cause| self.write_error(cause));
         }
@@ -195,9 +188,9 @@ impl Output {
         // Windows cannot replace a file that is open.
         self.file = None;
         let written = files::replace(&self.path, |out| {
-            out.write_all(&self.writer.header(&self.header))?;
+            out.write_all(&self.writer.header_line(&self.header))?;
             rows.into_iter().try_for_each(|row| {
-                out.write_all(&self.writer.row(&row.map_err(|error| std::io::Error::other(error.to_string()))?))
+                out.write_all(&self.writer.line(&row.map_err(|error| std::io::Error::other(error.to_string()))?.cells))
             })
         });
         let file = File::options().append(true).open(&self.path).map_err(|cause| self.write_error(cause));
@@ -214,7 +207,7 @@ impl Output {
 
     /// If the row cannot be written it goes to standard output, and the error ends the run.
     pub fn push(&mut self, row: &Row) -> Result<()> {
-        let line = self.writer.row(row);
+        let line = self.writer.line(&row.cells);
         let Err(error) = self.append(row, &line) else { return Ok(()) };
         if self.is_stdout() || error.kind() == Kind::ClosedPipe {
             return Err(error);
@@ -222,7 +215,7 @@ impl Output {
         if self.is_file() && self.file.is_some() {
             let _ = File::options().write(true).open(&self.path).and_then(|file| file.set_len(self.length));
         }
-        let _ = std::io::stdout().write_all(&[self.writer.header(&self.header), line].concat());
+        let _ = std::io::stdout().write_all(&[self.writer.header_line(&self.header), line].concat());
         Err(error
             .with_kind(Kind::Runtime)
             .help("the row that did not fit is on standard output; make room, then add --resume"))
@@ -249,7 +242,7 @@ impl Output {
     /// Changes rows that are written already. A stream's are out of reach.
     pub fn amend(&mut self, mut change: impl FnMut(&mut Row)) -> Result<()> {
         self.rewrite(|output, sheet| {
-            output.replace(sheet.rows().map(|row| {
+            output.replace(sheet.rows.iter().cloned().map(Ok::<_, Error>).map(|row| {
                 let mut row = row?;
                 change(&mut row);
                 Ok(row)
@@ -260,17 +253,23 @@ impl Output {
     /// Keeps only the last row of each point, in the place of its first.
     pub fn drop_superseded(&mut self) -> Result<()> {
         self.rewrite(|output, sheet| {
-            let latest = sheet.rows().map(|row| row.map(|row| (row.key(), row))).collect::<Result<IndexMap<_, _>>>()?;
+            let latest = sheet
+                .rows
+                .iter()
+                .cloned()
+                .map(Ok::<_, Error>)
+                .map(|row| row.map(|row| (row.key(), row)))
+                .collect::<Result<IndexMap<_, _>>>()?;
             output.replace(latest.into_values().map(Ok))
         })
     }
 
-    fn rewrite(&mut self, write: impl FnOnce(&mut Self, &Sheet) -> Result<()>) -> Result<()> {
+    fn rewrite(&mut self, write: impl FnOnce(&mut Self, &Table) -> Result<()>) -> Result<()> {
         if !self.is_file() {
             return Ok(());
         }
         self.finish()?;
-        let text = files::read_text(&self.path, u64::MAX)?;
-        write(self, &Sheet::new(&text)?)
+        let table = Table::read(&self.path)?;
+        write(self, &table)
     }
 }
