@@ -2,6 +2,8 @@
 
 mod columns;
 mod header;
+#[cfg(test)]
+mod manual;
 mod output;
 mod read;
 mod row;

@@ -48,33 +48,11 @@ fn the_examples_in_the_manual_run() {
 }
 
 #[test]
-fn the_manual_names_every_key_and_column() {
-    let sandbox = Sandbox::new();
-    let mut pending = vec![serde_json::from_str::<serde_json::Value>(&sandbox.run("schema").stdout).unwrap()];
+fn the_manual_names_every_key() {
     let format = page("docs/format.md");
-    while let Some(schema) = pending.pop() {
-        for key in schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {
-            assert!(
-                [format!("`{key}"), format!("`[{key}"), format!(" {key} = ")].iter().any(|form| format.contains(form)),
-                "{key}"
-            );
-        }
-        pending.extend(
-            schema
-                .as_object()
-                .into_iter()
-                .flat_map(|inner| inner.values().cloned())
-                .chain(schema.as_array().into_iter().flatten().cloned()),
-        );
-    }
-    let manual = page("docs/results.md") + &page("docs/audit.md");
-    for column in page("results/examples/saxpy.audit.csv")
-        .lines()
-        .next()
-        .unwrap()
-        .split(',')
-        .filter(|name| !["width", "size"].contains(name))
-    {
-        assert!(manual.contains(&format!("`{}", column.trim_end_matches(['x', 'y', 'z']))), "{column}");
+    for path in schema_keys(&Sandbox::new()) {
+        let key = path.rsplit('.').next().unwrap();
+        let forms = [format!("`{key}"), format!("`[{key}"), format!(" {key} = ")];
+        assert!(forms.iter().any(|form| format.contains(form)), "{path}");
     }
 }
