@@ -82,6 +82,12 @@ impl Goal {
         Ok(goal)
     }
 
+    /// Whether it is one of the runner's columns, and wanted the way that the table calls better.
+    pub fn is_natural(&self) -> bool {
+        let wanted = if self.higher_is_better { Better::Higher } else { Better::Lower };
+        self.own.is_some_and(|column| column.definition().better == wanted)
+    }
+
     /// Whether the column grows with the group count that `"auto"` chose, and so is taken per invocation.
     fn is_device_time(&self) -> bool {
         match self.own {

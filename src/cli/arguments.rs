@@ -3,7 +3,7 @@
 use crate::experiment::Shard;
 use crate::results::Preset;
 use clap::{Args, Parser, Subcommand};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,7 @@ pub struct Arguments {
     pub sweep: SweepFlags,
 }
 
+/// What `runner` does in place of a sweep.
 #[derive(Subcommand)]
 pub enum Command {
     /// List the Vulkan devices
@@ -106,25 +107,7 @@ pub enum Command {
         out: Option<PathBuf>,
     },
     /// Compare two results; exit with 1 on a regression
-    Compare {
-        old: PathBuf,
-        new: PathBuf,
-        /// The slowdown that counts as a regression
-        #[arg(long, value_name = "PCT", default_value_t = 5.0, value_parser = percentage)]
-        threshold: f64,
-        /// Print Markdown, for a pull request; implied by an --out that ends in .md
-        #[arg(long)]
-        markdown: bool,
-        /// Match points whatever their device
-        #[arg(long)]
-        across_devices: bool,
-        /// Keep only the devices whose name holds this; with --across-devices, give the old one and then the new one
-        #[arg(long, value_name = "NAME")]
-        device: Vec<String>,
-        /// Write to a file
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-    },
+    Compare(CompareFlags),
     /// Join shards, or results from several machines; exit with 1 if points are missing
     Merge {
         #[arg(value_name = "CSV", required = true)]
@@ -147,6 +130,29 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// The arguments of `compare`.
+#[derive(Args)]
+pub struct CompareFlags {
+    pub old: PathBuf,
+    pub new: PathBuf,
+    /// The slowdown that counts as a regression
+    #[arg(long, value_name = "PCT", default_value_t = 5.0, value_parser = percentage)]
+    pub threshold: f64,
+    /// Print Markdown, for a pull request; implied by an --out that ends in .md
+    #[arg(long)]
+    pub markdown: bool,
+    /// Match points whatever their device
+    #[arg(long)]
+    pub across_devices: bool,
+    /// Keep only the devices whose name holds this; with --across-devices, give the old one and then the new one
+    #[arg(long, value_name = "NAME")]
+    pub device: Vec<String>,
+    /// Write to a file
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+/// The flags of every command that uses a device.
 #[derive(Args)]
 pub struct DeviceFlags {
     /// Use only these devices: an index, part of a name, or a type such as discrete or cpu
@@ -163,6 +169,7 @@ pub struct DeviceFlags {
     pub quiet: bool,
 }
 
+/// The flags that choose and show points.
 #[derive(Args)]
 pub struct PointFlags {
     /// Replace a parameter or an axis with a TOML value, or else with text
@@ -176,6 +183,7 @@ pub struct PointFlags {
     pub emit: Option<PathBuf>,
 }
 
+/// The flags of every command that writes a CSV.
 #[derive(Args)]
 pub struct OutputFlags {
     /// The CSV to write; `-` is standard output
@@ -186,6 +194,7 @@ pub struct OutputFlags {
     pub csv: Option<Preset>,
 }
 
+/// The flags that sweeps and searches share.
 #[derive(Args)]
 pub struct RunFlags {
     #[command(flatten)]
@@ -211,6 +220,7 @@ pub struct RunFlags {
     pub devices: DeviceFlags,
 }
 
+/// The flags of a sweep.
 #[derive(Args)]
 pub struct SweepFlags {
     /// Run part I of N of the points, counted from 1
@@ -220,18 +230,25 @@ pub struct SweepFlags {
     pub run: RunFlags,
 }
 
+impl OutputFlags {
+    pub fn path_or_default(&self, name: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| Path::new("results").join(format!("{name}.csv")))
+    }
+}
+
 fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    numbers
-        .filter(|(index, count)| (1..=*count).contains(index))
-        .map(|(index, count)| Shard { index, count })
-        .ok_or("expected I/N with I from 1 to N, such as 1/4")
+    if let Some((index, count)) = text.split_once('/')
+        && let (Ok(index), Ok(count)) = (index.parse(), count.parse())
+        && (1..=count).contains(&index)
+    {
+        return Ok(Shard { index, count });
+    }
+    Err("expected I/N with I from 1 to N, such as 1/4")
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|number| (0.0..1e6).contains(number))
-        .ok_or("expected a percentage, 0 or more")
+    match text.trim_end_matches('%').parse() {
+        Ok(number) if (0.0..1e6).contains(&number) => Ok(number),
+        _ => Err("expected a percentage, 0 or more"),
+    }
 }

@@ -1,107 +1,140 @@
 //! The commands that dispatch nothing: `devices`, `check`, `init` and `examples`.
 
-use super::Passed;
 use super::arguments::{DeviceFlags, PointFlags};
-use super::measure::{load, spaces};
-use crate::cli::terminal;
+use super::exit::Exit;
+use super::experiments::{load, spaces};
+use super::outputs::folder_for_worker;
+use super::terminal::Terminal;
 use crate::device::Device;
-use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS};
-use crate::protocol::Options;
-use crate::supervisor::Workers;
+use crate::device::ceilings::Ceilings;
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
+use crate::protocol::{Checked, Options, Setup};
+use crate::starter::starter;
+use crate::supervisor::{Observer, ProcessLauncher, Session, Workers};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
-use crate::support::text::{counted, printable, readable, size, table};
+use crate::support::text::{counted, plain_table, printable, readable, size};
 use std::path::{Path, PathBuf};
 
-pub fn devices(json: bool) -> Result<String> {
-    let devices = Workers::find(&[], false)?.devices;
+pub fn devices(json: bool, terminal: &Terminal) -> Result<String> {
+    let devices = Workers::find(&ProcessLauncher { validate: false }, terminal, &[])?.devices;
     if json {
         return serde_json::to_string_pretty(&devices).map_err(|cause| Error::runtime(cause.to_string()));
     }
-    let cells = |device: &Device| {
-        let version = format!("{}.{}", device.vulkan.0, device.vulkan.1);
-        vec![
-            device.index.to_string(),
-            device.title(),
-            device.kind.to_string(),
-            version,
-            device.subgroup_size.to_string(),
-            size(device.memory_bytes),
-            device.driver.clone(),
-        ]
-    };
-    Ok(table(&["index", "name", "type", "vulkan", "subgroup", "memory", "driver"], devices.iter().map(cells), false))
+    let header = ["index", "name", "type", "vulkan", "subgroup", "memory", "driver"];
+    Ok(plain_table(&header, devices.iter().map(device_cells)))
 }
 
-pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags) -> Result<Passed> {
-    let experiments = load(paths, points)?;
-    let mut workers = flags.find().or_else(|error| match error.kind() {
-        Kind::Runtime => {
-            terminal::warn(&format!("checking against a generic device; {error}"));
-            Ok(Workers::generic())
+fn device_cells(device: &Device) -> Vec<String> {
+    let (major, minor) = device.vulkan;
+    vec![
+        device.index.to_string(),
+        device.title(),
+        device.kind.to_string(),
+        format!("{major}.{minor}"),
+        device.subgroup_size.to_string(),
+        size(device.memory_bytes),
+        device.driver.clone(),
+    ]
+}
+
+pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags, terminal: &Terminal) -> Result<Exit> {
+    let experiments = load(paths, points, terminal)?;
+    let options =
+        Options { emit: folder_for_worker(points.emit.as_ref())?, no_cache: flags.no_cache, ..Options::default() };
+    terminal.start_run(flags.quiet);
+    let launcher = ProcessLauncher { validate: flags.validate };
+    let mut workers = match Workers::find(&launcher, terminal, &flags.device) {
+        Err(error) if error.kind() == Kind::Runtime => {
+            terminal.warn(&format!("checking against a generic device; {error}"));
+            Workers::generic(&launcher, terminal)
         }
-        _ => Err(error),
-    })?;
-    let options = Options { emit: points.emit.clone(), no_cache: flags.no_cache, ..Options::default() };
-    let (mut passed, mut invalid) = (true, None);
+        found => found?,
+    };
+    let mut has_failed = false;
+    let mut first_invalid = None;
     for space in spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)? {
-        space.selected(None).next().transpose()?;
-        let checked = workers
-            .session(&space.device, vec![space.experiment.source.clone()], options.clone(), Default::default())
-            .check()?;
-        checked.errors.iter().for_each(|error| terminal::stderr(error));
-        let path = space.experiment.source.path.display();
-        let total = counted(checked.runnable + checked.skipped + checked.failed, "point");
-        let [runnable, skipped, failed] =
-            [checked.runnable, checked.skipped, checked.failed].map(|count| readable(count as f64));
-        let example = checked.first_skip.map_or(String::new(), |skip| format!("; the first skipped is {skip}"));
-        terminal::summarise(&printable(&format!(
-            "{path} on {}: {total}: {runnable} can run, {skipped} skipped, {failed} failed{example}",
-            space.device.title()
-        )));
-        passed &= checked.failed == 0;
-        invalid = invalid.or(checked.is_invalid.then(|| Error::invalid(format!("{path} is not valid"))));
+        let checked = check_space(&space, &options, &mut workers)?;
+        for error in &checked.errors {
+            terminal.print_error(error);
+        }
+        let path = space.experiment.source.path.display().to_string();
+        terminal.summarise(&printable(&format!("{path} on {}: {}", space.device.title(), tally(&checked))));
+        has_failed |= checked.failed > 0;
+        if checked.is_invalid {
+            first_invalid.get_or_insert(path);
+        }
     }
-    invalid.map_or(Ok(passed), Err)
+    match first_invalid {
+        Some(path) => Err(Error::invalid(format!("{path} is not valid"))),
+        None => Ok(Exit::failed_if(has_failed)),
+    }
+}
+
+fn check_space(space: &Space, options: &Options, workers: &mut Workers) -> Result<Checked> {
+    // Found here, a faulty filter is shown with its line.
+    if let Some(first) = space.selected(None).next() {
+        first?;
+    }
+    let device = Device::clone(&space.device);
+    let sources = vec![space.experiment.source.clone()];
+    let mut session =
+        Session::new(workers, Setup { device, sources, options: options.clone(), ceilings: Ceilings::default() });
+    let checked = session.check()?;
+    session.close()?;
+    Ok(checked)
+}
+
+fn tally(checked: &Checked) -> String {
+    let total = counted(checked.runnable + checked.skipped + checked.failed, "point");
+    let [runnable, skipped, failed] =
+        [checked.runnable, checked.skipped, checked.failed].map(|count| readable(count as f64));
+    let mut tally = format!("{total}: {runnable} can run, {skipped} skipped, {failed} failed");
+    if let Some(skip) = &checked.first_skip {
+        tally += &format!("; the first skipped is {skip}");
+    }
+    if checked.was_cut_short {
+        tally += "; the rest were not checked";
+    }
+    tally
 }
 
 pub fn init(shader: &Path, include: Vec<PathBuf>, defines: &[String]) -> Result<String> {
-    let defines = defines
-        .iter()
-        .map(|define| define.split_once('=').unwrap_or((define, "1")))
-        .map(|(name, value)| (name.into(), value.into()));
-    crate::starter::starter(shader, include, defines.collect()).map_err(|error| match error.kind() {
-        Kind::Compile => {
-            error.with_kind(Kind::Invalid).help("give any values and folders that the shader needs with -D and -I")
+    let mut values = Vec::new();
+    for define in defines {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        values.push((name.into(), value.into()));
+    }
+    match starter(shader, include, values) {
+        Err(error) if error.kind() == Kind::Compile => {
+            Err(error.with_kind(Kind::Invalid).help("give any values and folders that the shader needs with -D and -I"))
         }
-        _ => error,
-    })
+        other => other,
+    }
 }
 
-pub fn examples(folder: Option<&Path>) -> Result<String> {
-    let shipped = files::shipped();
-    let Some(folder) = folder else {
-        let describe = |path: &PathBuf| {
-            let experiment = Experiment::parse(ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(path))?)?;
-            Ok(vec![path.display().to_string(), experiment.description])
-        };
-        let rows = shipped
-            .iter()
-            .map(|(path, _)| path)
-            .filter(|path| path.starts_with("experiments"))
-            .map(describe)
-            .collect::<Result<Vec<_>>>()?;
-        return Ok(table(&["experiment", "description"], rows, false) + "\n\n`runner examples DIR` writes them out.");
-    };
-    if let Some((changed, _)) =
-        shipped.iter().find(|(path, bytes)| std::fs::read(folder.join(path)).is_ok_and(|found| found != *bytes))
-    {
-        return Err(Error::invalid(format!(
-            "{} exists and differs, so nothing was written",
-            folder.join(changed).display()
-        ))
-        .help("choose another folder"));
+pub fn list_examples() -> Result<String> {
+    let mut rows = Vec::new();
+    for (path, _) in files::shipped() {
+        if path.starts_with("experiments") {
+            let experiment = Experiment::parse(ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(&path))?)?;
+            rows.push(vec![path.display().to_string(), experiment.description]);
+        }
     }
-    shipped.iter().try_for_each(|(path, bytes)| files::write(&folder.join(path), bytes))?;
+    Ok(plain_table(&["experiment", "description"], rows) + "\n\n`runner examples DIR` writes them out.")
+}
+
+pub fn write_examples(folder: &Path) -> Result<String> {
+    let shipped = files::shipped();
+    for (path, bytes) in &shipped {
+        let path = folder.join(path);
+        if std::fs::read(&path).is_ok_and(|found| found != *bytes) {
+            let error = Error::invalid(format!("{} exists and differs, so nothing was written", path.display()));
+            return Err(error.help("choose another folder"));
+        }
+    }
+    for (path, bytes) in &shipped {
+        files::write(&folder.join(path), bytes)?;
+    }
     Ok(printable(&format!("wrote {} to {}", counted(shipped.len() as u64, "file"), folder.display())))
 }

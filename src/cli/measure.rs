@@ -1,235 +1,225 @@
 //! The commands that time things: a sweep, `audit`, `tune` and `peak`.
 
-use super::Passed;
-use super::arguments::{DeviceFlags, OutputFlags, PointFlags, RunFlags, SweepFlags};
-use crate::cli::terminal;
-use crate::device::Device;
-use crate::device::ceilings::{Ceiling, Ceilings};
-use crate::experiment::{Experiment, ExperimentFile, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Space};
+use super::arguments::{DeviceFlags, OutputFlags, RunFlags, SweepFlags};
+use super::exit::Exit;
+use super::experiments::{load, spaces};
+use super::outputs::{self, csv_destination, folder_for_worker};
+use super::results;
+use super::summary::Summaries;
+use super::terminal::Terminal;
+use crate::experiment::{Experiment, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Shard};
 use crate::protocol::Options;
-use crate::results::{Destination, Output};
-use crate::supervisor::peak;
-use crate::supervisor::tune::Tuning;
-use crate::supervisor::{Extras, Ledger, Summary, Sweep, Workers, columns, sweep};
+use crate::results::{Destination, Header, Output};
+use crate::supervisor::{Files, Ledger, Observer, ProcessLauncher, Run, Target, Tuning, Workers, layout, peak};
 use crate::support::error::{Error, Kind, Result};
-use crate::support::files;
-use crate::support::text::{file_safe, joined, printable, shell_word};
+use crate::support::text::{file_safe, printable, shell_word};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use strum::IntoEnumIterator;
 
-pub fn load(paths: &[PathBuf], flags: &PointFlags) -> Result<Vec<Arc<Experiment>>> {
-    let load = |path: &PathBuf| {
-        if !files::exists(path) && path.extension().is_none() && !files::is_special(path) {
-            let commands = <super::Arguments as clap::CommandFactory>::command();
-            return Err(crate::support::error::unknown(
-                "command or file",
-                &path.to_string_lossy(),
-                commands.get_subcommands().map(clap::Command::get_name),
-            ));
-        }
-        let experiment = Experiment::parse(ExperimentFile {
-            settings: flags.set.clone(),
-            filters: flags.filter.clone(),
-            ..ExperimentFile::read(path)?
-        })?;
-        experiment.warnings.iter().for_each(|warning| terminal::warn(warning));
-        Ok(Arc::new(experiment))
-    };
-    paths.iter().map(load).collect()
+/// How far a sweep looks into each point.
+#[derive(Clone, Copy)]
+pub enum Depth<'a> {
+    Timing,
+    Audit { lines: Option<&'a Path> },
 }
 
-impl DeviceFlags {
-    pub fn find(&self) -> Result<Workers> {
-        terminal::QUIET.store(self.quiet, Ordering::Relaxed);
-        let _ = ctrlc::set_handler(|| terminal::INTERRUPTED.store(true, Ordering::Relaxed));
-        Workers::find(&self.device, self.validate)
-    }
+/// The part of a measuring command that is about its files.
+struct Recording<'a> {
+    flags: &'a RunFlags,
+    lines: Option<&'a Path>,
+    options: Options,
+    terminal: &'a Terminal,
 }
 
-impl RunFlags {
-    fn options(&self, audit: bool) -> Result<Options> {
-        [&self.points.emit, &self.dump].into_iter().flatten().try_for_each(|folder| files::create_folder(folder))?;
-        Ok(Options {
-            emit: self.points.emit.clone(),
-            dump: self.dump.clone(),
-            no_cache: self.devices.no_cache,
-            audit,
-            keep_samples: self.samples.is_some(),
-        })
-    }
-
-    /// Opens the CSV, runs `measure`, and closes the CSV; on Ctrl-C says how to go on.
-    fn record(
-        &self,
-        spaces: &[Space],
-        default_name: &str,
-        audit: Option<&Option<PathBuf>>,
-        measure: impl FnOnce(&mut Ledger) -> Result<Vec<Summary>>,
-    ) -> Result<Passed> {
-        let destination = Destination { resume: self.resume, ..self.output.destination(default_name) };
-        let extras = Extras { samples: self.samples.clone(), lines: audit.cloned().flatten() };
-        let mut ledger = Ledger::open(&destination, &columns(spaces, audit.is_some()), &extras)?;
-        if self.report && !ledger.output.is_file() {
-            return Err(Error::invalid("--report needs the CSV in a file").help("name one with --out"));
-        }
-        let summaries = measure(&mut ledger).map_err(|error| match error.kind() {
-            Kind::Interrupted if ledger.output.is_file() => {
-                let words = std::env::args_os()
-                    .map(|word| shell_word(&word.to_string_lossy()))
-                    .chain((!self.resume).then(|| "--resume".into()));
-                error.help(format!(
-                    "the finished rows are in {}; to go on: {}",
-                    ledger.output.path.display(),
-                    joined(words, " ")
-                ))
-            }
-            _ => error,
-        })?;
-        ledger.finish()?;
-        if !ledger.output.is_stdout() {
-            terminal::summarise(&printable(&format!("wrote {}", ledger.output.path.display())));
-        }
-        if self.report {
-            let lines = extras.lines.filter(|lines| lines.is_file());
-            super::results::report(&[ledger.output.path.clone()].into_iter().chain(lines).collect::<Vec<_>>(), None)?;
-        }
-        Ok(!Summary::failed(&summaries, self.strict))
-    }
-}
-
-impl OutputFlags {
-    fn destination(&self, default_name: &str) -> Destination {
-        let path = self.out.clone().unwrap_or_else(|| Path::new("results").join(format!("{default_name}.csv")));
-        Destination { path, preset: self.csv, resume: false }
-    }
-}
-
-pub fn spaces(experiments: &[Arc<Experiment>], devices: &[Device], limit: u64) -> Result<Vec<Space>> {
-    let on_each = |experiment: &Arc<Experiment>| {
-        devices.iter().map(|device| Space::new(experiment.clone(), Arc::new(device.clone()), limit)).collect::<Vec<_>>()
-    };
-    experiments.iter().flat_map(on_each).collect()
-}
-
-/// `audit` is set for an audit, and holds its `--lines`.
-pub fn run(
+pub fn sweep(
     paths: &[PathBuf],
     SweepFlags { shard, run: flags }: &SweepFlags,
-    audit: Option<Option<PathBuf>>,
-) -> Result<Passed> {
-    let experiments = load(paths, &flags.points)?;
-    if let Some(twice) = experiments
-        .iter()
-        .enumerate()
-        .find(|(position, one)| experiments[..*position].iter().any(|other| other.name == one.name))
-    {
-        return Err(
-            Error::invalid(format!("two experiments are called `{}`", twice.1.name)).help("give one another `name`")
-        );
-    }
-    let mut workers = flags.devices.find()?;
+    depth: Depth,
+    terminal: &Terminal,
+) -> Result<Exit> {
+    let experiments = load(paths, &flags.points, terminal)?;
+    check_names_differ(&experiments)?;
+    terminal.start_run(flags.devices.quiet);
+    let launcher = ProcessLauncher { validate: flags.devices.validate };
+    let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
+    let device_count = workers.devices.len();
     let spaces = spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)?;
-    let sweeps = spaces.iter().map(|space| Sweep::new(space, *shard)).collect::<Result<Vec<_>>>()?;
-    if let Some(empty) = sweeps.chunks(workers.devices.len()).find(|sweeps| sweeps.iter().all(Sweep::is_empty)) {
-        return Err(Error::runtime(format!(
-            "`where` leaves no point of {}, so nothing was measured",
-            empty[0].space.experiment.name
-        )));
+    let targets = spaces.iter().map(|space| Target::swept(space, *shard)).collect::<Result<Vec<_>>>()?;
+    for of_experiment in targets.chunks(device_count) {
+        if of_experiment.iter().all(Target::has_no_point) {
+            let name = &of_experiment[0].space.experiment.name;
+            return Err(Error::runtime(format!("`where` leaves no point of {name}, so nothing was measured")));
+        }
     }
-    let options = flags.options(audit.is_some())?;
+    let recording = Recording::new(flags, depth, terminal)?;
     // Experiments get a file each, unless the user names one.
     let shares_file = flags.output.out.is_some() || flags.samples.is_some();
-    let in_each_file = if shares_file { spaces.len() } else { workers.devices.len() };
-    let mut passed = true;
-    for (spaces, sweeps) in spaces.chunks(in_each_file).zip(sweeps.chunks(in_each_file)) {
-        let part = shard.map_or(String::new(), |shard| format!(".{}-of-{}", shard.index, shard.count));
-        let name =
-            format!("{}{}{part}", file_safe(&spaces[0].experiment.name), if audit.is_some() { ".audit" } else { "" });
-        let all_passed = flags.record(spaces, &name, audit.as_ref(), |ledger| {
-            let run_one = |planned: &Sweep| {
-                let (device, sources) = (&planned.space.device, vec![planned.space.experiment.source.clone()]);
-                if options.audit {
-                    measure_missing_ceilings(&mut workers, device, &sources, &options)?;
-                }
-                let mut session = workers.session(device, sources, options.clone(), Ceilings::load(device));
-                let summary = sweep(planned, &mut session, ledger)?;
-                session.close().map(|()| summary)
-            };
-            sweeps.iter().map(run_one).collect()
+    let mut worst = Exit::Fine;
+    for targets in targets.chunks(if shares_file { targets.len() } else { device_count }) {
+        let name = default_name(&targets[0].space.experiment, depth, *shard);
+        let exit = recording.record(targets, &name, &mut workers, |run, summaries| {
+            run.sweep(targets, &mut |swept| {
+                summaries.print_sweep(&swept);
+                Ok(())
+            })
         })?;
         // With more shards than points some are empty, which must not fail a job array.
-        passed &= all_passed || sweeps.iter().all(Sweep::has_empty_shard);
+        if !targets.iter().all(Target::has_empty_shard) {
+            worst = worst.max(exit);
+        }
     }
-    Ok(passed)
+    Ok(worst)
 }
 
-fn measure_missing_ceilings(
-    workers: &mut Workers,
-    device: &Device,
-    sources: &[ExperimentFile],
-    options: &Options,
-) -> Result<()> {
-    let saved = Ceilings::load(device);
-    if Ceiling::iter().all(|test| saved.was_tried(test)) {
-        return Ok(());
-    }
-    let plain = Options { no_cache: options.no_cache, ..Options::default() };
-    let checked =
-        workers.session(device, sources.to_vec(), Options { audit: true, ..plain.clone() }, saved.clone()).check();
-    terminal::check_interrupt()?;
-    // A compiler that crashes here will do so again in the run, which names the point.
-    let missing: Vec<String> = checked
-        .map(|checked| checked.needed_tests)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|test| !saved.was_tried(*test))
-        .map(|test| test.name().into())
-        .collect();
-    if !missing.is_empty() {
-        terminal::inform(&format!("measuring the ceilings that are not saved yet: {}", missing.join(", ")));
-        peak::find(workers, device, &missing, plain)?;
+fn check_names_differ(experiments: &[Arc<Experiment>]) -> Result<()> {
+    for (position, experiment) in experiments.iter().enumerate() {
+        if experiments[..position].iter().any(|other| other.name == experiment.name) {
+            let error = Error::invalid(format!("two experiments are called `{}`", experiment.name));
+            return Err(error.help("give one another `name`"));
+        }
     }
     Ok(())
 }
 
-pub fn tune(path: &Path, budget: usize, seed: u64, by: Option<&str>, flags: &RunFlags) -> Result<Passed> {
-    let experiments = load(&[path.into()], &flags.points)?;
-    let mut workers = flags.devices.find()?;
-    let (spaces, options) = (spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?, flags.options(false)?);
-    flags.record(&spaces, &format!("{}.tune", file_safe(&experiments[0].name)), None, |ledger| {
-        let tune_one = |space: &Space| {
-            let mut session = workers.session(
-                &space.device,
-                vec![space.experiment.source.clone()],
-                options.clone(),
-                Ceilings::load(&space.device),
-            );
-            let summary = Tuning { space, budget, seed, by }.run(&mut session, ledger)?;
-            session.close().map(|()| summary)
-        };
-        spaces.iter().map(tune_one).collect()
+fn default_name(experiment: &Experiment, depth: Depth, shard: Option<Shard>) -> String {
+    let mut name = file_safe(&experiment.name);
+    if let Depth::Audit { .. } = depth {
+        name += ".audit";
+    }
+    if let Some(Shard { index, count }) = shard {
+        name += &format!(".{index}-of-{count}");
+    }
+    name
+}
+
+pub fn tune(path: PathBuf, tuning: &Tuning, flags: &RunFlags, terminal: &Terminal) -> Result<Exit> {
+    let experiments = load(&[path], &flags.points, terminal)?;
+    terminal.start_run(flags.devices.quiet);
+    let launcher = ProcessLauncher { validate: flags.devices.validate };
+    let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
+    let spaces = spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?;
+    let targets = spaces.iter().map(Target::searched).collect::<Result<Vec<_>>>()?;
+    let name = format!("{}.tune", file_safe(&experiments[0].name));
+    Recording::new(flags, Depth::Timing, terminal)?.record(&targets, &name, &mut workers, |run, summaries| {
+        run.tune(&targets, tuning, &mut |tuned| summaries.print_search(&tuned))
     })
 }
 
-pub fn peak(only: &[String], output: &OutputFlags, flags: &DeviceFlags) -> Result<Passed> {
+pub fn peak(only: &[String], flags: &OutputFlags, devices: &DeviceFlags, terminal: &Terminal) -> Result<Exit> {
     peak::check_names(only)?;
-    let mut workers = flags.find()?;
-    let mut output = Output::open(&output.destination("peak"), peak::header())?;
-    terminal::STDOUT_IS_TAKEN.store(output.is_stdout(), Ordering::Relaxed);
-    let mut summary = Summary::default();
+    terminal.start_run(devices.quiet);
+    let launcher = ProcessLauncher { validate: devices.validate };
+    let mut workers = Workers::find(&launcher, terminal, &devices.device)?;
+    let path = flags.path_or_default("peak");
+    let mut output =
+        Output::open(csv_destination(&path, terminal)?, Header::of_peaks(), flags.csv.unwrap_or_default())?;
+    let mut summaries = Summaries::new(terminal);
     for device in workers.devices.clone() {
-        let rows = peak::find(&mut workers, &device, only, Options { no_cache: flags.no_cache, ..Options::default() })?;
-        for row in &rows {
-            output.push(row)?;
-            summary.add(row);
+        let rows =
+            peak::find(&mut workers, &device, only, Options { no_cache: devices.no_cache, ..Options::default() })?;
+        if let Err(error) = output.push(&rows) {
+            return Err(rescue(error, &output.as_whole_csv(&rows), terminal));
         }
-        terminal::summarise(&peak::summary(&device, &rows));
+        summaries.print_peaks(&device, &rows);
     }
-    output.warnings.iter().for_each(|warning| terminal::warn(warning));
-    if !output.is_stdout() {
-        terminal::summarise(&printable(&format!("wrote {}", output.path.display())));
+    for warning in output.take_warnings() {
+        terminal.warn(&warning);
     }
-    Ok(!Summary::failed(&[summary], false))
+    say_written(output.file().map_or(&path, |file| &file.path), terminal);
+    Ok(Exit::of_rows(&summaries.counts, false))
+}
+
+fn say_written(path: &Path, terminal: &Terminal) {
+    if !outputs::is_stdout(path) {
+        terminal.summarise(&printable(&format!("wrote {}", path.display())));
+    }
+}
+
+/// Puts rows that did not fit in their file on standard output.
+fn rescue(error: Error, unwritten: &[u8], terminal: &Terminal) -> Error {
+    if unwritten.is_empty() || terminal.is_stdout_taken() || terminal.print_bytes(unwritten).is_err() {
+        return error;
+    }
+    error.help("the row that did not fit is on standard output; make room, then add --resume")
+}
+
+impl<'a> Recording<'a> {
+    fn new(flags: &'a RunFlags, depth: Depth<'a>, terminal: &'a Terminal) -> Result<Self> {
+        let options = Options {
+            emit: folder_for_worker(flags.points.emit.as_ref())?,
+            dump: folder_for_worker(flags.dump.as_ref())?,
+            no_cache: flags.devices.no_cache,
+            audit: matches!(depth, Depth::Audit { .. }),
+            keep_samples: flags.samples.is_some(),
+        };
+        let lines = match depth {
+            Depth::Timing => None,
+            Depth::Audit { lines } => lines,
+        };
+        Ok(Self { flags, lines, options, terminal })
+    }
+
+    fn files(&self, results: &Path) -> Result<Files> {
+        let samples = self.flags.samples.as_deref();
+        outputs::check_distinct(&[Some(results), samples, self.lines].into_iter().flatten().collect::<Vec<_>>())?;
+        let destination = |path: Option<&Path>| path.map(|path| csv_destination(path, self.terminal)).transpose();
+        let files = Files {
+            results: csv_destination(results, self.terminal)?,
+            samples: destination(samples)?,
+            lines: destination(self.lines)?,
+            preset: self.flags.output.csv,
+            resume: self.flags.resume,
+        };
+        if self.flags.report {
+            if !matches!(files.results, Destination::File(_)) {
+                return Err(Error::invalid("--report needs the CSV in a file").help("name one with --out"));
+            }
+            outputs::check_replaceable(&results.with_extension("html"))?;
+        }
+        Ok(files)
+    }
+
+    /// Opens the files, runs `measure`, and says where the rows are.
+    fn record(
+        &self,
+        targets: &[Target],
+        default_name: &str,
+        workers: &mut Workers,
+        measure: impl FnOnce(&mut Run, &mut Summaries) -> Result<()>,
+    ) -> Result<Exit> {
+        let path = self.flags.output.path_or_default(default_name);
+        let layout = layout(targets.iter().map(|target| target.space), self.options.audit);
+        let mut ledger = Ledger::open(self.files(&path)?, &layout, self.terminal)?;
+        let mut summaries = Summaries::new(self.terminal);
+        if let Err(error) = measure(&mut Run { workers, ledger: &mut ledger, options: &self.options }, &mut summaries) {
+            return Err(self.with_way_on(error, &ledger));
+        }
+        if ledger.is_invalid() {
+            return Ok(Exit::Invalid);
+        }
+        let written = ledger.file().map_or(&path, |file| &file.path);
+        say_written(written, self.terminal);
+        if self.flags.report {
+            let mut paths = vec![written.clone()];
+            if let Some(lines) = self.lines
+                && lines.is_file()
+            {
+                paths.push(lines.into());
+            }
+            results::report(&paths, None, self.terminal)?;
+        }
+        Ok(Exit::of_rows(&summaries.counts, self.flags.strict))
+    }
+
+    /// Says how to go on after Ctrl-C or a full disk.
+    fn with_way_on(&self, error: Error, ledger: &Ledger) -> Error {
+        let (Kind::Interrupted, Some(file)) = (error.kind(), ledger.file()) else {
+            return rescue(error, &ledger.unwritten, self.terminal);
+        };
+        let mut words: Vec<String> = std::env::args_os().map(|word| shell_word(&word.to_string_lossy())).collect();
+        if !self.flags.resume {
+            words.push("--resume".into());
+        }
+        error.help(format!("the finished rows are in {}; to go on: {}", file.path.display(), words.join(" ")))
+    }
 }

@@ -1,64 +1,69 @@
-//! Arguments in, exit status out.
+//! Arguments in, exit status out. Nothing else in the program prints.
 
 mod arguments;
+mod exit;
+mod experiments;
 mod inspect;
 mod measure;
+mod outputs;
 mod results;
-pub mod terminal;
+mod summary;
+mod terminal;
 
+use crate::protocol::WORKER_ARGUMENT;
+use crate::supervisor::Tuning;
 use crate::support::error::{Kind, Result};
-use crate::worker;
+use crate::{experiment, worker};
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
+use exit::Exit;
+use measure::Depth;
 use std::process::ExitCode;
-
-/// Whether a command that ran to its end has found all to be well.
-type Passed = bool;
+use terminal::Terminal;
 
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|first| first == worker::WORKER_ARGUMENT) {
+    if words.next().is_some_and(|first| first == WORKER_ARGUMENT) {
         worker::serve(words.next().is_some());
     }
-    let error = match dispatch(Arguments::parse()) {
-        Ok(passed) => return ExitCode::from(u8::from(!passed)),
-        Err(error) if error.kind() == Kind::ClosedPipe => return ExitCode::SUCCESS,
-        Err(error) => error,
-    };
-    terminal::stderr(&error.render());
-    ExitCode::from(match error.kind() {
-        Kind::Invalid => 2,
-        Kind::Interrupted => 130,
-        _ => 1,
-    })
+    let terminal = Terminal::default();
+    let exit = dispatch(Arguments::parse(), &terminal).unwrap_or_else(|error| {
+        if error.kind() != Kind::ClosedPipe {
+            terminal.print_error(&error.render());
+        }
+        Exit::of_error(&error)
+    });
+    ExitCode::from(exit as u8)
 }
 
-fn dispatch(Arguments { command, files, sweep }: Arguments) -> Result<Passed> {
-    let print = |text: &str| terminal::print(text).map(|()| true);
-    match command {
-        None => measure::run(&files, &sweep, None),
-        Some(Command::Audit { file, lines, sweep }) => measure::run(&[file], &sweep, Some(lines)),
-        Some(Command::Tune { file, budget, seed, by, run }) => {
-            measure::tune(&file, budget as usize, seed, by.as_deref(), &run)
+fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal) -> Result<Exit> {
+    let Some(command) = command else { return measure::sweep(&files, &sweep, Depth::Timing, terminal) };
+    let text = match command {
+        Command::Audit { file, lines, sweep } => {
+            return measure::sweep(&[file], &sweep, Depth::Audit { lines: lines.as_deref() }, terminal);
         }
-        Some(Command::Peak { only, output, devices }) => measure::peak(&only, &output, &devices),
-        Some(Command::Devices { json }) => print(&inspect::devices(json)?),
-        Some(Command::Check { files, points, devices }) => inspect::check(&files, &points, &devices),
-        Some(Command::Init { shader, include, define }) => print(&inspect::init(&shader, include, &define)?),
-        Some(Command::Examples { dir }) => print(&inspect::examples(dir.as_deref())?),
-        Some(Command::Best { csv, by, out }) => results::best(&csv, by.as_deref(), out.as_deref()),
-        Some(Command::Compare { old, new, threshold, markdown, across_devices, device, out }) => {
-            let [old, new] = results::read_sides([&old, &new], &device, across_devices)?;
-            let comparison = crate::analysis::Comparison::new(&old, &new, threshold, across_devices)?;
-            results::deliver_comparison(&comparison, markdown, out.as_deref())
+        Command::Tune { file, budget, seed, by, run } => {
+            return measure::tune(file, &Tuning { budget: budget as usize, seed, by: by.as_deref() }, &run, terminal);
         }
-        Some(Command::Merge { files, output }) => results::merge(&files, &output),
-        Some(Command::Report { files, out }) => results::report(&files, out).map(|()| true),
-        Some(Command::Schema) => print(&format!("{:#}", crate::experiment::schema())),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "runner", &mut script);
-            print(&String::from_utf8_lossy(&script))
-        }
-    }
+        Command::Peak { only, output, devices } => return measure::peak(&only, &output, &devices, terminal),
+        Command::Check { files, points, devices } => return inspect::check(&files, &points, &devices, terminal),
+        Command::Best { csv, by, out } => return results::best(&csv, by.as_deref(), out.as_deref(), terminal),
+        Command::Compare(flags) => return results::compare(&flags, terminal),
+        Command::Merge { files, output } => return results::merge(&files, &output, terminal),
+        Command::Report { files, out } => return results::report(&files, out, terminal),
+        Command::Devices { json } => inspect::devices(json, terminal)?,
+        Command::Init { shader, include, define } => inspect::init(&shader, include, &define)?,
+        Command::Examples { dir: None } => inspect::list_examples()?,
+        Command::Examples { dir: Some(folder) } => inspect::write_examples(&folder)?,
+        Command::Schema => format!("{:#}", experiment::schema()),
+        Command::Completions { shell } => completions(shell),
+    };
+    terminal.print(&text)?;
+    Ok(Exit::Fine)
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "runner", &mut script);
+    String::from_utf8_lossy(&script).into()
 }

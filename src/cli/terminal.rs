@@ -1,95 +1,140 @@
 //! What the user sees: data on standard output, and progress and warnings on standard error.
+#![expect(clippy::disallowed_methods, reason = "this is the one place that prints")]
 
+use crate::supervisor::Observer;
 use crate::support::error::{Error, Kind, Result};
 use crate::support::text::printable;
 use indicatif::{ProgressBar, ProgressStyle};
+use std::cell::{Cell, RefCell};
 use std::io::{IsTerminal, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub static QUIET: AtomicBool = AtomicBool::new(false);
-/// Set while standard output carries CSV, which a summary must stay out of.
-pub static STDOUT_IS_TAKEN: AtomicBool = AtomicBool::new(false);
-pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+/// Where there is no bar, progress takes no more lines than this.
+const MOST_PROGRESS_LINES: u64 = 500;
+const BAR_TICK: Duration = Duration::from_millis(500);
 
-pub fn check_interrupt() -> Result<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) { Err(Error::new(Kind::Interrupted, "interrupted")) } else { Ok(()) }
-}
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// Prints a command's result.
-pub fn print(text: &str) -> Result<()> {
-    writeln!(std::io::stdout(), "{text}").map_err(|cause| {
-        let kind = if cause.kind() == std::io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Runtime };
-        Error::new(kind, format!("cannot write to standard output: {cause}"))
-    })
-}
-
-/// Prints what a run found. Losing it is no reason to stop measuring.
-pub fn summarise(text: &str) {
-    if STDOUT_IS_TAKEN.load(Ordering::Relaxed) && !QUIET.load(Ordering::Relaxed) {
-        stderr(text);
-    } else if !QUIET.load(Ordering::Relaxed) {
-        let _ = print(text);
-    }
-}
-
-pub fn stderr(text: &str) {
-    let write = || drop(writeln!(std::io::stderr(), "{text}"));
-    BAR.lock().ok().and_then(|bar| bar.clone()).map_or_else(write, |bar| bar.suspend(write));
-}
-
-pub fn warn(text: &str) {
-    stderr(&format!("warning: {}", printable(text)));
-}
-
-pub fn inform(text: &str) {
-    if !QUIET.load(Ordering::Relaxed) {
-        stderr(&printable(text));
-    }
+/// Standard output and standard error.
+#[derive(Default)]
+pub struct Terminal {
+    is_quiet: Cell<bool>,
+    /// Set while standard output carries CSV, which a summary must stay out of.
+    is_stdout_taken: Cell<bool>,
+    progress: RefCell<Option<Progress>>,
 }
 
 /// A bar with an ETA on a terminal, and plain lines elsewhere.
-pub struct Progress {
+struct Progress {
     bar: Option<ProgressBar>,
     done: u64,
     total: u64,
 }
 
-impl Progress {
-    pub fn start(title: &str, total: u64) -> Self {
-        inform(&format!("{title}: {}", crate::support::text::counted(total, "point")));
-        let on_terminal = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let bar = (on_terminal && !QUIET.load(Ordering::Relaxed)).then(|| {
-            let style = ProgressStyle::with_template("{bar:24} {pos}/{len}  ETA {eta}  {wide_msg}");
-            let bar = ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-            bar.enable_steady_tick(Duration::from_millis(500));
-            bar
-        });
-        BAR.lock().into_iter().for_each(|mut shared| shared.clone_from(&bar));
-        Self { bar, done: 0, total }
+impl Terminal {
+    /// From here on Ctrl-C ends a run in good order, and not the process at once.
+    pub fn start_run(&self, is_quiet: bool) {
+        self.is_quiet.set(is_quiet);
+        let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
     }
 
-    pub fn step(&mut self, what: &str) {
-        const MOST_LINES: u64 = 500;
-        self.done += 1;
-        match &self.bar {
-            Some(bar) => {
-                bar.set_message(printable(what));
-                bar.inc(1);
-            }
-            None if self.done.is_multiple_of(self.total.div_ceil(MOST_LINES).max(1)) => {
-                inform(&format!("[{}/{}] {what}", self.done, self.total))
-            }
-            None => {}
+    /// Gives standard output to a CSV. Summaries go to standard error from here on.
+    pub fn take_stdout(&self) -> Box<dyn Write> {
+        self.is_stdout_taken.set(true);
+        Box::new(std::io::stdout())
+    }
+
+    pub fn is_stdout_taken(&self) -> bool {
+        self.is_stdout_taken.get()
+    }
+
+    /// Prints a command's result.
+    pub fn print(&self, text: &str) -> Result<()> {
+        self.print_bytes(format!("{text}\n").as_bytes())
+    }
+
+    pub fn print_bytes(&self, bytes: &[u8]) -> Result<()> {
+        std::io::stdout().write_all(bytes).map_err(|cause| {
+            let kind = if cause.kind() == std::io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Runtime };
+            Error::new(kind, format!("cannot write to standard output: {cause}"))
+        })
+    }
+
+    /// Prints what a run found. Losing it is no reason to stop measuring.
+    pub fn summarise(&self, text: &str) {
+        if self.is_quiet.get() {
+            return;
+        }
+        if self.is_stdout_taken() {
+            self.print_error(text);
+        } else {
+            let _ = self.print(text);
+        }
+    }
+
+    /// Prints text that is already fit for a terminal to standard error.
+    pub fn print_error(&self, text: &str) {
+        let write = || drop(writeln!(std::io::stderr(), "{text}"));
+        match &*self.progress.borrow() {
+            Some(Progress { bar: Some(bar), .. }) => bar.suspend(write),
+            _ => write(),
         }
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        BAR.lock().into_iter().for_each(|mut shared| *shared = None);
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+fn new_bar(total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:24} {pos}/{len}  ETA {eta}  {wide_msg}");
+    let bar = ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.enable_steady_tick(BAR_TICK);
+    bar
+}
+
+impl Progress {
+    /// Returns the line to print, if one is due.
+    fn step(&mut self, what: &str) -> Option<String> {
+        self.done += 1;
+        if let Some(bar) = &self.bar {
+            bar.set_message(printable(what));
+            bar.inc(1);
+            return None;
+        }
+        let is_due = self.done.is_multiple_of(self.total.div_ceil(MOST_PROGRESS_LINES).max(1));
+        is_due.then(|| format!("[{}/{}] {what}", self.done, self.total))
+    }
+}
+
+impl Observer for Terminal {
+    fn warn(&self, text: &str) {
+        self.print_error(&format!("warning: {}", printable(text)));
+    }
+
+    fn inform(&self, text: &str) {
+        if !self.is_quiet.get() {
+            self.print_error(&printable(text));
+        }
+    }
+
+    fn start_progress(&self, total: u64) {
+        let can_draw = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let bar = if can_draw && !self.is_quiet.get() { Some(new_bar(total)) } else { None };
+        self.progress.replace(Some(Progress { bar, done: 0, total }));
+    }
+
+    fn step(&self, what: &str) {
+        let line = self.progress.borrow_mut().as_mut().and_then(|progress| progress.step(what));
+        if let Some(line) = line {
+            self.inform(&line);
+        }
+    }
+
+    fn end_progress(&self) {
+        if let Some(Progress { bar: Some(bar), .. }) = self.progress.take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        INTERRUPTED.load(Ordering::Relaxed)
     }
 }

@@ -1,17 +1,29 @@
 //! What the supervisor and a worker say to each other, as lines of JSON.
+//!
+//! A worker greets with [`Event::Devices`], and then answers one [`Request`] at a time. Every event about a task
+//! carries that task's number, so that an answer can never be given to another point.
+
+mod outcome;
 
 use crate::device::Device;
 use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::ExperimentFile;
-use crate::results::{Cell, Cells, Column, PointId, Status};
+use crate::results::{Column, PointId};
 use crate::support::error::{Error, Kind};
+pub use outcome::{NO_LINES_NOTE, NOT_COUNTED_NOTE, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
+/// The first argument of a worker process. A second one turns the validation layer on.
+pub const WORKER_ARGUMENT: &str = "--internal-worker";
 /// Leads each event, because drivers and layers write to standard output too.
 pub const MARK: &str = "\u{1e}runner ";
+/// How often a worker says that it is alive, whatever else it does.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
 
+/// The flags of a run that a worker must know.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub emit: Option<PathBuf>,
@@ -21,6 +33,7 @@ pub struct Options {
     pub keep_samples: bool,
 }
 
+/// All that a worker's tasks have in common.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     pub device: Device,
@@ -29,6 +42,7 @@ pub struct Setup {
     pub ceilings: Ceilings,
 }
 
+/// How carefully a point is timed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Effort {
     #[default]
@@ -39,62 +53,102 @@ pub enum Effort {
     UnlessWorse { column: Column, value: f64 },
 }
 
+/// One point to measure.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Task {
     /// A position in [`Setup::sources`].
     pub experiment: usize,
+    /// The point's index in that experiment's space.
     pub index: u64,
-    /// The `point_id` of an earlier row, which stands if the point still has that id.
-    pub known_id: Option<String>,
     pub effort: Effort,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// The heading and the cell of each axis in a row.
+pub type AxisCells = Vec<(String, String)>;
+
+/// What the supervisor asks. The items of a list are numbered from `first`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
+    /// Replaces the setup. It has no answer.
     Open(Box<Setup>),
-    Measure(Vec<Task>),
-    /// Plans every point of the first source, and dispatches nothing.
+    Measure {
+        first: usize,
+        tasks: Vec<Task>,
+    },
+    /// Asks for the `point_id` that each of these points of the first source has now. Dispatches nothing.
+    Identify {
+        first: usize,
+        points: Vec<AxisCells>,
+    },
+    /// Plans every point of the first source. Dispatches nothing.
     Check,
     /// Destroys all Vulkan objects, so that the validation layer sees that too.
     Close,
 }
 
-/// All that became of one point.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    /// None if the point was not tried, or the host was at fault: a resumed run tries it again.
-    pub id: Option<PointId>,
-    pub status: Status,
-    pub reason: String,
-    /// The message for a terminal, where the experiment itself is at fault.
-    pub diagnostic: Option<String>,
-    pub notes: Vec<String>,
-    pub cells: Cells,
-    /// The time of each named pass, by its name.
-    pub pass_ms: Vec<(String, f64)>,
-    pub metrics: Vec<(String, Cell)>,
-    /// Every timed run, under `--samples`.
-    pub samples: Vec<f64>,
-    /// The time of an empty dispatch, for a point that was timed.
-    pub floor_ms: Option<f64>,
-    /// An audit's findings as sentences, the largest loss first.
-    pub verdict: Vec<String>,
-    /// An audit's cells for each source line that ran; the supervisor adds the line's text.
-    pub lines: Vec<Cells>,
+/// What a worker says.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    /// The greeting. A worker that found no device can still check.
+    Devices(Result<Found, Failure>),
+    Alive,
+    /// Another runner has the device.
+    Waiting,
+    /// A sign of progress while shaders compile.
+    Preparing,
+    Warning(String),
+    /// The task goes on the device, where each submission may take `timeout_s`.
+    Started {
+        task: usize,
+        id: PointId,
+        timeout_s: f64,
+    },
+    Finished {
+        task: usize,
+        outcome: Box<Outcome>,
+    },
+    /// None for cells that name no point of the experiment.
+    Identified {
+        task: usize,
+        id: Option<PointId>,
+    },
+    Checked(Checked),
+    /// The request is answered in full.
+    Done,
+    /// The device is stuck, and this worker ends. A new one can go on with the next task.
+    Retired,
+    /// The worker cannot go on, and a new one would fare no better.
+    Failed(Failure),
 }
 
-impl Outcome {
-    pub fn failed(id: Option<PointId>, error: &Error) -> Self {
-        let diagnostic = (error.kind() == Kind::Invalid).then(|| error.render());
-        Self { id, status: error.kind().into(), reason: error.to_string(), diagnostic, ..Self::default() }
+/// The devices of this machine.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub devices: Vec<Device>,
+    /// Such as a driver that failed to load.
+    pub warnings: Vec<String>,
+}
+
+/// An error that is not one point's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub message: String,
+    pub is_usage: bool,
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        Self { message: error.to_string(), is_usage: error.kind() == Kind::Invalid }
     }
 }
 
-/// Leads the note of an audited point that has no counts.
-pub const NOT_COUNTED_NOTE: &str = "timed, but not counted";
-/// The note of an audited point that has counts, but none by line.
-pub const NO_LINES_NOTE: &str = "the SPIR-V has no line numbers: compile it with -g";
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(if failure.is_usage { Kind::Invalid } else { Kind::Runtime }, failure.message)
+    }
+}
 
+/// What `runner check` found.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checked {
     pub runnable: u64,
@@ -105,28 +159,8 @@ pub struct Checked {
     pub errors: Vec<String>,
     /// Whether the experiment is at fault, and not only a shader.
     pub is_invalid: bool,
-    /// The tests of `runner peak` that an audit of these points needs.
+    /// Whether points were left unchecked, because an error took long to reach.
+    pub was_cut_short: bool,
+    /// The ceilings that an audit of these points needs.
     pub needed_tests: BTreeSet<Ceiling>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
-    Devices {
-        devices: Vec<Device>,
-        warnings: Vec<String>,
-    },
-    /// The worker cannot go on. It is a mistake in usage if the flag is set.
-    Failed(String, bool),
-    /// Another runner has the device.
-    Waiting,
-    /// A sign of life while shaders compile.
-    Preparing,
-    /// The next task, with this `point_id`, goes on the device.
-    Started(PointId),
-    /// The next task is done; none if its earlier row stands.
-    Finished(Option<Box<Outcome>>),
-    Checked(Checked),
-    /// The device is stuck, and this worker ends.
-    Retired,
-    Done,
 }

@@ -68,6 +68,19 @@ impl Header {
         (self.heading(column) == Some(heading)).then_some(column)
     }
 
+    /// This header with the columns that only an earlier file has: a user's own, or another experiment's.
+    pub fn widened_by(&self, earlier: &Self) -> Self {
+        let mut names = self.names().clone();
+        let mut next = self.position(Column::Axes).unwrap_or(names.len());
+        for heading in earlier.names() {
+            if !names.contains(heading) {
+                names.shift_insert(next, heading.clone());
+                next += 1;
+            }
+        }
+        Self::new(names)
+    }
+
     /// Whether both are the one header that the rows of a file share. Quicker than `==`.
     pub fn is_shared_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

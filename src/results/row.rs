@@ -95,6 +95,17 @@ impl Row {
         self.set_under(&heading, Cell::from(milliseconds).spelt());
     }
 
+    pub fn has_note(&self, note: &str) -> bool {
+        self.text(Column::Notes).contains(note)
+    }
+
+    pub fn remove_note(&mut self, note: &str) {
+        if self.has_note(note) {
+            let others = self.text(Column::Notes).split("; ").filter(|other| *other != note);
+            self.set(Column::Notes, joined(others, "; "));
+        }
+    }
+
     pub fn add_note(&mut self, note: &str) {
         match self.text(Column::Notes) {
             "" => self.set(Column::Notes, note),

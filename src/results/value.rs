@@ -85,6 +85,7 @@ impl Cells {
         };
     }
 
+    #[cfg(test)]
     pub fn get(&self, column: Column) -> &Cell {
         self.0.get(&column).unwrap_or(&Cell::Empty)
     }

@@ -1,14 +1,30 @@
 //! The supervisor: it asks workers for points, survives their deaths, and owns the results.
 
+mod drift;
 mod ledger;
+mod observer;
 pub mod peak;
+mod resume;
+mod rows;
+mod run;
+#[cfg(test)]
+mod scripted;
 mod series;
 mod summary;
 mod sweep;
-pub mod tune;
+mod target;
+#[cfg(test)]
+mod tests;
+mod tune;
 mod workers;
 
-pub use ledger::{Extras, Ledger, Origin, columns};
-pub use summary::{Summary, outcome_text};
-pub use sweep::{Sweep, sweep};
-pub use workers::{Session, Workers};
+pub use ledger::{Files, Ledger};
+pub use observer::Observer;
+pub use rows::layout;
+pub use run::Run;
+pub use series::Fit;
+pub use summary::{Summary, headline};
+pub use sweep::Swept;
+pub use target::Target;
+pub use tune::{Tuned, Tuning};
+pub use workers::{ProcessLauncher, Session, Workers};

@@ -1,18 +1,18 @@
 //! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
 
+use super::observer::Progress;
+use super::rows::{Origin, layout};
+use super::workers::{Session, Workers};
 use crate::analysis::Goal;
-use crate::cli::terminal::{self, Progress};
 use crate::device::Device;
-use crate::device::ceilings::{Ceiling, Ceilings};
-use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
+use crate::device::ceilings::{Ceiling, Ceilings, Unit};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Space};
 use crate::expr::Names;
-use crate::protocol::{Effort, Options, Task};
-use crate::results::Column;
-use crate::results::{Header, Row, Status, describe_axes};
-use crate::supervisor::{Origin, Session, Workers, columns};
+use crate::protocol::{Effort, Options, Setup, Task};
+use crate::results::{Cell, Column, FileKind, Header, Row, Status, describe_axes};
 use crate::support::error::{Result, unknown};
 use crate::support::files;
-use crate::support::text::{printable, readable, table};
+use crate::support::text::{joined, readable};
 use indexmap::IndexMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -21,188 +21,212 @@ use strum::IntoEnumIterator;
 /// Candidates this near the best of the coarse round are timed in full, up to so many.
 const NEAR: f64 = 0.03;
 const MOST_FINALISTS: usize = 2;
+/// Leads the names of the tests that exist only where a device lists their matrix type.
+const MATRIX_PREFIX: &str = "matrix_";
 
-pub fn header() -> Header {
-    Header::of_peaks()
+/// One point of the peak experiments.
+#[derive(Clone)]
+struct Candidate {
+    test: String,
+    unit: Unit,
+    task: Task,
+    row: Row,
+}
+
+impl Candidate {
+    fn goal(&self) -> Goal {
+        let higher_is_better = self.unit != Unit::Microseconds;
+        Goal { heading: Column::Value.name().into(), own: Some(Column::Value), higher_is_better }
+    }
+
+    fn cost(&self) -> Option<f64> {
+        self.goal().cost(&self.row)
+    }
 }
 
 pub fn check_names(only: &[String]) -> Result<()> {
-    let stray = only.iter().find(|name| !name.starts_with("matrix_") && name.parse::<Ceiling>().is_err());
-    stray.map_or(Ok(()), |name| Err(unknown("test", name, Ceiling::iter().map(Ceiling::name))))
+    for name in only {
+        if !name.starts_with(MATRIX_PREFIX) && name.parse::<Ceiling>().is_err() {
+            return Err(unknown("test", name, Ceiling::iter().map(Ceiling::name)));
+        }
+    }
+    Ok(())
 }
 
-struct Candidate {
-    task: Task,
-    row: Row,
-    test: String,
-    goal: Goal,
-}
-
-fn measure(session: &mut Session, candidates: &mut [Candidate], effort: &Effort, title: &str) -> Result<()> {
-    let mut progress = Progress::start(title, candidates.len() as u64);
-    let tasks: Vec<Task> =
-        candidates.iter().map(|candidate| Task { effort: effort.clone(), ..candidate.task.clone() }).collect();
-    session.measure(&tasks, &mut |position, outcome| {
-        let Candidate { row, test, .. } = &mut candidates[position];
-        outcome.iter().for_each(|outcome| outcome.fill(row));
-        progress.step(&format!(
-            "{test} {}: {}",
-            row.describe(),
-            row.number(Column::Value).map_or_else(|| row.text(Column::Status).into(), readable)
-        ));
-        Ok(())
-    })
+/// The setup's ceilings, after measuring those that an audit of its points needs and that are not saved yet.
+pub(super) fn complete_ceilings(workers: &mut Workers, setup: &Setup) -> Result<Ceilings> {
+    let saved = &setup.ceilings;
+    if Ceiling::iter().all(|ceiling| saved.was_tried(ceiling)) {
+        return Ok(saved.clone());
+    }
+    let plain = Options { no_cache: setup.options.no_cache, ..Options::default() };
+    let mut session =
+        Session::new(workers, Setup { options: Options { audit: true, ..plain.clone() }, ..setup.clone() });
+    // A compiler that crashes here will do so again in the run, which names the point.
+    let needed = session.check().map(|checked| checked.needed_tests).unwrap_or_default();
+    session.close()?;
+    workers.observer.check_interrupt()?;
+    let missing: Vec<String> =
+        needed.into_iter().filter(|ceiling| !saved.was_tried(*ceiling)).map(|ceiling| ceiling.name().into()).collect();
+    if !missing.is_empty() {
+        workers.observer.inform(&format!("measuring the ceilings that are not saved yet: {}", joined(&missing, ", ")));
+        find(workers, &setup.device, &missing, plain)?;
+    }
+    Ok(Ceilings::load(&setup.device))
 }
 
 /// Measures the tests in `only`, or all, saves the ceilings, and returns a row for each test.
 pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
-    let paths = files::shipped().into_iter().map(|(path, _)| path).filter(|path| path.starts_with("experiments/peak"));
-    let sources = paths
-        .map(|path| ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(path)))
-        .collect::<Result<Vec<_>>>()?;
-    let space = |source: &ExperimentFile| {
-        Space::new(Arc::new(Experiment::parse(source.clone())?), Arc::new(device.clone()), MOST_SWEPT_POINTS)
-    };
-    let spaces = sources.iter().map(space).collect::<Result<Vec<_>>>()?;
-    let is_wanted = |test: &str| only.is_empty() || only.iter().any(|name| name == test);
-    let extra =
-        only.iter().map(|name| (name.as_str(), "GFLOPS".into())).filter(|(name, _)| name.parse::<Ceiling>().is_err());
-    let mut units: IndexMap<String, String> = Ceiling::iter()
-        .map(|test| (test.name(), test.unit().to_string()))
-        .chain(extra)
-        .filter(|(test, _)| is_wanted(test))
-        .map(|(test, unit)| (test.into(), unit))
-        .collect();
-    let (origin, mut candidates) = (Origin::now(), Vec::new());
-    for (experiment, space) in spaces.iter().enumerate() {
-        let header = columns([space], false).header(crate::results::FileKind::Results);
-        for index in space.selected(None).flatten().map(|point| point.index) {
-            let point = space.point(index);
-            let [Some(Ok(test)), Some(Ok(unit))] =
-                ["test", "unit"].map(|name| point.get(name).map(|value| value.map(|value| value.to_string())))
-            else {
-                continue;
-            };
-            if is_wanted(&test) {
-                let goal = Goal {
-                    heading: Column::Value.name().into(),
-                    own: Some(Column::Value),
-                    higher_is_better: unit != "us",
-                };
-                let position = units.get_index_of(&test).or(units.get_index_of("memory_read")).unwrap_or(units.len());
-                units.shift_insert(position, test.clone(), unit);
-                candidates.push(Candidate {
-                    task: Task { experiment, index, ..Task::default() },
-                    row: origin.row(&header, &point),
-                    test,
-                    goal,
-                });
-            }
-        }
-    }
-
-    let mut session = workers.session(device, sources, options, Ceilings::default());
+    let origin = Origin::now();
+    let spaces = peak_spaces(device)?;
+    let mut candidates = candidates(&spaces, only, &origin);
+    let sources = spaces.iter().map(|space| space.experiment.source.clone()).collect();
+    let mut session =
+        Session::new(workers, Setup { device: device.clone(), sources, options, ceilings: Ceilings::default() });
     measure(&mut session, &mut candidates, &Effort::Coarse, &format!("searching {}", device.title()))?;
-    let mut finalists = choose_finalists(&candidates);
+    let mut finalists = finalists(&candidates);
     measure(&mut session, &mut finalists, &Effort::Full, "timing the winners")?;
     session.close()?;
 
-    let (mut ceilings, mut rows) = (Ceilings::load(device), Vec::new());
-    for (test, unit) in &units {
-        let best =
-            finalists.iter().filter(|finalist| finalist.test == *test).min_by(|a, b| a.goal.order(&a.row, &b.row));
-        // With no winner, a failure says more than a skip.
-        let telling = || {
-            candidates
-                .iter()
-                .filter(|candidate| candidate.test == *test)
-                .min_by_key(|candidate| candidate.row.status() == Status::Skipped)
+    let header = Header::of_peaks();
+    let mut ceilings = Ceilings::load(device);
+    let mut rows = Vec::new();
+    for (test, unit) in tests(only, &candidates) {
+        let mut row = match most_telling(&test, &finalists, &candidates) {
+            Some(candidate) => row_of(candidate, &header),
+            None => unlisted_matrix_row(origin.row(&header, &spaces[0].point(0))),
         };
-        let row = result_row(
-            best.or_else(telling).map(|candidate| &candidate.row),
-            origin.row(&header(), &spaces[0].point(0)),
-            test,
-            unit,
-        );
+        row.set(Column::Experiment, "peak");
+        row.set(Column::Test, test.as_str());
+        row.set(Column::Unit, unit.to_string());
+        row.set(Column::Axes, Column::Test.name());
+        row.set(Column::Plot, "x=test y=value facet=unit");
         if row.is_ok() || row.status() == Status::Skipped {
-            ceilings.set(test, row.number(Column::Value));
+            ceilings.set(&test, row.number(Column::Value));
         }
         rows.push(row);
     }
-    ceilings.save(device).unwrap_or_else(|error| terminal::warn(&format!("the ceilings are not saved: {error}")));
+    if let Err(error) = ceilings.save(device) {
+        workers.observer.warn(&format!("the ceilings are not saved: {error}"));
+    }
     Ok(rows)
 }
 
-/// In the order of the candidates, so that neighbours still share their buffers.
-fn choose_finalists(candidates: &[Candidate]) -> Vec<Candidate> {
-    let is_finalist = |candidate: &&Candidate| {
-        let Some(cost) = candidate.goal.cost(&candidate.row) else { return false };
-        let rivals = candidates
-            .iter()
-            .filter(|rival| rival.test == candidate.test)
-            .filter_map(|rival| rival.goal.cost(&rival.row));
-        let better: Vec<f64> = rivals.filter(|rival| *rival < cost).collect();
-        better.len() < MOST_FINALISTS && better.iter().all(|rival| (cost - rival).abs() <= NEAR * rival.abs())
-    };
-    let unmeasured = |Candidate { task, row, test, goal }: &Candidate| {
-        let mut row = row.clone();
-        row.set(Column::Value, "");
-        Candidate { task: task.clone(), row, test: test.clone(), goal: goal.clone() }
-    };
-    candidates.iter().filter(is_finalist).map(unmeasured).collect()
-}
-
-fn unlinked<'a>((name, cell): (&'a str, &'a str)) -> (&'a str, &'a str) {
-    (name.rsplit('.').next().unwrap_or(name), cell)
-}
-
-fn result_row(winner: Option<&Row>, blank: Row, test: &str, unit: &str) -> Row {
-    let mut row = winner.map_or(blank, |winner| winner.under(&header()));
-    match winner {
-        Some(winner) if winner.is_ok() => row.set(
-            Column::Point,
-            format!(
-                "{} {}",
-                winner.text(Column::Experiment),
-                describe_axes(winner.axes().map(unlinked).filter(|(name, _)| *name != "test"))
-            ),
-        ),
-        Some(_) => row.set(Column::Value, ""),
-        None => {
-            row.set(Column::Status, Status::Skipped.name());
-            row.set(Column::Reason, "the device lists no cooperative matrix of this type");
+fn peak_spaces(device: &Device) -> Result<Vec<Space>> {
+    let device = Arc::new(device.clone());
+    let mut spaces = Vec::new();
+    for (path, _) in files::shipped() {
+        if path.starts_with("experiments/peak") {
+            let experiment = Experiment::parse(ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(path))?)?;
+            spaces.push(Space::new(Arc::new(experiment), device.clone(), MOST_SWEPT_POINTS)?);
         }
     }
-    for (column, cell) in [
-        (Column::Experiment, "peak"),
-        (Column::Test, test),
-        (Column::Unit, unit),
-        (Column::Axes, "test"),
-        (Column::Plot, "x=test y=value facet=unit"),
-    ] {
-        row.set(column, cell);
+    Ok(spaces)
+}
+
+fn is_wanted(test: &str, only: &[String]) -> bool {
+    only.is_empty() || only.iter().any(|name| name == test)
+}
+
+/// Each point names its test and its unit. One that stands for an axis which the device leaves empty cannot.
+fn test_of(point: &Point) -> Option<(String, Unit)> {
+    let text = |column: Column| Some(point.get(column.name())?.ok()?.to_string());
+    Some((text(Column::Test)?, text(Column::Unit)?.parse().ok()?))
+}
+
+fn candidates(spaces: &[Space], only: &[String], origin: &Origin) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for (experiment, space) in spaces.iter().enumerate() {
+        let header = layout([space], false).header(FileKind::Results);
+        for selected in space.selected(None).flatten() {
+            let point = space.point(selected.index);
+            if let Some((test, unit)) = test_of(&point)
+                && is_wanted(&test, only)
+            {
+                let task = Task { experiment, index: selected.index, ..Task::default() };
+                candidates.push(Candidate { test, unit, task, row: origin.row(&header, &point) });
+            }
+        }
     }
+    candidates
+}
+
+/// The tests that get a row, in order: a device's other matrix types follow the usual ones.
+fn tests(only: &[String], candidates: &[Candidate]) -> IndexMap<String, Unit> {
+    let mut tests = IndexMap::new();
+    for ceiling in Ceiling::iter().filter(|ceiling| is_wanted(ceiling.name(), only)) {
+        tests.insert(ceiling.name().to_owned(), ceiling.unit());
+    }
+    for name in only {
+        tests.entry(name.clone()).or_insert(Unit::Gflops);
+    }
+    for Candidate { test, unit, .. } in candidates {
+        let after_matrices = tests.get_index_of(Ceiling::MemoryRead.name()).unwrap_or(tests.len());
+        tests.shift_insert(tests.get_index_of(test).unwrap_or(after_matrices), test.clone(), *unit);
+    }
+    tests
+}
+
+fn measure(session: &mut Session, candidates: &mut [Candidate], effort: &Effort, title: &str) -> Result<()> {
+    let progress = Progress::start(session.observer(), title, candidates.len() as u64);
+    let tasks: Vec<Task> =
+        candidates.iter().map(|candidate| Task { effort: effort.clone(), ..candidate.task.clone() }).collect();
+    session.measure(&tasks, &mut |position, outcome| {
+        let Candidate { row, test, .. } = &mut candidates[position];
+        row.set(Column::Value, Cell::Empty);
+        outcome.fill(row);
+        progress.step(&format!("{test} {}: {}", row.describe(), value_or_status(row)));
+        Ok(())
+    })
+}
+
+pub fn value_or_status(row: &Row) -> String {
+    match row.number(Column::Value) {
+        Some(value) => readable(value),
+        None => row.status().name().into(),
+    }
+}
+
+/// In the order of the candidates, so that neighbours still share their buffers.
+fn finalists(candidates: &[Candidate]) -> Vec<Candidate> {
+    let mut finalists = Vec::new();
+    for candidate in candidates {
+        let Some(cost) = candidate.cost() else { continue };
+        let rivals = candidates.iter().filter(|rival| rival.test == candidate.test);
+        let better: Vec<f64> = rivals.filter_map(Candidate::cost).filter(|rival| *rival < cost).collect();
+        if better.len() < MOST_FINALISTS && better.iter().all(|rival| (cost - rival).abs() <= NEAR * rival.abs()) {
+            finalists.push(candidate.clone());
+        }
+    }
+    finalists
+}
+
+/// The test's best finalist. With none, a failure says more than a skip.
+fn most_telling<'a>(test: &str, finalists: &'a [Candidate], candidates: &'a [Candidate]) -> Option<&'a Candidate> {
+    let of_test = |candidate: &&Candidate| candidate.test == test;
+    let best = finalists.iter().filter(of_test).min_by(|a, b| a.goal().order(&a.row, &b.row));
+    best.or_else(|| candidates.iter().filter(of_test).min_by_key(|candidate| candidate.row.status() == Status::Skipped))
+}
+
+fn row_of(candidate: &Candidate, header: &Header) -> Row {
+    let mut row = candidate.row.under(header);
+    if !row.is_ok() {
+        row.set(Column::Value, Cell::Empty);
+        return row;
+    }
+    let mut axes = Vec::new();
+    for (heading, cell) in candidate.row.axes() {
+        let unlinked = heading.rsplit('.').next().unwrap_or(heading);
+        if unlinked != Column::Test.name() {
+            axes.push((unlinked, cell));
+        }
+    }
+    row.set(Column::Point, format!("{} {}", candidate.row.text(Column::Experiment), describe_axes(axes)));
     row
 }
 
-pub fn summary(device: &Device, rows: &[Row]) -> String {
-    let cells = |row: &Row| {
-        let value = row.number(Column::Value).map_or_else(|| row.text(Column::Status).into(), readable);
-        let remark = if row.is_ok() {
-            row.text(Column::Point).split_once(' ').map_or("", |(_, axes)| axes)
-        } else {
-            row.text(Column::Reason)
-        };
-        vec![
-            row.text(Column::Test).into(),
-            value,
-            if row.is_ok() { row.text(Column::Unit) } else { "" }.into(),
-            remark.chars().take(110).collect(),
-        ]
-    };
-    format!(
-        "\n{}\n{}",
-        printable(&device.title()),
-        table(&["test", "value", "unit", "winning point"], rows.iter().map(cells), false)
-    )
+fn unlisted_matrix_row(mut blank: Row) -> Row {
+    blank.set(Column::Status, Status::Skipped);
+    blank.set(Column::Reason, "the device lists no cooperative matrix of this type");
+    blank
 }

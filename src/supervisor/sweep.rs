@@ -1,174 +1,165 @@
 //! Runs every point of an experiment on one device.
 
+use super::drift::DriftCheck;
 use super::ledger::Ledger;
-use super::series::Series;
-use super::summary::{Summary, outcome_text};
+use super::observer::{Observer, Progress};
+use super::resume::KeptRows;
+use super::series::{Fit, Series};
+use super::summary::{Summary, headline};
+use super::target::Target;
 use super::workers::Session;
-use crate::cli::terminal::{self, Progress};
-use crate::experiment::{Selected, Shard, Space};
-use crate::protocol::Task;
-use crate::results::Column;
-use crate::results::Row;
-use crate::support::error::{Kind, Result};
-use crate::support::text::printable;
-use std::time::{Duration, Instant};
+use crate::experiment::Selected;
+use crate::protocol::{Outcome, Task};
+use crate::results::{Column, Row, Status};
+use crate::support::error::Result;
+use std::collections::HashSet;
 
-/// A shorter sweep has little time to drift.
-const LONG_SWEEP: Duration = Duration::from_secs(5);
-const MOST_VERDICTS_SHOWN: usize = 50;
+const MOST_VERDICTS_KEPT: usize = 50;
 
-pub struct Sweep<'a> {
-    pub space: &'a Space,
-    pub shard: Option<Shard>,
-    /// The points that pass the filters, and those of them in the shard.
-    counts: (u64, u64),
+/// What a finished sweep has to say.
+pub struct Swept {
+    pub title: String,
+    pub summary: Summary,
+    pub metrics: Vec<String>,
+    pub fits: Vec<Fit>,
+    pub verdicts: Vec<Verdict>,
 }
 
-impl<'a> Sweep<'a> {
-    /// Goes through every filter, so that a faulty one is found before anything is written.
-    pub fn new(space: &'a Space, shard: Option<Shard>) -> Result<Self> {
-        let count =
-            |(all, ours), point: Result<Selected>| point.map(|point| (all + 1, ours + u64::from(point.in_shard)));
-        Ok(Self { space, shard, counts: space.selected(shard).try_fold((0, 0), count)? })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.counts.0 == 0
-    }
-
-    pub fn has_empty_shard(&self) -> bool {
-        self.counts.1 == 0
-    }
+/// An audit's findings for one point.
+pub struct Verdict {
+    pub headline: String,
+    pub lines: Vec<String>,
 }
 
-struct Running<'a> {
-    sweep: &'a Sweep<'a>,
-    ledger: &'a mut Ledger,
+struct Sweep<'a, 'l> {
+    target: &'a Target<'a>,
+    kept: &'a KeptRows,
+    ledger: &'a mut Ledger<'l>,
+    observer: &'a dyn Observer,
+    progress: Progress<'a>,
+    /// The points that are still to be measured.
+    remaining: u64,
     summary: Summary,
     series: Option<Series>,
-    verdicts: Vec<String>,
-    /// An early point that is fit to be timed again at the end.
-    witness: Option<(u64, Row)>,
+    drift: DriftCheck,
+    verdicts: Vec<Verdict>,
 }
 
-pub fn sweep(sweep: &Sweep, session: &mut Session, ledger: &mut Ledger) -> Result<Summary> {
-    let (experiment, started) = (&sweep.space.experiment, Instant::now());
-    let title = printable(&format!("{} on {}", experiment.name, sweep.space.device.title()));
-    let summary = Summary::new(experiment.metrics.iter().map(|(name, _)| name.clone()).collect());
-    let mut running =
-        Running { sweep, ledger, summary, series: Series::new(sweep.space), verdicts: Vec::new(), witness: None };
-    let measured = running.measure_all(session, &title);
-    if running.ledger.has_superseded
-        && !running.ledger.seems_invalid()
-        && measured.as_ref().err().is_none_or(|error| error.kind() == Kind::Interrupted)
-    {
-        running.ledger.finish()?;
-    }
-    measured?;
-    let drift = if started.elapsed() > LONG_SWEEP { running.drift(session)? } else { None };
-    running.amend(drift)?;
-    let Running { mut summary, series, verdicts, ledger, .. } = running;
-    if !ledger.seems_invalid() {
-        summary.warn();
-        let parts = [format!("\n{title}: {}", summary.counts)].into_iter().chain(summary.table());
-        terminal::summarise(
-            &parts.chain(series.iter().flat_map(Series::fits)).chain(verdicts).collect::<Vec<_>>().join("\n"),
-        );
-    }
-    Ok(summary)
+pub fn sweep(target: &Target, kept: &KeptRows, session: &mut Session, ledger: &mut Ledger) -> Result<Swept> {
+    let observer = session.observer();
+    let in_shard = target.sweep.map_or(0, |extent| extent.in_shard);
+    let mut sweep = Sweep {
+        target,
+        kept,
+        ledger,
+        observer,
+        progress: Progress::start(observer, &target.title(), in_shard),
+        remaining: in_shard,
+        summary: Summary::default(),
+        series: Series::new(target.space),
+        drift: DriftCheck::start(session),
+        verdicts: Vec::new(),
+    };
+    sweep.take_in_kept_rows();
+    sweep.measure_the_rest(session)?;
+    sweep.note_drift(session)?;
+    Ok(Swept {
+        title: target.title(),
+        summary: sweep.summary,
+        metrics: target.space.experiment.metrics.iter().map(|(name, _)| name.clone()).collect(),
+        fits: sweep.series.as_ref().map(Series::fits).unwrap_or_default(),
+        verdicts: sweep.verdicts,
+    })
 }
 
-impl Running<'_> {
-    fn measure_all(&mut self, session: &mut Session, title: &str) -> Result<()> {
-        let Sweep { space, shard, counts: (count, in_shard) } = *self.sweep;
-        let mut progress = Progress::start(title, in_shard);
-        let mut points = space.selected(shard).flatten().filter(|point| point.in_shard);
+impl Sweep<'_, '_> {
+    fn take_in_kept_rows(&mut self) {
+        for (index, kept) in self.kept {
+            if kept.is_complete {
+                if let Some(series) = &mut self.series {
+                    series.add_kept(&self.target.space.point(*index), &kept.row);
+                }
+                self.count(&kept.row);
+                self.remaining -= 1;
+            }
+        }
+    }
+
+    fn count(&mut self, row: &Row) {
+        self.progress.step(&headline(row));
+        self.summary.add(row);
+    }
+
+    fn measure_the_rest(&mut self, session: &mut Session) -> Result<()> {
+        let kept = self.kept;
+        let is_wanted =
+            |point: &Selected| point.in_shard && !kept.get(&point.index).is_some_and(|kept| kept.is_complete);
+        let mut points = self.target.selected().filter(is_wanted);
         loop {
-            let blank =
-                |point: Selected| (point.index, self.ledger.blank(&space.point(point.index), point.number, count));
-            let batch: Vec<(u64, Row)> = points.by_ref().take(session.window()).map(blank).collect();
+            let batch: Vec<Selected> = points.by_ref().take(session.window()).collect();
             if batch.is_empty() {
                 return Ok(());
             }
-            let task = |(index, blank): &(u64, Row)| Task {
-                index: *index,
-                known_id: self.ledger.earlier(blank).map(|row| row.text(Column::PointId).into()),
-                ..Task::default()
-            };
-            session.measure(&batch.iter().map(task).collect::<Vec<_>>(), &mut |position, outcome| {
-                let (index, blank) = batch[position].clone();
-                let floor_ms = outcome.as_ref().and_then(|outcome| outcome.floor_ms).unwrap_or(0.0);
-                let review = |row: &mut Row| {
-                    self.series.iter_mut().for_each(|series| series.add(&space.point(index), row, floor_ms))
-                };
-                let row = self.ledger.settle(blank, outcome.as_ref(), review)?;
-                if let Some(outcome) = outcome {
-                    if !outcome.verdict.is_empty() && self.verdicts.len() < MOST_VERDICTS_SHOWN {
-                        let lines: String =
-                            outcome.verdict.iter().map(|line| format!("\n  {}", printable(line))).collect();
-                        self.verdicts.push(format!("\n{}{lines}", printable(&outcome_text(&row))));
-                    }
-                    if self.witness.is_none()
-                        && row.is_ok()
-                        && row.number(Column::TimeMs).is_some_and(|time| (20.0 * floor_ms..200.0).contains(&time))
-                    {
-                        self.witness = Some((index, row.clone()));
-                    }
-                }
-                progress.step(&outcome_text(&row));
-                self.summary.add(&row);
-                Ok(())
-            })?;
+            let tasks: Vec<Task> = batch.iter().map(|point| Task { index: point.index, ..Task::default() }).collect();
+            session.measure(&tasks, &mut |position, outcome| self.settle(batch[position], outcome))?;
         }
     }
 
-    /// Times an early point again, and says so if the device has changed its pace.
-    fn drift(&mut self, session: &mut Session) -> Result<Option<String>> {
-        let Some((index, before)) = &self.witness else { return Ok(None) };
-        let mut after = before.clone();
-        session.measure(&[Task { index: *index, ..Task::default() }], &mut |_, outcome| {
-            outcome.iter().for_each(|outcome| outcome.fill(&mut after));
-            Ok(())
-        })?;
-        let threshold = if self.sweep.space.device.is_cpu() { 0.2 } else { 0.02 };
-        let ratio = crate::analysis::Ratio::of(before, &after)
-            .filter(|ratio| after.is_ok() && (ratio.low > 1.0 + threshold || ratio.high < 1.0 - threshold));
-        Ok(ratio.map(|ratio| {
-            format!(
-                "the device drifted during the sweep: an early point took {:+.1}% at the end",
-                100.0 * (ratio.value - 1.0)
-            )
-        }))
+    fn settle(&mut self, point: Selected, outcome: Outcome) -> Result<()> {
+        let mut row = self.target.blank_row(point, &self.ledger.origin, self.ledger.header());
+        outcome.fill(&mut row);
+        if let Some(series) = &mut self.series {
+            series.add(&self.target.space.point(point.index), &mut row, outcome.floor_ms);
+        }
+        self.remaining -= 1;
+        // Before the last row is written, so that a file with every row never awaits a judgement.
+        let concluded = if self.remaining == 0 { self.conclude_series(&mut row) } else { Ok(()) };
+        self.ledger.record(&row, &outcome, self.kept.get(&point.index).map(|kept| &*kept.row))?;
+        self.drift.offer(point.index, &row, &outcome);
+        self.summary.note_diagnostic(&outcome);
+        self.count(&row);
+        if !outcome.verdict.is_empty() && self.verdicts.len() < MOST_VERDICTS_KEPT {
+            self.verdicts.push(Verdict { headline: headline(&row), lines: outcome.verdict });
+        }
+        concluded
     }
 
-    /// Changes the written rows for what only the end of the sweep shows.
-    fn amend(&mut self, drift: Option<String>) -> Result<()> {
-        let late = self.series.as_mut().map(|series| series.conclude(self.sweep.shard.is_none())).unwrap_or_default();
-        drift.iter().for_each(|drift| terminal::warn(drift));
-        if late.is_empty() && drift.is_none() {
+    /// Marks the rows that only the whole of their series shows to be suspect.
+    fn conclude_series(&mut self, last_row: &mut Row) -> Result<()> {
+        let Some(series) = &mut self.series else { return Ok(()) };
+        let is_whole_sweep = self.target.sweep.is_some_and(|extent| extent.shard.is_none());
+        let mut late: HashSet<String> = series.conclude(is_whole_sweep);
+        if late.remove(last_row.text(Column::PointId)) {
+            series.mark(last_row);
+        }
+        if late.is_empty() {
             return Ok(());
         }
-        let (space, output) = (self.sweep.space, &mut self.ledger.output);
-        if !output.is_file() && !late.is_empty() {
-            terminal::warn(&format!(
-                "{} rows that were written as `ok` are suspect: time does not grow with `scales_with`",
-                late.len()
+        if self.ledger.file().is_none() {
+            let count = late.len();
+            self.observer.warn(&format!(
+                "{count} rows that were written as `ok` are suspect: time does not grow with `scales_with`"
             ));
-            for _ in &late {
-                self.summary.counts.remove(crate::results::Status::Ok);
-                self.summary.counts.add(crate::results::Status::Suspect);
+            self.summary.ok_rows.retain(|row| !late.contains(row.text(Column::PointId)));
+            for _ in 0..count {
+                self.summary.counts.remove(Status::Ok);
+                self.summary.counts.add(Status::Suspect);
             }
         }
-        output.amend(|row| {
-            if row.text(Column::Device) == space.device.name
-                && row.text(Column::Experiment) == space.experiment.name
-                && row.number(Column::TimeMs).is_some()
-            {
-                drift.iter().for_each(|drift| row.add_note(drift));
-            }
-            if let Some(series) = self.series.as_ref().filter(|_| late.contains(&row.key())) {
+        self.ledger.amend(|row, _| {
+            if self.target.owns(row) && late.contains(row.text(Column::PointId)) {
                 series.mark(row);
                 self.summary.demote(row);
+            }
+        })
+    }
+
+    fn note_drift(&mut self, session: &mut Session) -> Result<()> {
+        let Some(note) = self.drift.conclude(session, &self.target.space.device)? else { return Ok(()) };
+        self.observer.warn(&note);
+        self.ledger.amend(|row, origin| {
+            if self.target.owns(row) && origin.has_measured(row) && row.status().is_timed() {
+                row.add_note(&note);
             }
         })
     }

@@ -35,10 +35,8 @@ pub enum Kind {
     DeviceLost,
     Runtime,
     /// The machine is at fault and not the point, as with a full disk, so the point is worth another try later.
-    #[allow(dead_code)]
     Host,
     /// Something changed under a measurement, such as a data file or a paused process. Starting over is the remedy.
-    #[allow(dead_code)]
     Disturbed,
     Interrupted,
     /// The reader of standard output has gone, which ends a command quietly.

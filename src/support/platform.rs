@@ -37,6 +37,16 @@ pub fn cause_of_death(status: ExitStatus) -> String {
     status.to_string()
 }
 
+/// Whether a signal from outside ended the process: a user's, a scheduler's, or the system's when memory runs out.
+pub fn was_killed(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+    #[cfg(unix)]
+    return matches!(signal, Some(libc::SIGKILL | libc::SIGTERM | libc::SIGHUP | libc::SIGINT | libc::SIGXFSZ));
+    #[cfg(not(unix))]
+    false
+}
+
 /// One folder for every user and job on this host. `TMPDIR` will not do: schedulers set it per job.
 pub fn host_wide_folder() -> PathBuf {
     match std::env::var_os("ProgramData") {

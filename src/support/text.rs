@@ -102,11 +102,6 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
-/// Aligned columns for a terminal, or a Markdown table.
-pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>, markdown: bool) -> String {
-    if markdown { markdown_table(header, rows) } else { plain_table(header, rows) }
-}
-
 /// Aligned columns for a terminal.
 pub fn plain_table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = escaped_table(header, rows, printable);

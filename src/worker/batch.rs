@@ -1,19 +1,26 @@
-//! Measures a batch of points in a worker: compiles them all in parallel, then times each alone.
+//! Measures a batch of points: compiles them all in parallel, then times each alone.
 
 use super::device_lock;
+use super::events::send;
 use super::measurer::Measurer;
 use super::prepare::{Prepared, Preparer};
-use super::serve::send;
 use crate::measure::Telemetry;
 use crate::protocol::{Event, Outcome, Setup, Task};
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Instance, exit_now, take_validation_messages};
 use rayon::prelude::*;
 use std::sync::{Arc, OnceLock};
 
+/// How often a point is started, if something keeps changing under it.
+const MOST_ATTEMPTS: usize = 3;
+
+/// The device once it is open. Compiling starts before that, and waits for it only to create pipelines.
+type OpeningGpu = OnceLock<Result<Arc<Gpu>>>;
+
+/// What a worker keeps from batch to batch.
 pub struct Engine {
     pub preparer: Preparer,
-    gpu: OnceLock<Result<Arc<Gpu>>>,
+    gpu: OpeningGpu,
     measurer: Option<Measurer>,
 }
 
@@ -22,69 +29,115 @@ impl Engine {
         Ok(Self { preparer: Preparer::new(setup)?, gpu: OnceLock::new(), measurer: None })
     }
 
-    pub fn serve(&mut self, instance: &Arc<Instance>, tasks: &[Task]) -> Result<()> {
-        let Self { preparer, gpu, measurer } = self;
-        let device = &preparer.device;
+    /// Sends an outcome for each task, numbered from `first`. An error is the device's, not a point's.
+    pub fn measure(&mut self, instance: &Arc<Instance>, first: usize, tasks: &[Task]) -> Result<()> {
+        let Self { preparer, gpu: opening, measurer } = self;
+        let preparer = &*preparer;
+        let opening = &*opening;
         // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
-        let _turn = device_lock::take(device, || send(&Event::Waiting));
+        let _turn = device_lock::take(&preparer.device, || send(&Event::Waiting));
         send(&Event::Preparing);
-        let (prepared, measurer) = std::thread::scope(|scope| {
-            // Entering rayon's pool gives even a lone point one of its large stacks.
-            let preparing = scope.spawn(|| rayon::scope(|_| prepare(preparer, gpu, tasks)));
-            let telemetry = measurer.is_none().then(|| Telemetry::start(device));
-            let gpu = gpu.get_or_init(|| Gpu::open(instance, device)).as_ref().map_err(Error::clone)?;
-            if let Some(telemetry) = telemetry {
-                *measurer = Some(Measurer::new(gpu, preparer, telemetry)?);
+        let (prepared, mut device) = std::thread::scope(|scope| {
+            let preparing = scope.spawn(|| prepare(preparer, opening, tasks));
+            let device = OpenDevice::new(instance, preparer, opening, measurer)?;
+            while !preparer.device.is_cpu() && !preparing.is_finished() {
+                ignore_disturbance(device.measurer.keep_warm())?;
             }
-            let measurer = measurer.as_mut().ok_or_else(|| Error::runtime("the device is not open"))?;
-            while !device.is_cpu() && !preparing.is_finished() {
-                measurer.keep_warm()?;
-            }
-            Ok::<_, Error>((preparing.join().map_err(|_| Error::runtime("planning failed"))?, measurer))
+            let prepared = preparing.join().map_err(|_| Error::runtime("planning failed"))?;
+            Ok::<_, Error>((prepared, device))
         })?;
-        for (task, Prepared { point, id, work }) in tasks.iter().zip(prepared) {
-            if task.known_id.as_deref() == Some(id.as_str()) {
-                send(&Event::Finished(None));
-                continue;
-            }
-            let measured = work.and_then(|work| {
-                send(&Event::Started(id.clone()));
-                measurer.measure(preparer, &point, &id, &work, &task.effort)
-            });
-            let complaint = take_validation_messages()
-                .first()
-                .map(|message| Error::runtime(format!("validation layer: {message}")));
-            let outcome = match (measured, complaint) {
-                (Err(error), _) | (_, Some(error)) => Outcome::failed(Some(id), &error),
-                (Ok(outcome), None) => Outcome { id: Some(id), ..outcome },
-            };
-            send(&Event::Finished(Some(Box::new(outcome))));
-            if gpu.get().is_some_and(|gpu| gpu.as_ref().is_ok_and(|gpu| gpu.is_stuck())) {
+        for ((number, task), prepared) in (first..).zip(tasks).zip(prepared) {
+            let outcome = Box::new(device.outcome_of(number, task, prepared));
+            send(&Event::Finished { task: number, outcome });
+            if device.gpu.is_stuck() {
                 send(&Event::Retired);
                 exit_now(0);
             }
         }
-        send(&Event::Done);
         Ok(())
     }
 }
 
-/// Shaders compile while the device opens; pipelines need it.
-fn prepare<'a>(preparer: &'a Preparer, gpu: &OnceLock<Result<Arc<Gpu>>>, tasks: &[Task]) -> Vec<Prepared<'a>> {
-    let mut prepared: Vec<_> = tasks.par_iter().with_max_len(1).map(|task| preparer.plan(task)).collect();
-    let Ok(gpu) = gpu.wait() else { return prepared };
-    prepared
-        .par_iter_mut()
-        .zip(tasks)
-        .with_max_len(1)
-        .filter(|(point, task)| task.known_id.as_deref() != Some(point.id.as_str()))
-        .for_each(|(point, _)| {
+/// A pause while the device is only being kept warm spoils nothing.
+fn ignore_disturbance(result: Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == Kind::Disturbed => Ok(()),
+        other => other,
+    }
+}
+
+fn prepare<'a>(preparer: &'a Preparer, gpu: &OpeningGpu, tasks: &[Task]) -> Vec<Prepared<'a>> {
+    let plan = |task: &Task| preparer.plan(preparer.spaces[task.experiment].point(task.index));
+    // Entering rayon's pool gives even a lone point one of its large stacks.
+    rayon::scope(|_| {
+        let planned: Vec<Prepared> = tasks.par_iter().with_max_len(1).map(plan).collect();
+        let Ok(gpu) = gpu.wait() else { return planned };
+        let build = |prepared| {
             send(&Event::Preparing);
-            if let Ok(work) = &mut point.work
-                && let Err(error) = preparer.create_pipelines(gpu, work)
-            {
-                point.work = Err(error);
+            preparer.with_pipelines(gpu, prepared)
+        };
+        planned.into_par_iter().with_max_len(1).map(build).collect()
+    })
+}
+
+/// The engine's parts, once the device is open.
+struct OpenDevice<'a> {
+    preparer: &'a Preparer,
+    opening: &'a OpeningGpu,
+    gpu: &'a Arc<Gpu>,
+    measurer: &'a mut Measurer,
+}
+
+impl<'a> OpenDevice<'a> {
+    /// Opens the device, the first time.
+    fn new(
+        instance: &Arc<Instance>,
+        preparer: &'a Preparer,
+        opening: &'a OpeningGpu,
+        measurer: &'a mut Option<Measurer>,
+    ) -> Result<Self> {
+        let open = || opening.get_or_init(|| Gpu::open(instance, &preparer.device)).as_ref().map_err(Error::clone);
+        let measurer = match measurer {
+            Some(measurer) => measurer,
+            None => {
+                // Its library loads while the device opens.
+                let telemetry = Telemetry::start(&preparer.device);
+                measurer.insert(Measurer::new(open()?, preparer, telemetry)?)
             }
-        });
-    prepared
+        };
+        Ok(Self { preparer, opening, gpu: open()?, measurer })
+    }
+
+    /// Starts over from planning if a data file changes or the process is paused, so that the id names what ran.
+    fn outcome_of(&mut self, number: usize, task: &Task, mut prepared: Prepared<'a>) -> Outcome {
+        let mut attempts = 1;
+        loop {
+            match self.attempt(number, task, &prepared) {
+                Ok(outcome) => return Outcome { id: Some(prepared.id), ..outcome },
+                Err(error) if error.kind() == Kind::Disturbed && attempts < MOST_ATTEMPTS => {
+                    let planned_again = prepare(self.preparer, self.opening, std::slice::from_ref(task)).remove(0);
+                    if planned_again.id != prepared.id {
+                        send(&Event::Warning(format!(
+                            "{error}; later rows see it as it is now, and --resume measures the earlier ones again"
+                        )));
+                    }
+                    prepared = planned_again;
+                    attempts += 1;
+                }
+                Err(error) => return Outcome::failed(Some(prepared.id), &error),
+            }
+        }
+    }
+
+    fn attempt(&mut self, number: usize, task: &Task, prepared: &Prepared) -> Result<Outcome> {
+        let work = prepared.work.as_ref().map_err(Error::clone)?;
+        send(&Event::Started { task: number, id: prepared.id.clone(), timeout_s: work.job.settings.timeout_s });
+        let measured = self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort);
+        let complaints = take_validation_messages();
+        let outcome = measured?;
+        match complaints.first() {
+            Some(message) => Err(Error::runtime(format!("validation layer: {message}"))),
+            None => Ok(outcome),
+        }
+    }
 }

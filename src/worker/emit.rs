@@ -1,40 +1,58 @@
-//! The files of `--emit`.
+//! The files of `--emit`: what the compiler was given, and what it made.
 
 use super::dump::file_stem;
-use super::prepare::Prepared;
-use crate::shader::{Compiler, Language, Request, Stage};
+use crate::audit::Counting;
+use crate::experiment::Point;
+use crate::plan::Job;
+use crate::results::PointId;
+use crate::shader::{Compiler, Request};
 use crate::support::error::Result;
 use crate::support::files;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub fn emit(folder: &Path, prepared: &Prepared, rejected: Option<&Request>, compiler: &Compiler) -> Result<()> {
-    let stem = file_stem(&prepared.point, prepared.id.as_str());
-    let write_source = |request: &Request, name: &str| match (request.source.language, request.options.stage) {
-        (Language::SpirV, _) => Ok(()),
-        (language, stage) => {
-            let extension = if language == Language::Hlsl {
-                "hlsl"
-            } else if stage == Stage::Fragment {
-                "frag"
-            } else {
-                "comp"
-            };
-            compiler
-                .expanded(request)
-                .map_or(Ok(()), |text| files::write(&folder.join(format!("{name}.{extension}")), text))
-        }
-    };
-    rejected.map_or(Ok(()), |request| write_source(request, &stem))?;
-    let Ok(work) = &prepared.work else { return Ok(()) };
-    let numbered = |number: usize| if number == 0 { stem.clone() } else { format!("{stem}-{}", number + 1) };
-    let mut seen = HashSet::new();
-    for (number, launch) in work.job.launches().filter(|launch| seen.insert(launch.program.module.digest)).enumerate() {
-        write_source(&launch.request, &numbered(number))?;
-        files::write(&folder.join(format!("{}.spv", numbered(number))), launch.program.module.bytes())?;
+/// Writes the shaders of one point. They are numbered in the order of their passes.
+pub struct Emitter<'a> {
+    folder: &'a Path,
+    stem: String,
+    compiler: &'a Compiler,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(folder: &'a Path, point: &Point, id: &PointId, compiler: &'a Compiler) -> Self {
+        Self { folder, stem: file_stem(point, id.as_str()), compiler }
     }
-    let mut instrumented = work.counting.iter().flatten().flat_map(|counting| counting.modules()).enumerate();
-    instrumented.try_for_each(|(number, module)| {
-        files::write(&folder.join(format!("{}-counting.spv", numbered(number))), module.bytes())
-    })
+
+    fn path(&self, position: usize, ending: &str) -> PathBuf {
+        let number = if position == 0 { String::new() } else { format!("-{}", position + 1) };
+        self.folder.join(format!("{}{number}{ending}", self.stem))
+    }
+
+    /// Writes nothing for ready SPIR-V, or where even expanding the source fails.
+    pub fn write_source(&self, request: &Request, position: usize) -> Result<()> {
+        let Some(extension) = request.text_extension() else { return Ok(()) };
+        match self.compiler.expanded(request) {
+            Ok(text) => files::write(&self.path(position, &format!(".{extension}")), text),
+            Err(_) => Ok(()),
+        }
+    }
+
+    pub fn write_job(&self, job: &Job) -> Result<()> {
+        let mut written = HashSet::new();
+        for launch in job.launches() {
+            let position = written.len();
+            if written.insert(launch.program.module.digest) {
+                self.write_source(&launch.request, position)?;
+                files::write(&self.path(position, ".spv"), launch.program.module.bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_counting(&self, counting: &Counting) -> Result<()> {
+        for (position, module) in counting.modules().enumerate() {
+            files::write(&self.path(position, "-counting.spv"), module.bytes())?;
+        }
+        Ok(())
+    }
 }

@@ -5,8 +5,10 @@ mod check;
 mod device_lock;
 mod dump;
 mod emit;
+mod events;
+mod identify;
 mod measurer;
 mod prepare;
 mod serve;
 
-pub use serve::{WORKER_ARGUMENT, serve};
+pub use serve::serve;

@@ -1,21 +1,26 @@
 //! All that a point needs before it goes on the device: plans, shaders and pipelines. Runs on every core.
 
-use super::emit;
+use super::emit::Emitter;
 use crate::audit::Counting;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
-use crate::plan::{Inputs, Job, plan};
-use crate::protocol::{Options, Setup, Task};
+use crate::plan::{Inputs, Job, Program, plan};
+use crate::protocol::{Options, Setup};
 use crate::results::PointId;
-use crate::shader::{Compiler, Stage};
+use crate::shader::{Compiler, Request, Stage};
 use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::Digest;
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Pipeline, Pipelines, VERTEX_SHADER};
+use std::path::Path;
 use std::sync::Arc;
 
+/// As many as the largest batch has points.
+const REMEMBERED_PIPELINES: usize = 256;
+
+/// Turns points into jobs with their pipelines, from any thread.
 pub struct Preparer {
     pub device: Arc<Device>,
     pub spaces: Vec<Space>,
@@ -32,6 +37,7 @@ pub struct Reference<'a> {
     pub job: Job,
 }
 
+/// A job with all else that measuring it takes.
 pub struct ReadyJob<'a> {
     pub job: Job,
     /// For each of the experiment's checks.
@@ -41,6 +47,7 @@ pub struct ReadyJob<'a> {
     pub pipelines: Pipelines,
 }
 
+/// A point with its id, and its job or the reason why it has none.
 pub struct Prepared<'a> {
     pub point: Point<'a>,
     pub id: PointId,
@@ -56,65 +63,99 @@ pub fn blame_reference(error: Error, reference: &Point) -> Error {
 impl Preparer {
     pub fn new(Setup { device, sources, options, ceilings }: Setup) -> Result<Self> {
         let device = Arc::new(device);
-        let space = |source| Space::new(Arc::new(Experiment::parse(source)?), device.clone(), MOST_SEARCHED_POINTS);
-        let spaces = sources.into_iter().map(space).collect::<Result<_>>()?;
-        let inputs = Arc::new(Inputs::new(Compiler::new((!options.no_cache).then(DiskCache::open))));
-        Ok(Self { device, spaces, inputs, options, ceilings, pipelines: Memo::new(256) })
+        let mut spaces = Vec::new();
+        for source in sources {
+            spaces.push(Space::new(Arc::new(Experiment::parse(source)?), device.clone(), MOST_SEARCHED_POINTS)?);
+        }
+        let disk = if options.no_cache { None } else { Some(DiskCache::open()) };
+        let inputs = Arc::new(Inputs::new(Compiler::new(disk)));
+        Ok(Self { device, spaces, inputs, options, ceilings, pipelines: Memo::new(REMEMBERED_PIPELINES) })
     }
 
-    pub fn plan(&self, task: &Task) -> Prepared<'_> {
-        let point = self.spaces[task.experiment].point(task.index);
+    /// All but the pipelines, which need the device.
+    pub fn plan<'a>(&self, point: Point<'a>) -> Prepared<'a> {
         let planned = plan(&point, &self.inputs);
         let mut identities = vec![planned.identity];
-        let mut reference = |expected: &Expected| {
-            let Expected::Point(replacements) = expected else { return Ok(None) };
-            let values = replacements
-                .iter()
-                .map(|(name, value)| Ok((name.clone(), value.eval(&point)?)))
-                .collect::<Result<Vec<_>>>()?;
+        let work = planned.job.and_then(|job| self.complete(&point, job, &mut identities));
+        let mut prepared = Prepared { id: PointId::of(&stable_digest(&identities)), point, work };
+        if let Some(folder) = &self.options.emit
+            && let Err(error) = self.emit(folder, &prepared, planned.rejected.as_ref())
+        {
+            prepared.work = Err(error.with_kind(Kind::Host));
+        }
+        prepared
+    }
+
+    /// Plans the reference points too, and adds their identities.
+    fn complete<'a>(&self, point: &Point<'a>, job: Job, identities: &mut Vec<Digest>) -> Result<ReadyJob<'a>> {
+        let mut references = Vec::new();
+        for check in &point.space.experiment.checks {
+            let Expected::Point(replacements) = &check.expected else {
+                references.push(None);
+                continue;
+            };
+            let mut values = Vec::new();
+            for (name, value) in replacements {
+                values.push((name.clone(), value.eval(point)?));
+            }
             let point = point.replaced(&values);
             let planned = plan(&point, &self.inputs);
             identities.push(planned.identity);
             let job = planned.job.map_err(|error| blame_reference(error, &point))?;
-            Ok(Some(Reference { point, identity: planned.identity, job }))
-        };
-        let work = planned.job.and_then(|job| {
-            let references =
-                point.space.experiment.checks.iter().map(|check| reference(&check.expected)).collect::<Result<_>>()?;
-            let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
-            Ok(ReadyJob { job, references, counting, pipelines: Pipelines::new() })
-        });
-        let mut prepared = Prepared { id: PointId::of(&stable_digest(&identities)), point, work };
-        if let Some(folder) = &self.options.emit
-            && let Err(error) = emit::emit(folder, &prepared, planned.rejected.as_ref(), &self.inputs.compiler)
+            references.push(Some(Reference { point, identity: planned.identity, job }));
+        }
+        let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
+        Ok(ReadyJob { job, references, counting, pipelines: Pipelines::new() })
+    }
+
+    fn emit(&self, folder: &Path, prepared: &Prepared, rejected: Option<&Request>) -> Result<()> {
+        let emitter = Emitter::new(folder, &prepared.point, &prepared.id, &self.inputs.compiler);
+        if let Some(request) = rejected {
+            emitter.write_source(request, 0)?;
+        }
+        if let Ok(work) = &prepared.work {
+            emitter.write_job(&work.job)?;
+            if let Some(Ok(counting)) = &work.counting {
+                emitter.write_counting(counting)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn with_pipelines<'a>(&self, gpu: &Arc<Gpu>, mut prepared: Prepared<'a>) -> Prepared<'a> {
+        if let Ok(work) = &mut prepared.work
+            && let Err(error) = self.create_all_pipelines(gpu, work)
         {
             prepared.work = Err(error);
         }
         prepared
     }
 
-    pub fn create_pipelines(&self, gpu: &Arc<Gpu>, work: &mut ReadyJob) -> Result<()> {
-        let mut create = |job: &Job| -> Result<()> {
-            for program in job.launches().map(|launch| &launch.program) {
-                let compiler = &self.inputs.compiler;
-                let pipeline = self.pipelines.get(program.key(), || {
-                    let vertex =
-                        (!program.is_compute()).then(|| compiler.built_in(VERTEX_SHADER, Stage::Vertex)).transpose()?;
-                    Pipeline::new(gpu, program, vertex.as_deref(), compiler.disk.as_ref()).map(Arc::new)
-                });
-                work.pipelines.insert(program.key(), pipeline?);
-            }
-            Ok(())
-        };
-        create(&work.job)?;
+    fn create_all_pipelines(&self, gpu: &Arc<Gpu>, work: &mut ReadyJob) -> Result<()> {
+        self.create_pipelines(gpu, &work.job, &mut work.pipelines)?;
         for reference in work.references.iter().flatten() {
-            create(&reference.job).map_err(|error| blame_reference(error, &reference.point))?;
+            self.create_pipelines(gpu, &reference.job, &mut work.pipelines)
+                .map_err(|error| blame_reference(error, &reference.point))?;
         }
         if let Some(Ok(counting)) = &work.counting
-            && let Err(error) = create(&counting.apply(&work.job))
+            && let Err(error) = self.create_pipelines(gpu, &counting.apply(&work.job), &mut work.pipelines)
         {
             work.counting = Some(Err(error));
         }
         Ok(())
+    }
+
+    fn create_pipelines(&self, gpu: &Arc<Gpu>, job: &Job, pipelines: &mut Pipelines) -> Result<()> {
+        for launch in job.launches() {
+            let key = launch.program.key();
+            pipelines.insert(key, self.pipelines.get(key, || self.create_pipeline(gpu, &launch.program))?);
+        }
+        Ok(())
+    }
+
+    fn create_pipeline(&self, gpu: &Arc<Gpu>, program: &Program) -> Result<Arc<Pipeline>> {
+        let compiler = &self.inputs.compiler;
+        let vertex = if program.is_compute() { None } else { Some(compiler.built_in(VERTEX_SHADER, Stage::Vertex)?) };
+        Pipeline::new(gpu, program, vertex.as_deref(), compiler.disk.as_ref()).map(Arc::new)
     }
 }

@@ -32,7 +32,11 @@ fn flags_choose_points_and_outputs() {
     assert_eq!(sandbox.rows("s.csv").len() as f64, rows.iter().map(|row| number(row, "samples")).sum::<f64>());
     assert_eq!((sandbox.list("out", ".spv").len(), sandbox.list("out", ".comp").len()), (2, 2));
     let quiet = sandbox.run("e.toml --quiet").expect(0);
-    assert_eq!(quiet.stdout + &quiet.stderr, "");
+    // Another test may have the device.
+    assert!(
+        quiet.stdout.is_empty() && quiet.stderr.lines().all(|line| line.contains("waiting for another runner")),
+        "{quiet:?}"
+    );
     sandbox.run("e.toml --device discrete").expect(2).says("the devices are: 0 = llvmpipe");
     sandbox.run("e.toml --set m=1").expect(2).says("unknown parameter or axis `m`");
     sandbox.run("e.toml --where false").expect(1).says("nothing was measured");

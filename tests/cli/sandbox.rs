@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -51,10 +52,18 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn of(output: Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
     #[track_caller]
     pub fn expect(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}\n{}", self.stdout, self.stderr);
-        assert!(!self.stderr.contains("panicked") && !self.stderr.contains("validation layer"), "{}", self.stderr);
+        assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
+        for text in [&self.stdout, &self.stderr] {
+            assert!(!text.contains("validation layer:"), "{text}");
+        }
         self
     }
 
@@ -138,6 +147,27 @@ impl Sandbox {
         finish(&mut self.command(line))
     }
 
+    pub fn start(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// A limit on the size of files, in blocks of 512 bytes, stands in for a disk that fills up.
+    pub fn run_on_small_disk(&self, blocks: u32, line: &str) -> Finished {
+        let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {line}");
+        finish(self.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_runner")]))
+    }
+
+    /// The whole lines in a file that may not be there yet.
+    pub fn line_count(&self, name: &str) -> usize {
+        std::fs::read(self.path(name)).unwrap_or_default().iter().filter(|byte| **byte == b'\n').count()
+    }
+
+    /// The rows of all earlier results.
+    pub fn history(&self) -> Vec<Row> {
+        let files = self.list("results/history", ".csv");
+        files.iter().flat_map(|file| parse(&std::fs::read_to_string(file).unwrap())).collect()
+    }
+
     /// Writes `e.toml`, runs it, and returns its rows.
     #[track_caller]
     pub fn measure(&self, experiment: &str, status: i32) -> Vec<Row> {
@@ -147,9 +177,15 @@ impl Sandbox {
 }
 
 pub fn finish(command: &mut Command) -> Finished {
-    let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Finished { status: output.status.code().unwrap_or(-1), stdout, stderr }
+    Finished::of(command.output().unwrap())
+}
+
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(600), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }
 
 /// Every key in `runner schema`, as a path such as `kernel.macros.code`.

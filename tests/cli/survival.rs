@@ -1,8 +1,7 @@
 //! Crashes, hangs, kills and full disks cost no measured row.
 
 use crate::sandbox::*;
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const FAULTS: &str = r#"
 [kernel]
@@ -27,20 +26,25 @@ max_time_s = 0
 timeout_s = 2
 "#;
 
-fn start(sandbox: &Sandbox, line: &str) -> Child {
-    sandbox.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+const RESULTS: &str = "results/e.csv";
+
+fn send_signal(name: &str, process: u32) {
+    finish(std::process::Command::new("sh").args(["-c", &format!("kill -{name} {process}")])).expect(0);
 }
 
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(2));
+/// The ids of the processes that work in the sandbox.
+#[cfg(target_os = "linux")]
+fn processes_in(sandbox: &Sandbox) -> Vec<u32> {
+    let folder = sandbox.path("").canonicalize().unwrap();
+    let mut processes = Vec::new();
+    for entry in std::fs::read_dir("/proc").unwrap().flatten() {
+        if let Ok(process) = entry.file_name().to_string_lossy().parse()
+            && entry.path().join("cwd").read_link().is_ok_and(|found| found == folder)
+        {
+            processes.push(process);
+        }
     }
-}
-
-fn line_count(sandbox: &Sandbox) -> usize {
-    std::fs::read(sandbox.path("results/e.csv")).unwrap_or_default().iter().filter(|byte| **byte == b'\n').count()
+    processes
 }
 
 #[test]
@@ -64,10 +68,13 @@ fn twenty_kills_leave_every_point_exactly_once() {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("[sweep]\nn = {{ from = 1, to = 400 }}\n{}min_samples = 20", QUICK));
     for kill in 0..20u64 {
-        let (before, mut child) = (line_count(&sandbox), start(&sandbox, "e.toml --resume --quiet"));
+        let before = sandbox.line_count(RESULTS);
+        let mut child = sandbox.start("e.toml --resume --quiet");
         // Some kills fall into the start, where the file is rewritten; the others among the rows.
         if kill % 4 != 3 {
-            wait_until("a row is added", || line_count(&sandbox) > before || child.try_wait().unwrap().is_some());
+            wait_until("a row is added", || {
+                sandbox.line_count(RESULTS) > before || child.try_wait().unwrap().is_some()
+            });
         }
         std::thread::sleep(Duration::from_millis(kill * 37 % 23 * if kill % 4 == 3 { 10 } else { 1 }));
         child.kill().unwrap();
@@ -88,27 +95,22 @@ fn a_hung_worker_does_not_outlive_a_killed_runner() {
         "e.toml",
         format!("[sweep]\nfault = ['a', 'hang']{}", FAULTS.replace("timeout_s = 2", "timeout_s = 600")),
     );
-    let mut child = start(&sandbox, "e.toml");
-    wait_until("the first row is written", || line_count(&sandbox) == 2);
-    let in_sandbox = || {
-        let folders =
-            std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.path().join("cwd").read_link().ok());
-        folders.filter(|folder| *folder == sandbox.path("").canonicalize().unwrap()).count()
-    };
-    assert_eq!(in_sandbox(), 2);
+    let mut child = sandbox.start("e.toml");
+    wait_until("the first row is written", || sandbox.line_count(RESULTS) == 2);
+    assert_eq!(processes_in(&sandbox).len(), 2);
     sandbox.run("e.toml").expect(2).says("another run is writing");
     child.kill().unwrap();
     child.wait().unwrap();
-    wait_until("the worker is gone", || in_sandbox() == 0);
+    wait_until("the worker is gone", || processes_in(&sandbox).is_empty());
 }
 
 #[test]
 fn ctrl_c_leaves_a_whole_file_and_says_how_to_go_on() {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("[sweep]\nn = {{ from = 1, to = 100000 }}\n{QUICK}"));
-    let child = start(&sandbox, "e.toml --quiet");
-    wait_until("rows are written", || line_count(&sandbox) > 3);
-    finish(sandbox.program("sh").args(["-c", &format!("kill -INT {}", child.id())])).expect(0);
+    let child = sandbox.start("e.toml --quiet");
+    wait_until("rows are written", || sandbox.line_count(RESULTS) > 3);
+    send_signal("INT", child.id());
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(130));
     assert!(String::from_utf8_lossy(&output.stderr).contains("e.toml --quiet --validate --resume"));
@@ -116,15 +118,59 @@ fn ctrl_c_leaves_a_whole_file_and_says_how_to_go_on() {
 }
 
 #[test]
-fn resume_measures_again_only_what_an_edited_include_changed() {
+fn kills_while_a_resume_replaces_rows_never_leave_two_versions() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.glsl", "// a").write("b.glsl", "// b");
-    let before = sandbox
-        .measure("[sweep]\nfile = ['a', 'b']\n[kernel]\ncode = '''#include \"${file}.glsl\"\nvoid main() {}'''", 0);
-    sandbox.write("a.glsl", "const int edited = 1;").run("e.toml --resume").expect(0);
-    let after = sandbox.rows("results/e.csv");
-    assert!(after.len() == 2 && after[0]["point_id"] != before[0]["point_id"] && after[1] == before[1], "{after:?}");
-    assert_eq!(parse(&std::fs::read_to_string(&sandbox.list("results/history", ".csv")[0]).unwrap()), before);
+    for version in 0..6u64 {
+        let kernel = QUICK.replace("result = n", &format!("result = n + {version}"));
+        sandbox.write("e.toml", format!("[sweep]\nn = {{ from = 1, to = 200 }}\n{kernel}min_samples = 20"));
+        let before = if version == 0 { Vec::new() } else { sandbox.rows(RESULTS) };
+        let is_old = |row: &Row| before.iter().any(|old| old["point_id"] == row["point_id"]);
+        let mut child = sandbox.start("e.toml --resume --quiet");
+        let has_new_row = || sandbox.line_count(RESULTS) > 1 && !sandbox.rows(RESULTS).iter().all(is_old);
+        wait_until("a new row is written", has_new_row);
+        std::thread::sleep(Duration::from_millis(7 * version));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(!sandbox.rows(RESULTS).iter().any(is_old));
+        assert!(before.iter().all(|old| sandbox.history().contains(old)));
+    }
+}
+
+/// Starts a run whose second point takes two seconds, and returns it with its worker's id once that point is running.
+#[cfg(target_os = "linux")]
+fn run_with_a_slow_point(sandbox: &Sandbox, timeout_s: u32) -> (std::process::Child, u32) {
+    let settings = format!("max_time_s = '2 if n == 2 else 0'\nprecision_pct = 0\ntimeout_s = {timeout_s}");
+    sandbox.write("e.toml", format!("[sweep]\nn = [1, 2, 3]\n{}", QUICK.replace("max_time_s = 0", &settings)));
+    let child = sandbox.start("e.toml");
+    wait_until("the first row is written", || sandbox.line_count(RESULTS) == 2);
+    std::thread::sleep(Duration::from_millis(200));
+    let worker = processes_in(sandbox).into_iter().find(|process| *process != child.id()).unwrap();
+    (child, worker)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_stopped_worker_costs_a_timeout_row_and_another_runner_says_why_it_waits() {
+    let sandbox = Sandbox::new();
+    let (child, worker) = run_with_a_slow_point(&sandbox, 5);
+    send_signal("STOP", worker);
+    sandbox.run("e.toml --out other.csv --set n=1 --quiet").expect(0).says("waiting for another runner");
+    Finished::of(child.wait_with_output().unwrap()).expect(1).says("the worker was stopped");
+    assert_eq!(column(&sandbox.rows(RESULTS), "status"), ["ok", "timeout", "ok"]);
+    sandbox.run("e.toml --resume").expect(0).says("3 ok");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_job_that_is_paused_for_longer_than_its_timeout_loses_no_row() {
+    let sandbox = Sandbox::new();
+    let (child, worker) = run_with_a_slow_point(&sandbox, 1);
+    send_signal("STOP", child.id());
+    send_signal("STOP", worker);
+    std::thread::sleep(Duration::from_secs(5));
+    send_signal("CONT", worker);
+    send_signal("CONT", child.id());
+    Finished::of(child.wait_with_output().unwrap()).expect(0).says("3 ok");
 }
 
 #[test]
@@ -142,11 +188,9 @@ fn trouble_with_the_output_loses_nothing() {
     assert_eq!((sandbox.rows("results/e.csv"), sandbox.list("results", ".csv").len()), (earlier, 2));
     sandbox.run("e.toml --out e.toml/x.csv").expect(2).says("cannot create the folder");
 
-    // A limit on the size of files stands in for a disk that fills up.
-    let limited =
-        format!("trap '' XFSZ; ulimit -f 4; exec '{}' e.toml --no-cache --out full.csv", env!("CARGO_BIN_EXE_runner"));
-    let run = finish(sandbox.program("sh").args(["-c", &limited])).expect(1).says("make room");
-    let (written, rescued) = (sandbox.rows("full.csv"), parse(&run.stdout));
+    let run = sandbox.run_on_small_disk(4, "e.toml --no-cache --out full.csv").expect(1).says("make room");
+    let written = sandbox.rows("full.csv");
+    let rescued = parse(&run.stdout);
     assert_eq!(number(&rescued[0], "n"), written.len() as f64 + 1.0);
     sandbox.run("e.toml --out full.csv --resume").expect(0).says("9 ok");
 }

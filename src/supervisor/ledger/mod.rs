@@ -1,230 +1,271 @@
-//! Turns outcomes into rows, and writes them with their samples and lines.
+//! The files that a run writes.
+//!
+//! Whenever the process is killed, the results hold at most one row for each point, and rows of one version of the
+//! experiment: outdated rows leave before the first new one arrives, and a row is replaced only by rewriting the
+//! file in one step. A point's samples and lines are written before its row, so a row vouches for them.
 
-use crate::cli::terminal;
-use crate::device::ceilings::Ceilings;
-use crate::experiment::{Point, Space, WorkKind};
-use crate::protocol::Outcome;
-use crate::results::Column;
-use crate::results::{Cell, Destination, FileKind, Header, Layout, Output, PointId, Presence, Row, Status};
-use crate::support::error::{Error, Result};
-use crate::support::files;
-use crate::support::text::joined;
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use strum::IntoEnumIterator;
+mod details;
+mod order;
+
+use super::observer::Observer;
+use super::rows::{Origin, RowId};
+use crate::protocol::{NOT_COUNTED_NOTE, Outcome};
+use crate::results::{Column, CsvFile, Destination, FileKind, Header, Layout, Output, Presence, Preset, Row, Status};
+use crate::support::error::{Error, Kind, Result};
+use details::Details;
+use indexmap::IndexMap;
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::Instant;
 
 /// The most rows that wait while every point so far is invalid.
 const MOST_HELD: usize = 1000;
+/// Replacements wait until this many times the last rewrite has passed, so that a large file is not rewritten for each.
+const PAUSE_BETWEEN_REWRITES: u32 = 10;
 
-pub fn columns<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -> Layout {
-    let mut columns = Layout::default();
-    for space in spaces {
-        let experiment = &space.experiment;
-        columns.axes.extend(space.point(0).cells().into_iter().map(|(name, _)| name));
-        columns.metrics.extend(experiment.metrics.iter().map(|(name, _)| name.clone()));
-        columns.passes.extend(experiment.pass_columns());
-        columns.conditions.extend((!experiment.plot.is_empty()).then_some(Presence::IfPlot));
-        for kind in WorkKind::iter().filter(|kind| experiment.passes.iter().any(|pass| pass.work[*kind].is_some())) {
-            columns.conditions.insert(kind.amount_column().definition().presence);
-            columns
-                .conditions
-                .extend([Presence::IfRoof].into_iter().filter(|_| !Ceilings::load(&space.device).is_empty()));
-        }
-    }
-    columns.conditions.extend([Presence::IfRoof, Presence::IfAudit].into_iter().filter(|_| is_audit));
-    columns
+/// Where a run's rows go.
+pub struct Files {
+    pub results: Destination,
+    pub samples: Option<Destination>,
+    pub lines: Option<Destination>,
+    /// None keeps a resumed file's own.
+    pub preset: Option<Preset>,
+    pub resume: bool,
 }
 
-/// Where and when a run took place.
-pub struct Origin {
-    host: String,
-    started_at: String,
+/// A newer timing of a point whose row is in the file, and still holds.
+struct Replacement {
+    row: Row,
+    outcome: Outcome,
 }
 
-impl Origin {
-    pub fn now() -> Self {
-        let started_at = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        Self { host: gethostname::gethostname().to_string_lossy().into(), started_at }
-    }
-
-    /// A row that says which point it is, and nothing of how it went.
-    pub fn row(&self, header: &Header, point: &Point) -> Row {
-        let (experiment, device, cells) = (&point.space.experiment, &point.space.device, point.cells());
-        let mut row = Row::empty(header);
-        row.set(Column::Axes, joined(cells.iter().map(|(name, _)| name), " "));
-        cells.into_iter().for_each(|(name, cell)| row.set_under(&name, cell));
-        for (column, cell) in [
-            (Column::Experiment, experiment.name.as_str()),
-            (Column::Device, &device.name),
-            (Column::DeviceType, device.kind.name()),
-            (Column::DeviceUuid, &device.uuid),
-            (Column::Driver, &device.driver),
-            (Column::Host, &self.host),
-            (Column::RunnerVersion, env!("CARGO_PKG_VERSION")),
-            (Column::StartedAt, &self.started_at),
-            (Column::Plot, &experiment.plot),
-        ] {
-            row.set(column, cell);
-        }
-        row
-    }
-}
-
-impl Outcome {
-    pub fn fill(&self, row: &mut Row) {
-        row.set(Column::Status, self.status.name());
-        row.set(Column::Reason, joined(self.reason.lines(), " "));
-        row.set(Column::Notes, self.notes.join("; "));
-        row.set(Column::PointId, self.id.as_ref().map_or(PointId::TRY_AGAIN, PointId::as_str));
-        row.set_all(&self.cells);
-        self.pass_ms.iter().for_each(|(pass, time)| row.set_pass_time(pass, *time));
-        self.metrics.iter().for_each(|(column, cell)| row.set_under(column, cell.spelt()));
-    }
-}
-
-/// The files of `--samples` and `--lines`.
-#[derive(Clone, Debug, Default)]
-pub struct Extras {
-    pub samples: Option<PathBuf>,
-    pub lines: Option<PathBuf>,
-}
-
-pub struct Ledger {
-    pub output: Output,
-    pub origin: Origin,
-    samples: Option<Output>,
-    lines: Option<Output>,
-    sources: HashMap<String, Vec<String>>,
-    /// The first rows, while the experiment is at fault in all of them. If it stays so, no file is touched.
-    held: Option<Vec<Row>>,
+/// The first rows, while the experiment is at fault in all that were tried. If it stays so, no file is touched.
+#[derive(Default)]
+struct Held {
+    rows: Vec<Row>,
     first_diagnostic: Option<String>,
-    pub has_superseded: bool,
 }
 
-impl Ledger {
-    pub fn open(destination: &Destination, columns: &Layout, extras: &Extras) -> Result<Self> {
-        let extra = |path: &Option<PathBuf>, kind| {
-            let header = columns.header(kind);
-            path.clone()
-                .map(|path| Output::open(&Destination { path, resume: false, ..*destination }, header))
-                .transpose()
-        };
-        let ledger = Self {
-            output: Output::open(destination, columns.header(FileKind::Results))?,
-            samples: extra(&extras.samples, FileKind::Samples)?,
-            lines: extra(&extras.lines, FileKind::Lines)?,
+/// Owns the results of a run, and their samples and lines.
+pub struct Ledger<'a> {
+    pub origin: Origin,
+    results: Output,
+    details: Vec<Details>,
+    observer: &'a dyn Observer,
+    is_audit: bool,
+    /// The rows of a resumed file, until it is known which stay.
+    earlier: Vec<Row>,
+    held: Option<Held>,
+    replacements: IndexMap<RowId, Replacement>,
+    next_rewrite: Instant,
+    /// As a CSV of their own, the rows that did not fit in the file.
+    pub unwritten: Vec<u8>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn open(files: Files, layout: &Layout, observer: &'a dyn Observer) -> Result<Self> {
+        let preset = files.preset.unwrap_or_default();
+        let mut results = Output::open(files.results, layout.header(FileKind::Results), preset)?;
+        let mut earlier = Vec::new();
+        if files.resume {
+            let needs_file = || Error::invalid("--resume needs a file").help("name one with --out");
+            earlier = results.file_mut().ok_or_else(needs_file)?.resume(files.preset)?;
+        }
+        let mut details = Vec::new();
+        for (kind, destination) in [(FileKind::Samples, files.samples), (FileKind::Lines, files.lines)] {
+            let Some(destination) = destination else { continue };
+            let mut opened = Details::new(Output::open(destination, layout.header(kind), preset)?);
+            if files.resume {
+                opened.resume(files.preset)?;
+            }
+            details.push(opened);
+        }
+        Ok(Self {
             origin: Origin::now(),
-            sources: HashMap::new(),
-            held: Some(Vec::new()),
-            first_diagnostic: None,
-            has_superseded: false,
-        };
-        let takes_stdout =
-            [&ledger.samples, &ledger.lines].into_iter().flatten().chain([&ledger.output]).any(Output::is_stdout);
-        terminal::STDOUT_IS_TAKEN.store(takes_stdout, std::sync::atomic::Ordering::Relaxed);
-        Ok(ledger)
+            results,
+            details,
+            observer,
+            is_audit: layout.conditions.contains(&Presence::IfAudit),
+            earlier,
+            held: Some(Held::default()),
+            replacements: IndexMap::new(),
+            next_rewrite: Instant::now(),
+            unwritten: Vec::new(),
+        })
     }
 
-    pub fn blank(&self, point: &Point, number: u64, count: u64) -> Row {
-        let mut row = self.origin.row(&self.output.header, point);
-        row.set(Column::PointNumber, number.to_string());
-        row.set(Column::PointCount, count.to_string());
-        row
+    pub fn header(&self) -> &Header {
+        self.results.header()
     }
 
-    /// The row that a resumed file has for the same point.
-    pub fn earlier(&self, blank: &Row) -> Option<&Row> {
-        Some(&self.output.earlier).filter(|earlier| !earlier.is_empty()).and_then(|earlier| earlier.get(&blank.key()))
+    /// None if the results go to a stream.
+    pub fn file(&self) -> Option<&CsvFile> {
+        self.results.file()
     }
 
-    /// Makes a point's row from its outcome, or takes its earlier one, and writes it if it is new or `review` changes it.
-    pub fn settle(&mut self, mut row: Row, outcome: Option<&Outcome>, review: impl FnOnce(&mut Row)) -> Result<Row> {
-        match outcome {
-            Some(outcome) => outcome.fill(&mut row),
-            None => row = self.earlier(&row).cloned().unwrap_or(row),
-        }
-        review(&mut row);
-        match outcome {
-            None if self.earlier(&row) == Some(&row) => self.release()?,
-            _ => self.write(&row, outcome.unwrap_or(&Outcome::default()))?,
-        }
-        Ok(row)
+    /// The rows of a resumed file. [`Self::keep`] must follow.
+    pub(super) fn take_earlier(&mut self) -> Vec<Row> {
+        std::mem::take(&mut self.earlier)
     }
 
-    fn write(&mut self, row: &Row, outcome: &Outcome) -> Result<()> {
-        self.has_superseded |= self.earlier(row).is_some();
-        if let Some(held) = &mut self.held {
-            self.first_diagnostic = self.first_diagnostic.take().or_else(|| outcome.diagnostic.clone());
-            let could_all_be_invalid = outcome.diagnostic.is_some() || outcome.status == Status::Skipped;
-            if could_all_be_invalid && held.len() < MOST_HELD {
-                held.push(row.clone());
-                return Ok(());
+    /// Sets the earlier rows that stay. The file changes only once there is something to add to it.
+    pub(super) fn keep(&mut self, rows: Vec<Rc<Row>>, drops_rows: bool) {
+        if !self.details.is_empty() {
+            let staying: HashSet<RowId> =
+                rows.iter().filter(|row| row.status().is_timed()).map(|row| RowId::of(row)).collect();
+            for details in &mut self.details {
+                details.keep(&staying);
             }
-            if could_all_be_invalid {
-                self.refuse_if_invalid()?;
+        }
+        if let Some(file) = self.results.file_mut() {
+            file.keep(rows, drops_rows);
+        }
+    }
+
+    /// Whether an earlier row comes with all that this run asks for: its samples, its counts and its lines.
+    pub(super) fn is_complete(&self, row: &Row) -> bool {
+        if !row.status().is_timed() {
+            return true;
+        }
+        let was_audited = row.number(Column::CountedFlops).is_some() || row.has_note(NOT_COUNTED_NOTE);
+        (was_audited || !self.is_audit) && self.details.iter().all(|details| details.covers(row))
+    }
+
+    /// Writes a point's row. `replaces` is the row that the file has for it, which only a real result displaces.
+    pub(super) fn record(&mut self, row: &Row, outcome: &Outcome, replaces: Option<&Row>) -> Result<()> {
+        if let Some(old) = replaces {
+            if outcome.id.is_some() && self.file().is_some() {
+                self.replacements.insert(RowId::of(old), Replacement { row: row.clone(), outcome: outcome.clone() });
             }
+            return if Instant::now() >= self.next_rewrite { self.flush() } else { Ok(()) };
+        }
+        if self.hold(row, outcome)? {
+            return Ok(());
         }
         self.release()?;
-        self.output.push(row)?;
-        self.output.warnings.drain(..).for_each(|warning| terminal::warn(&warning));
-        self.write_extras(row, outcome)
+        // A measured row is worth writing even if its details are not.
+        let detailed = self.add_details(row, outcome);
+        self.push(std::slice::from_ref(row))?;
+        detailed
     }
 
-    /// Whether the experiment was at fault in every point that could be tried so far.
-    pub fn seems_invalid(&self) -> bool {
-        self.held.is_some() && self.first_diagnostic.is_some()
-    }
-
-    fn refuse_if_invalid(&self) -> Result<()> {
-        match self.first_diagnostic.as_ref().filter(|_| self.seems_invalid()) {
+    fn hold(&mut self, row: &Row, outcome: &Outcome) -> Result<bool> {
+        let Some(held) = &mut self.held else { return Ok(false) };
+        if outcome.diagnostic.is_none() && outcome.status != Status::Skipped {
+            return Ok(false);
+        }
+        if held.first_diagnostic.is_none() {
+            held.first_diagnostic.clone_from(&outcome.diagnostic);
+        }
+        if held.rows.len() < MOST_HELD {
+            held.rows.push(row.clone());
+            return Ok(true);
+        }
+        match &held.first_diagnostic {
             Some(diagnostic) => Err(Error::rendered(diagnostic)),
-            None => Ok(()),
+            None => Ok(false),
         }
     }
 
     /// Ends the holding back, because a point is known to be valid.
-    fn release(&mut self) -> Result<()> {
-        self.held.take().into_iter().flatten().try_for_each(|row| self.output.push(&row))
+    pub(super) fn release(&mut self) -> Result<()> {
+        match self.held.take() {
+            Some(held) if !held.rows.is_empty() => self.push(&held.rows),
+            _ => Ok(()),
+        }
     }
 
-    fn write_extras(&mut self, row: &Row, outcome: &Outcome) -> Result<()> {
-        if let Some(output) = &mut self.samples {
-            for (number, time) in (1u64..).zip(&outcome.samples) {
-                let mut sample = row.under(&output.header);
-                sample.set(Column::Sample, number);
-                sample.set(Column::SampleTimeMs, *time);
-                output.push(&sample)?;
-            }
-        }
-        let Some(output) = &mut self.lines else { return Ok(()) };
-        for cells in &outcome.lines {
-            let mut line = row.under(&output.header);
-            line.set_all(cells);
-            if let (Cell::Text(file), Cell::Integer(number)) = (cells.get(Column::File), cells.get(Column::Line)) {
-                let read = || {
-                    files::read_text(Path::new(file), 64 << 20).unwrap_or_default().lines().map(String::from).collect()
-                };
-                let source =
-                    self.sources.entry(file.clone()).or_insert_with(read).get((*number as usize).wrapping_sub(1));
-                line.set(Column::Source, source.map(|text| text.chars().take(300).collect::<String>()));
-            }
-            output.push(&line)?;
+    fn add_details(&mut self, row: &Row, outcome: &Outcome) -> Result<()> {
+        for details in &mut self.details {
+            details.add(row, outcome)?;
         }
         Ok(())
     }
 
-    pub fn finish(&mut self) -> Result<()> {
-        self.refuse_if_invalid()?;
-        self.release()?;
-        if std::mem::take(&mut self.has_superseded) {
-            self.output.drop_superseded()?;
+    fn push(&mut self, rows: &[Row]) -> Result<()> {
+        let pushed = self.results.push(rows);
+        self.pass_on_warnings();
+        pushed.map_err(|error| self.rescue(rows, error))
+    }
+
+    fn rescue(&mut self, rows: &[Row], error: Error) -> Error {
+        if error.kind() == Kind::ClosedPipe {
+            return error;
         }
-        [&mut self.samples, &mut self.lines]
-            .into_iter()
-            .flatten()
-            .chain([&mut self.output])
-            .try_for_each(Output::finish)?;
-        self.output.warnings.drain(..).for_each(|warning| terminal::warn(&warning));
+        self.unwritten.extend(self.results.as_whole_csv(rows));
+        error
+    }
+
+    fn pass_on_warnings(&mut self) {
+        let details = self.details.iter_mut().map(|details| &mut details.output);
+        for warning in details.chain([&mut self.results]).flat_map(Output::take_warnings) {
+            self.observer.warn(&warning);
+        }
+    }
+
+    /// Writes the replacements that are waiting.
+    pub fn flush(&mut self) -> Result<()> {
+        let replacements = std::mem::take(&mut self.replacements);
+        if replacements.is_empty() {
+            return Ok(());
+        }
+        let started = Instant::now();
+        if let Err(error) = self.write_replacements(&replacements) {
+            let rows: Vec<Row> = replacements.into_values().map(|replacement| replacement.row).collect();
+            return Err(self.rescue(&rows, error));
+        }
+        self.next_rewrite = Instant::now() + PAUSE_BETWEEN_REWRITES * started.elapsed();
+        Ok(())
+    }
+
+    fn write_replacements(&mut self, replacements: &IndexMap<RowId, Replacement>) -> Result<()> {
+        self.release()?;
+        for details in &mut self.details {
+            details.remove(|id| replacements.contains_key(id))?;
+        }
+        for Replacement { row, outcome } in replacements.values() {
+            self.add_details(row, outcome)?;
+        }
+        let Some(file) = self.results.file_mut() else { return Ok(()) };
+        file.archive()?;
+        file.amend(|row| match replacements.get(&RowId::of(&row)) {
+            Some(replacement) => Some(replacement.row.clone()),
+            None => Some(row),
+        })
+    }
+
+    /// Changes rows that are written already. A stream's are out of reach.
+    pub(super) fn amend(&mut self, mut change: impl FnMut(&mut Row, &Origin)) -> Result<()> {
+        self.flush()?;
+        let Some(file) = self.results.file_mut() else { return Ok(()) };
+        file.amend(|mut row| {
+            change(&mut row, &self.origin);
+            Some(row)
+        })
+    }
+
+    /// Whether the experiment was at fault in every point that was tried, so that no file is touched.
+    pub fn is_invalid(&self) -> bool {
+        self.held.as_ref().is_some_and(|held| held.first_diagnostic.is_some())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        if self.is_invalid() {
+            return Ok(());
+        }
+        self.release()?;
+        self.flush()?;
+        for details in &mut self.details {
+            details.output.finish()?;
+        }
+        self.results.finish()?;
+        if let Some(file) = self.results.file_mut()
+            && file.is_resumed()
+            && file.is_written()
+        {
+            file.reorder(order::sort)?;
+        }
+        self.pass_on_warnings();
         Ok(())
     }
 }

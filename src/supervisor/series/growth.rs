@@ -1,4 +1,18 @@
-//! `scales_with`: finds the points of a series at which time fails to grow.
+//! Finds the points of a series at which time fails to grow.
+
+/// Amounts must be this far apart for growth to exceed noise: a doubling, less some slack.
+const WIDE_STEP: f64 = 1.9;
+/// A series has left its fixed cost behind once it takes this many times its first point.
+const GROWN: f64 = 3.0;
+/// A point that gains less than this share of what the trend expects is on a plateau.
+const LEAST_SHARE_OF_TREND: f64 = 0.2;
+/// The point before a plateau lies on it too if it gains less than this share.
+const LEAST_SHARE_BEFORE_PLATEAU: f64 = 0.85;
+/// Over such a range of amounts even a kernel near the timer's floor must grow.
+const WIDE_RANGE: f64 = 64.0;
+/// A whole series must grow by this share of its amounts' growth, up to a limit that leaves room for noise.
+const LEAST_SHARE_OF_RANGE: f64 = 0.1;
+const MOST_GROWTH_ASKED: f64 = 0.3;
 
 /// A value of the scaling name, with the point's least time, which noise can only have raised.
 #[derive(Clone, Copy, Debug)]
@@ -15,32 +29,37 @@ pub struct Step {
 /// grows is suspect only when `complete`, as its larger points may still be to come.
 pub fn stalled(steps: &[Step], complete: bool) -> Vec<bool> {
     let mut suspect = vec![false; steps.len()];
-    let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return suspect };
-    let expected_growth = |anchor: &Step, step: &Step| {
-        (anchor.time - first.time) / (anchor.amount - first.amount) * (step.amount - anchor.amount)
-    };
-    let has_grown =
-        |anchor: &Step| anchor.is_clear_of_floor && anchor.time > 3.0 * first.time && anchor.amount > first.amount;
+    let Some(first) = steps.first() else { return suspect };
     for (position, step) in steps.iter().enumerate() {
-        // The nearest earlier point that is sound, and far enough back for growth to exceed noise.
-        let anchor =
-            (0..position).rev().find(|&earlier| !suspect[earlier] && steps[earlier].amount * 1.9 <= step.amount);
-        let Some(anchor) = anchor.filter(|&anchor| has_grown(&steps[anchor])) else { continue };
-        suspect[position] = step.time - steps[anchor].time < 0.2 * expected_growth(&steps[anchor], step);
-        // The anchor lies on the plateau too, if it fell short of the trend before it.
-        if suspect[position] && anchor > 0 && has_grown(&steps[anchor - 1]) {
-            suspect[anchor] |= steps[anchor].time - steps[anchor - 1].time
-                < 0.85 * expected_growth(&steps[anchor - 1], &steps[anchor]);
+        // The nearest earlier point that is sound, and far enough back.
+        let is_anchor = |earlier: &usize| !suspect[*earlier] && steps[*earlier].amount * WIDE_STEP <= step.amount;
+        let Some(anchor) = (0..position).rev().find(is_anchor) else { continue };
+        if !falls_short(first, &steps[anchor], step, LEAST_SHARE_OF_TREND) {
+            continue;
+        }
+        suspect[position] = true;
+        if anchor > 0 && falls_short(first, &steps[anchor - 1], &steps[anchor], LEAST_SHARE_BEFORE_PLATEAU) {
+            suspect[anchor] = true;
         }
     }
-    let range = last.amount / first.amount.max(1.0);
-    let spans_enough = range >= 64.0 || (range >= 1.9 && first.is_clear_of_floor);
-    // A wide range leaves room for noise; a narrow one must be flat.
-    let least_growth = 1.0 + (0.1 * (range - 1.0)).min(0.3);
-    if complete && spans_enough && last.time < first.time * least_growth {
+    if complete && never_grows(first, &steps[steps.len() - 1]) {
         suspect[1..].fill(true);
     }
     suspect
+}
+
+/// Whether the series has grown by `anchor`, and then gains less than `share` of that trend on the way to `step`.
+fn falls_short(first: &Step, anchor: &Step, step: &Step, share: f64) -> bool {
+    let has_grown = anchor.is_clear_of_floor && anchor.time > GROWN * first.time && anchor.amount > first.amount;
+    let slope = (anchor.time - first.time) / (anchor.amount - first.amount);
+    has_grown && step.time - anchor.time < share * slope * (step.amount - anchor.amount)
+}
+
+fn never_grows(first: &Step, last: &Step) -> bool {
+    let range = last.amount / first.amount.max(1.0);
+    let spans_enough = range >= WIDE_RANGE || (range >= WIDE_STEP && first.is_clear_of_floor);
+    let least_growth = 1.0 + (LEAST_SHARE_OF_RANGE * (range - 1.0)).min(MOST_GROWTH_ASKED);
+    spans_enough && last.time < first.time * least_growth
 }
 
 #[cfg(test)]

@@ -1,138 +1,141 @@
 //! `scales_with`: follows each series of a sweep, doubts the rows that fail to grow, and fits the rest.
 
+mod fit;
 mod growth;
 
 use crate::experiment::{Point, Space};
-use crate::expr::{Names, Value};
-use crate::results::Column;
-use crate::results::{Row, RowKey, Status, describe_axes};
-use crate::support::stats::{fit_line, median};
-use crate::support::text::{duration, joined, printable};
+use crate::expr::Names;
+use crate::results::{Column, Row, Status, describe_axes};
+pub use fit::Fit;
+use fit::Timing;
 use growth::{Step, stalled};
 use indexmap::IndexMap;
 use std::collections::HashSet;
 
-const MOST_FITS_SHOWN: usize = 16;
 /// Judging a series takes time with its length, so a longer one waits for the end.
 const LONGEST_JUDGED_AT_ONCE: usize = 64;
-const HOST_COSTS: [(Column, &str); 3] =
-    [(Column::UploadMs, "upload"), (Column::OverheadMs, "submission and wait"), (Column::DownloadMs, "download")];
+/// A time of more than so many empty dispatches is the kernel's own, and must grow with its work.
+const CLEAR_OF_FLOOR: f64 = 10.0;
 
+/// One timed point of a series.
 struct Entry {
-    step: Step,
-    median: f64,
-    host_costs: [Option<f64>; 3],
-    is_per_invocation: bool,
-    key: RowKey,
+    point_id: String,
+    timing: Timing,
     is_marked: bool,
 }
 
+/// The series of one sweep.
 pub struct Series {
     name: String,
+    /// The reason of a row that fails to grow.
+    reason: String,
     /// The axes that the name changes with; the others tell the series apart.
     along: Vec<String>,
+    /// Each series under the values of those other axes, with its entries sorted by amount.
     all: IndexMap<String, Vec<Entry>>,
+    /// The time of an empty dispatch. Rows do not hold it, so it is known only once this run has timed a point.
+    floor_ms: Option<f64>,
 }
 
 impl Series {
+    /// None unless the experiment has `scales_with`.
     pub fn new(space: &Space) -> Option<Self> {
         let experiment = &space.experiment;
         let name = experiment.measure.scales_with.clone()?;
         let depends = experiment.slots.get(name.split('.').next()?)?;
         let along = depends.axes.iter().map(|axis| experiment.axes[*axis].name.clone()).collect();
-        Some(Self { name, along, all: IndexMap::new() })
+        let reason = format!(
+            "time does not grow with `{name}`: the driver may cut loops short, or the compiler may fold the work; \
+             make each step depend on the last and use the result, or sweep further"
+        );
+        Some(Self { name, reason, along, all: IndexMap::new(), floor_ms: None })
     }
 
     pub fn mark(&self, row: &mut Row) {
-        let reason = format!(
-            "time does not grow with `{}`: the driver may cut loops short, or the compiler may fold the work; make each step depend on the last and use the result, or sweep further",
-            self.name
-        );
-        row.set(Column::Status, Status::Suspect.name());
-        row.set(Column::Reason, reason);
+        row.set(Column::Status, Status::Suspect);
+        row.set(Column::Reason, self.reason.as_str());
     }
 
-    /// Takes a row in, and marks it if the rows before it show it to be suspect.
-    pub fn add(&mut self, point: &Point, row: &mut Row, floor_ms: f64) {
-        let mut path = self.name.split('.');
-        let root = path.next().and_then(|name| point.get(name)?.ok());
-        let amount = path.fold(root, |value, key| value?.field(key).ok().cloned()).as_ref().map(Value::number);
-        let (true, Some(Ok(amount)), Some(time), Some(least)) =
-            (row.is_ok(), amount, row.number(Column::TimeMs), row.number(Column::TimeMinMs))
-        else {
+    /// Takes in a row of a resumed file as it stands.
+    pub fn add_kept(&mut self, point: &Point, row: &Row) {
+        if row.is_ok() || row.text(Column::Reason) == self.reason {
+            self.insert(point, row);
+        }
+    }
+
+    /// Takes in a new row, and marks it if the rows before it show it to be suspect.
+    pub fn add(&mut self, point: &Point, row: &mut Row, floor_ms: Option<f64>) {
+        self.floor_ms = floor_ms.or(self.floor_ms);
+        if !row.is_ok() {
             return;
-        };
-        let others = row
-            .axes()
-            .filter(|(axis, _)| !self.along.iter().any(|along| Some(along.as_str()) == axis.split('.').next()));
-        let entries = self.all.entry(describe_axes(others)).or_default();
-        let (divisor, position) = (row.time_divisor(), entries.partition_point(|entry| entry.step.amount <= amount));
-        let step = Step { amount, time: least / divisor, is_clear_of_floor: least > 10.0 * floor_ms };
-        let host_costs = HOST_COSTS.map(|(column, _)| row.number(column));
-        entries.insert(
-            position,
-            Entry {
-                step,
-                median: time / divisor,
-                host_costs,
-                is_per_invocation: divisor != 1.0,
-                key: row.key(),
-                is_marked: false,
-            },
-        );
-        if entries.len() <= LONGEST_JUDGED_AT_ONCE && stalled(&steps(entries), false)[position] {
+        }
+        let floor_ms = self.floor_ms;
+        let Some((entries, position)) = self.insert(point, row) else { return };
+        if entries.len() <= LONGEST_JUDGED_AT_ONCE && stalled(&steps(entries, floor_ms), false)[position] {
             entries[position].is_marked = true;
             self.mark(row);
         }
     }
 
-    /// The keys of the rows that only the whole series shows to be suspect.
-    pub fn conclude(&mut self, is_whole_sweep: bool) -> HashSet<RowKey> {
-        let largest = self.all.values().flatten().map(|entry| entry.step.amount).fold(f64::MIN, f64::max);
+    /// Returns the row's series, and its place there.
+    fn insert(&mut self, point: &Point, row: &Row) -> Option<(&mut Vec<Entry>, usize)> {
+        let timing = Timing::of(row, self.amount(point)?)?;
+        let is_along = |heading: &str| self.along.iter().any(|axis| heading.split('.').next() == Some(axis));
+        let label = describe_axes(point.cells().into_iter().filter(|(heading, _)| !is_along(heading)));
+        let entries = self.all.entry(label).or_default();
+        let position = entries.partition_point(|entry| entry.timing.amount <= timing.amount);
+        entries.insert(position, Entry { point_id: row.text(Column::PointId).into(), timing, is_marked: !row.is_ok() });
+        Some((entries, position))
+    }
+
+    /// The value of the name at this point, if it is a number.
+    fn amount(&self, point: &Point) -> Option<f64> {
+        let mut path = self.name.split('.');
+        let mut value = point.get(path.next()?)?.ok()?;
+        for key in path {
+            value = value.field(key).ok()?.clone();
+        }
+        value.number().ok()
+    }
+
+    /// The ids of the rows that only the whole series shows to be suspect.
+    pub fn conclude(&mut self, is_whole_sweep: bool) -> HashSet<String> {
+        let largest = self.all.values().flatten().map(|entry| entry.timing.amount).fold(f64::MIN, f64::max);
         let mut late = HashSet::new();
         for entries in self.all.values_mut() {
-            let complete = is_whole_sweep && entries.last().is_some_and(|last| last.step.amount >= largest);
-            for (suspect, entry) in
-                stalled(&steps(entries), complete).into_iter().zip(entries).filter(|(_, entry)| !entry.is_marked)
-            {
-                entry.is_marked = suspect;
-                late.extend(suspect.then(|| entry.key.clone()));
+            let is_complete = is_whole_sweep && entries.last().is_some_and(|last| last.timing.amount >= largest);
+            let suspects = stalled(&steps(entries, self.floor_ms), is_complete);
+            for (entry, is_suspect) in entries.iter_mut().zip(suspects) {
+                if is_suspect && !entry.is_marked {
+                    entry.is_marked = true;
+                    late.insert(entry.point_id.clone());
+                }
             }
         }
         late
     }
 
-    pub fn fits(&self) -> Vec<String> {
-        let mut lines: Vec<String> = self.all.iter().filter_map(|(label, entries)| self.fit(label, entries)).collect();
-        if lines.len() > MOST_FITS_SHOWN {
-            let hidden = lines.split_off(MOST_FITS_SHOWN).len();
-            lines.push(format!("… and {hidden} more series"));
+    /// A line through the sound points of each series.
+    pub fn fits(&self) -> Vec<Fit> {
+        let mut fits = Vec::new();
+        for (label, entries) in &self.all {
+            let sound: Vec<&Timing> =
+                entries.iter().filter(|entry| !entry.is_marked).map(|entry| &entry.timing).collect();
+            let label = if self.all.len() > 1 { Some(label.clone()) } else { None };
+            fits.extend(Fit::through(&sound, &self.name, label));
         }
-        lines
-    }
-
-    fn fit(&self, label: &str, entries: &[Entry]) -> Option<String> {
-        let sound = || entries.iter().filter(|entry| !entry.is_marked);
-        let (intercept, slope) = fit_line(&sound().map(|entry| (entry.step.amount, entry.median)).collect::<Vec<_>>())?;
-        let label = if self.all.len() > 1 { format!("{}: ", printable(label)) } else { String::new() };
-        let growth = format!("{} × {}", duration(slope), self.name);
-        if entries[0].is_per_invocation {
-            return Some(format!("{label}time per invocation = {} + {growth}", duration(intercept.max(0.0))));
-        }
-        let cost = |kind: usize| median(&sound().filter_map(|entry| entry.host_costs[kind]).collect::<Vec<_>>());
-        let mut parts: Vec<(f64, &str)> =
-            (0..HOST_COSTS.len()).filter_map(|kind| Some((cost(kind)?, HOST_COSTS[kind].1))).collect();
-        parts.push((intercept.max(0.0), "fixed device time"));
-        parts.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let floor = duration(parts.iter().map(|(cost, _)| cost).sum());
-        let listing = joined(parts.iter().map(|(cost, name)| format!("{name} {}", duration(*cost))), ", ");
-        Some(format!(
-            "{label}time = {floor} + {growth}\n    the floor is {listing}; the largest part is {}",
-            parts[0].1
-        ))
+        fits
     }
 }
 
-fn steps(entries: &[Entry]) -> Vec<Step> {
-    entries.iter().map(|entry| entry.step).collect()
+fn steps(entries: &[Entry], floor_ms: Option<f64>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for Entry { timing, .. } in entries {
+        steps.push(Step {
+            amount: timing.amount,
+            time: timing.least_ms / timing.divisor,
+            is_clear_of_floor: floor_ms.is_some_and(|floor_ms| timing.least_ms > CLEAR_OF_FLOOR * floor_ms),
+        });
+    }
+    steps
 }

@@ -1,6 +1,14 @@
-//! Starts workers, and gets every task an answer however often they die.
+//! Starts workers, listens to them, and gets every task an answer however often they die.
 
+mod casualty;
+mod connection;
+mod link;
+mod pool;
 mod process;
 mod session;
 
-pub use session::{Session, Workers};
+#[cfg(test)]
+pub use connection::{Connection, Death, Heard, Launcher};
+pub use pool::Workers;
+pub use process::ProcessLauncher;
+pub use session::Session;

@@ -1,109 +1,149 @@
-//! The supervisor's handle on a worker process.
+//! Workers as child processes of this same program.
 
-use crate::cli::terminal;
-use crate::protocol::{Event, MARK, Request};
+use super::connection::{Connection, Death, Heard, Launcher};
+use crate::protocol::{MARK, Request, WORKER_ARGUMENT};
 use crate::support::error::{Error, Result};
 use crate::support::platform;
-use crate::worker::WORKER_ARGUMENT;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 /// A driver's own cache would pass a hit off as a compile; the runner keeps one that it can tell apart.
 const DRIVER_CACHES_OFF: [(&str, &str); 2] = [("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")];
+/// Short enough for Ctrl-C to feel immediate.
+const LISTENING: Duration = Duration::from_millis(50);
 
-enum Line {
-    Event(Event),
-    /// What a driver, a layer or a dying worker printed.
-    Other(String),
+/// Starts worker processes.
+pub struct ProcessLauncher {
+    pub validate: bool,
 }
 
-pub enum Heard {
-    Event(Event),
-    /// The process has ended, for this cause.
-    Death(String),
-    Silence,
-}
-
-pub struct Worker {
+struct Process {
     child: Child,
-    lines: Receiver<Line>,
-    last_words: Option<String>,
+    requests: Sender<String>,
+    heard: Receiver<Heard>,
 }
 
-fn forward(stream: impl Read + Send + 'static, lines: Sender<Line>) {
+impl Launcher for ProcessLauncher {
+    fn launch(&self) -> Result<Box<dyn Connection>> {
+        let failed = |cause| Error::runtime(format!("cannot start a worker process: {cause}"));
+        let mut command = Command::new(platform::own_executable().map_err(failed)?);
+        command.arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if self.validate {
+            command.arg("--validate");
+        }
+        for (name, value) in DRIVER_CACHES_OFF {
+            if std::env::var_os(name).is_none() {
+                command.env(name, value);
+            }
+        }
+        platform::shield_from_ctrl_c(&mut command);
+        let mut child = command.spawn().map_err(failed)?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(failed(std::io::Error::other("it has no pipes")));
+        };
+        let (sender, heard) = channel();
+        read_in_background(stdout, sender.clone());
+        read_in_background(stderr, sender);
+        Ok(Box::new(Process { child, requests: write_in_background(stdin), heard }))
+    }
+
+    fn validates(&self) -> bool {
+        self.validate
+    }
+
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+}
+
+/// A worker that is stopped reads nothing, and a full pipe must not stop the supervisor too.
+fn write_in_background(mut stdin: ChildStdin) -> Sender<String> {
+    let (sender, lines) = channel::<String>();
     std::thread::spawn(move || {
-        for line in BufReader::new(stream).split(b'\n').map_while(std::result::Result::ok) {
-            let line = String::from_utf8_lossy(&line);
-            let (other, event) = line.split_once(MARK).unwrap_or((&line, ""));
-            let other = (!other.trim().is_empty()).then(|| Line::Other(other.trim().into()));
-            other
-                .into_iter()
-                .chain(serde_json::from_str(event).ok().map(Line::Event))
-                .for_each(|line| drop(lines.send(line)));
+        for line in lines {
+            let _ = stdin.write_all(line.as_bytes());
+        }
+    });
+    sender
+}
+
+fn read_in_background(stream: impl Read + Send + 'static, sender: Sender<Heard>) {
+    std::thread::spawn(move || {
+        let mut stream = BufReader::new(stream);
+        let mut line = Vec::new();
+        while stream.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+            for heard in understand(&String::from_utf8_lossy(&line)) {
+                let _ = sender.send(heard);
+            }
+            line.clear();
         }
     });
 }
 
-impl Worker {
-    pub fn start(validate: bool) -> Result<Self> {
-        let failed = |cause| Error::runtime(format!("cannot start a worker process: {cause}"));
-        let mut command = Command::new(platform::own_executable().map_err(failed)?);
-        command
-            .arg(WORKER_ARGUMENT)
-            .args(validate.then_some("--validate"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command.envs(DRIVER_CACHES_OFF.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
-        platform::shield_from_ctrl_c(&mut command);
-        let mut child = command.spawn().map_err(failed)?;
-        let (sender, lines) = channel();
-        child.stdout.take().into_iter().for_each(|stream| forward(stream, sender.clone()));
-        child.stderr.take().into_iter().for_each(|stream| forward(stream, sender.clone()));
-        Ok(Self { child, lines, last_words: None })
+/// A driver's text without a line end stands before the next event, on the same line.
+fn understand(line: &str) -> Vec<Heard> {
+    let (output, event) = match line.split_once(MARK) {
+        Some((output, event)) => (output, Some(event)),
+        None => (line, None),
+    };
+    let mut heard = Vec::new();
+    if !output.trim().is_empty() {
+        heard.push(Heard::Output(output.trim().into()));
+    }
+    // An event without a line end was cut short by the worker's death, which is the thing to report.
+    if let Some(event) = event.and_then(|event| event.strip_suffix('\n')) {
+        heard.push(match serde_json::from_str(event) {
+            Ok(event) => Heard::Event(event),
+            Err(cause) => Heard::Unreadable(cause.to_string()),
+        });
+    }
+    heard
+}
+
+impl Connection for Process {
+    fn send(&mut self, request: &Request) -> Result<()> {
+        let line = serde_json::to_string(request)
+            .map_err(|cause| Error::runtime(format!("cannot put a request to the worker: {cause}")))?;
+        let _ = self.requests.send(line + "\n");
+        Ok(())
     }
 
-    /// A worker that cannot be written to is dead, which [`Self::listen`] will report.
-    pub fn send(&mut self, request: &Request) {
-        let line = serde_json::to_string(request).unwrap_or_default() + "\n";
-        let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all(line.as_bytes()));
-    }
-
-    /// Fails only on Ctrl-C.
-    pub fn listen(&mut self, patience: Option<Duration>) -> Result<Heard> {
-        let started = Instant::now();
-        loop {
-            match self.lines.recv_timeout(Duration::from_millis(50)) {
-                Ok(Line::Event(event)) => return Ok(Heard::Event(event)),
-                Ok(Line::Other(text)) => {
-                    // Mesa says this of every software device, which the results label anyway.
-                    if !text.contains("not a conformant") {
-                        terminal::inform(&text);
-                        self.last_words = Some(text.chars().take(300).collect());
-                    }
+    fn listen(&mut self) -> Heard {
+        match self.heard.recv_timeout(LISTENING) {
+            Ok(heard) => heard,
+            // Not the clock's time: a pause of the whole job is no silence of the worker's.
+            Err(RecvTimeoutError::Timeout) => Heard::Nothing(LISTENING),
+            Err(RecvTimeoutError::Disconnected) => Heard::Death(match self.child.wait() {
+                Ok(status) => {
+                    Death { cause: platform::cause_of_death(status), is_from_outside: platform::was_killed(status) }
                 }
-                Err(RecvTimeoutError::Timeout) if patience.is_some_and(|patience| started.elapsed() > patience) => {
-                    return Ok(Heard::Silence);
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    terminal::check_interrupt()?;
-                    let cause = self.child.wait().map_or_else(|cause| cause.to_string(), platform::cause_of_death);
-                    return Ok(Heard::Death(
-                        cause + &self.last_words.take().map_or(String::new(), |words| format!(" ({words})")),
-                    ));
-                }
-            }
-            terminal::check_interrupt()?;
+                Err(cause) => Death { cause: cause.to_string(), is_from_outside: true },
+            }),
         }
     }
 }
 
-impl Drop for Worker {
+impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Event;
+
+    #[test]
+    fn an_event_that_does_not_parse_is_reported_and_not_dropped() {
+        let heard = understand(&format!("driver says{MARK}\"Done\"\n"));
+        assert!(matches!(&heard[..], [Heard::Output(text), Heard::Event(Event::Done)] if text == "driver says"));
+        assert!(matches!(understand(&format!("{MARK}{{\"Finished\":nul}}\n"))[..], [Heard::Unreadable(_)]));
+        assert!(matches!(understand(&format!("{MARK}\n"))[..], [Heard::Unreadable(_)]));
+        assert!(understand(&format!("{MARK}{{\"Fini")).is_empty());
     }
 }

@@ -1,236 +1,270 @@
-//! The supervisor: gets every task an outcome, however often the workers die.
+//! One setup on one device, served by as many workers in a row as it takes.
 
-use super::process::{Heard, Worker};
-use crate::cli::terminal;
-use crate::device::Device;
-use crate::device::ceilings::Ceilings;
-use crate::experiment::ExperimentFile;
-use crate::protocol::{Checked, Event, Options, Outcome, Request, Setup, Task};
+use super::casualty::Casualty;
+use super::link::{Link, Loss, Phase, Reply};
+use super::pool::Workers;
+use crate::protocol::{AxisCells, Checked, Event, Outcome, Request, Setup, Task};
 use crate::results::{PointId, Status};
+use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Kind, Result};
-use std::time::Duration;
+use std::ops::Range;
+use std::time::Instant;
 
 /// After so many points in a row have killed their worker, the device is given up.
 const MOST_DEATHS_IN_A_ROW: usize = 10;
-/// How long a driver may take to start, or to compile one shader.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// Bounds the memory of the shaders and pipelines that wait for their turn.
+const LARGEST_WINDOW: usize = 256;
+/// One worker that is killed as it starts is no reason to give a device up.
+const STARTING_ATTEMPTS: usize = 3;
 
-/// The devices found, and the worker that found them, which goes on to serve the first.
-pub struct Workers {
-    pub devices: Vec<Device>,
-    spare: Option<Worker>,
-    validate: bool,
-}
+/// Receives a task's position and its outcome.
+pub type Sink<'a> = dyn FnMut(usize, Outcome) -> Result<()> + 'a;
 
-/// The devices, and the loader's warnings.
-type Found = (Vec<Device>, Vec<String>);
-
-/// A new worker with the devices that it found, or with why it found none.
-fn start(validate: bool) -> Result<(Worker, Result<Found>)> {
-    let mut worker = Worker::start(validate)?;
-    let found = match worker.listen(Some(PATIENCE))? {
-        Heard::Event(Event::Devices { devices, warnings }) => Ok((devices, warnings)),
-        Heard::Event(Event::Failed(message, is_usage)) => {
-            Err(Error::new(if is_usage { Kind::Invalid } else { Kind::Runtime }, message))
-        }
-        Heard::Death(cause) => Err(Error::runtime(format!("a Vulkan driver crashed on loading, with {cause}"))
-            .help("list only the good ones in VK_DRIVER_FILES")),
-        _ => Err(Error::runtime("a Vulkan driver hangs on loading").help("list only the good ones in VK_DRIVER_FILES")),
-    };
-    Ok((worker, found))
-}
-
-impl Workers {
-    pub fn find(selectors: &[String], validate: bool) -> Result<Self> {
-        let (worker, found) = start(validate)?;
-        let (devices, warnings) = found?;
-        warnings.iter().for_each(|warning| terminal::warn(&format!("Vulkan loader: {warning}")));
-        Ok(Self { devices: crate::device::select(&devices, selectors)?, spare: Some(worker), validate })
-    }
-
-    /// For checking on a machine without Vulkan.
-    pub fn generic() -> Self {
-        Self { devices: vec![Device::generic()], spare: None, validate: false }
-    }
-
-    pub fn session(
-        &mut self,
-        device: &Device,
-        sources: Vec<ExperimentFile>,
-        options: Options,
-        ceilings: Ceilings,
-    ) -> Session {
-        let setup = Setup { device: device.clone(), sources, options, ceilings };
-        Session {
-            setup,
-            validate: self.validate,
-            spare: self.spare.take(),
-            worker: None,
-            is_fresh: true,
-            deaths_in_a_row: 0,
-            given_up: None,
-            has_waited: false,
-        }
-    }
-}
-
-pub struct Session {
+/// Gets every task exactly one answer, in order, however often the workers die.
+pub struct Session<'a, 'w> {
+    workers: &'a mut Workers<'w>,
     setup: Setup,
-    validate: bool,
-    spare: Option<Worker>,
-    worker: Option<Worker>,
+    link: Option<Link>,
     /// Whether nothing has run in this worker that could have damaged it.
     is_fresh: bool,
     deaths_in_a_row: usize,
+    /// Why no more points are tried, once that is so.
     given_up: Option<String>,
-    has_waited: bool,
 }
 
-/// Receives a task's position and its outcome; none if its earlier row stands.
-pub type Sink<'a> = dyn FnMut(usize, Option<Outcome>) -> Result<()> + 'a;
-
-enum Ending {
-    /// Every task is done, or the worker left in good order.
-    Orderly,
-    /// The worker died, with the id of the point that was on the device.
-    Death { running: Option<PointId>, error: Error },
+/// How far a list of tasks has come.
+#[derive(Default)]
+struct Cursor {
+    next: usize,
+    /// The tasks before this were in flight when a worker was lost, and are tried singly.
+    suspects_end: usize,
 }
 
-impl Session {
-    fn worker(&mut self) -> Result<&mut Worker> {
-        let worker = match self.worker.take() {
-            Some(worker) => worker,
-            None => {
-                let mut worker =
-                    self.spare.take().map_or_else(|| start(self.validate).map(|(worker, _)| worker), Ok)?;
-                worker.send(&Request::Open(Box::new(self.setup.clone())));
-                self.is_fresh = true;
-                worker
-            }
-        };
-        Ok(self.worker.insert(worker))
+impl Cursor {
+    fn window(&self, total: usize, size: usize) -> Range<usize> {
+        let size = if self.next < self.suspects_end { 1 } else { size };
+        self.next..total.min(self.next + size)
+    }
+}
+
+impl<'a, 'w> Session<'a, 'w> {
+    pub fn new(workers: &'a mut Workers<'w>, setup: Setup) -> Self {
+        Self { workers, setup, link: None, is_fresh: true, deaths_in_a_row: 0, given_up: None }
+    }
+
+    pub fn observer(&self) -> &'w dyn Observer {
+        self.workers.observer
+    }
+
+    pub fn now(&self) -> Instant {
+        self.workers.now()
     }
 
     /// How many points are compiled ahead together. On a CPU device that takes turns with the timing anyway.
     pub fn window(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (if self.setup.device.is_cpu() { 4 * cores } else { 16 * cores }).min(256)
+        let for_each_core = if self.setup.device.is_cpu() { 4 } else { 16 };
+        (for_each_core * cores).min(LARGEST_WINDOW)
+    }
+
+    fn link(&mut self) -> Result<&mut Link> {
+        let link = match self.link.take() {
+            Some(link) => link,
+            None => self.start_worker()?,
+        };
+        Ok(self.link.insert(link))
+    }
+
+    fn start_worker(&mut self) -> Result<Link> {
+        let mut attempts = 1;
+        let mut link = loop {
+            match self.workers.take() {
+                Err(error) if error.kind() != Kind::Interrupted && attempts < STARTING_ATTEMPTS => attempts += 1,
+                taken => break taken?,
+            }
+        };
+        link.send(&Request::Open(Box::new(self.setup.clone())))?;
+        self.is_fresh = true;
+        Ok(link)
+    }
+
+    fn reply(&mut self, phase: Phase) -> Result<Reply> {
+        let observer = self.observer();
+        self.link()?.reply(phase, observer)
     }
 
     pub fn check(&mut self) -> Result<Checked> {
-        let worker = self.worker()?;
-        worker.send(&Request::Check);
-        match worker.listen(None)? {
-            Heard::Event(Event::Checked(checked)) => Ok(checked),
-            Heard::Event(Event::Failed(message, _)) => Err(Error::invalid(message)),
-            Heard::Death(cause) => {
-                Err(Error::runtime(format!("the shader compiler crashed with {cause}")).help("a run names the point"))
+        self.link()?.send(&Request::Check)?;
+        let error = match self.reply(Phase::Checking)? {
+            Ok(Event::Checked(checked)) => return Ok(checked),
+            Ok(Event::Failed(failure)) => Error::invalid(failure.message),
+            Ok(other) => Error::runtime(format!("the worker {}", Loss::unexpected(&other))),
+            Err(Loss::Died(death)) if !death.is_from_outside => {
+                Error::runtime(format!("the shader compiler crashed with {}", death.cause))
+                    .help("a run names the point")
             }
-            _ => Err(Error::runtime("the worker gave no answer")),
+            Err(loss) => Error::runtime(format!("the worker {loss}")),
+        };
+        self.link = None;
+        Err(error)
+    }
+
+    /// The id that each point has now. It is none if the experiment lacks the point, or the compiler dies of it.
+    pub fn identify(&mut self, points: &[AxisCells]) -> Result<Vec<Option<PointId>>> {
+        let mut ids = Vec::new();
+        let mut cursor = Cursor::default();
+        while ids.len() < points.len() {
+            cursor.next = ids.len();
+            let window = cursor.window(points.len(), LARGEST_WINDOW);
+            let Some(loss) = self.exchange_ids(points, window.clone(), &mut ids)? else { continue };
+            self.link = None;
+            if window.start >= cursor.suspects_end || ids.len() == window.end {
+                cursor.suspects_end = cursor.suspects_end.max(window.end);
+            } else if loss.is_hosts_fault() {
+                return Err(Error::runtime(format!("the worker {loss}")));
+            } else {
+                ids.push(None);
+            }
+        }
+        Ok(ids)
+    }
+
+    fn exchange_ids(
+        &mut self,
+        points: &[AxisCells],
+        window: Range<usize>,
+        ids: &mut Vec<Option<PointId>>,
+    ) -> Result<Option<Loss>> {
+        self.link()?.send(&Request::Identify { first: window.start, points: points[window.clone()].to_vec() })?;
+        loop {
+            match self.reply(Phase::Building)? {
+                Ok(Event::Identified { task, id }) if task == ids.len() && task < window.end => ids.push(id),
+                Ok(Event::Done) if ids.len() == window.end => return Ok(None),
+                Ok(Event::Failed(failure)) => return Err(failure.into()),
+                Ok(other) => return Ok(Some(Loss::unexpected(&other))),
+                Err(loss) => return Ok(Some(loss)),
+            }
         }
     }
 
-    /// Gives `sink` exactly one answer for each task, in order.
+    /// Gives `sink` exactly one outcome for each task, in order.
     pub fn measure(&mut self, tasks: &[Task], sink: &mut Sink) -> Result<()> {
-        // The tasks before `suspects_end` were in flight at a death, and are retried singly.
-        let (mut next, mut suspects_end) = (0, 0);
-        while next < tasks.len() {
-            terminal::check_interrupt()?;
+        let mut cursor = Cursor::default();
+        while cursor.next < tasks.len() {
+            self.observer().check_interrupt()?;
+            self.ensure_worker()?;
             if let Some(reason) = &self.given_up {
-                sink(next, Some(Outcome::failed(None, &Error::runtime(reason))))?;
-                next += 1;
+                sink(cursor.next, Outcome::failed(None, &Error::runtime(reason)))?;
+                cursor.next += 1;
                 continue;
             }
-            self.worker()?;
-            let end = if next < suspects_end { next + 1 } else { tasks.len().min(next + self.window()) };
-            let was_alone = self.is_fresh && end == next + 1;
-            let Ending::Death { running, error } = self.exchange(&tasks[..end], &mut next, sink)? else { continue };
-            self.worker = None;
-            if was_alone && next < end {
-                // A point that dies before it has an id gets one that no resumed run will match.
-                let outcome = Outcome::failed(running, &error);
-                self.count(&outcome);
-                sink(next, Some(outcome))?;
-                next += 1;
+            let window = cursor.window(tasks.len(), self.window());
+            let was_alone = self.is_fresh && window.len() == 1;
+            let Some(casualty) = self.exchange(tasks, window.clone(), &mut cursor, sink)? else { continue };
+            self.link = None;
+            // Another try would hide that the device was held up, and could hold it up again.
+            let was_stopped = matches!(casualty.loss, Loss::Silent(_)) && casualty.running.is_some();
+            if cursor.next < window.end && (was_alone || was_stopped) {
+                self.count_death();
+                sink(cursor.next, casualty.outcome())?;
+                cursor.next += 1;
             } else {
-                suspects_end = suspects_end.max(if running.is_some() { next + 1 } else { end });
+                let suspects_end = if casualty.running.is_some() { cursor.next + 1 } else { window.end };
+                cursor.suspects_end = cursor.suspects_end.max(suspects_end);
             }
         }
         Ok(())
     }
 
-    fn count(&mut self, outcome: &Outcome) {
-        match outcome.status {
-            Status::Crashed | Status::Timeout => self.deaths_in_a_row += 1,
-            Status::Ok | Status::Suspect | Status::Wrong => self.deaths_in_a_row = 0,
-            _ => {}
+    /// Gives the device up if no worker starts.
+    fn ensure_worker(&mut self) -> Result<()> {
+        if self.given_up.is_none()
+            && let Err(error) = self.link()
+        {
+            if error.kind() == Kind::Interrupted {
+                return Err(error);
+            }
+            self.given_up = Some(format!("not tried: {error}"));
         }
+        Ok(())
+    }
+
+    /// None if every task in the window is done, or the worker left in good order.
+    fn exchange(
+        &mut self,
+        tasks: &[Task],
+        window: Range<usize>,
+        cursor: &mut Cursor,
+        sink: &mut Sink,
+    ) -> Result<Option<Casualty>> {
+        self.link()?.send(&Request::Measure { first: window.start, tasks: tasks[window.clone()].to_vec() })?;
+        let mut running = None;
+        let mut phase = Phase::Building;
+        loop {
+            let is_due = |task: usize| task == cursor.next && task < window.end;
+            match self.reply(phase)? {
+                Ok(Event::Started { task, id, timeout_s }) if is_due(task) => {
+                    self.is_fresh = false;
+                    running = Some(id);
+                    phase = Phase::Running { timeout_s };
+                }
+                Ok(Event::Finished { task, outcome }) if is_due(task) => {
+                    self.count(outcome.status);
+                    sink(task, *outcome)?;
+                    cursor.next += 1;
+                    running = None;
+                    phase = Phase::Building;
+                    self.observer().check_interrupt()?;
+                }
+                Ok(Event::Done) if cursor.next == window.end => return Ok(None),
+                Ok(Event::Retired) if cursor.next > window.start => {
+                    self.link = None;
+                    return Ok(None);
+                }
+                Ok(Event::Failed(failure)) => {
+                    self.given_up = Some(format!("not tried, as the device does not work: {}", failure.message));
+                    self.link = None;
+                    return Ok(None);
+                }
+                Ok(other) => return Ok(Some(Casualty { loss: Loss::unexpected(&other), running })),
+                Err(loss) => return Ok(Some(Casualty { loss, running })),
+            }
+        }
+    }
+
+    fn count(&mut self, status: Status) {
+        match status {
+            Status::Crashed | Status::Timeout => self.count_death(),
+            Status::Ok | Status::Suspect | Status::Wrong => self.deaths_in_a_row = 0,
+            Status::Skipped | Status::CompileError | Status::Error => {}
+        }
+    }
+
+    fn count_death(&mut self) {
+        self.deaths_in_a_row += 1;
         if self.deaths_in_a_row >= MOST_DEATHS_IN_A_ROW {
             self.given_up = Some(format!(
-                "not tried: the device was given up after {MOST_DEATHS_IN_A_ROW} crashes or timeouts in a row; --resume goes on from here"
+                "not tried: the device was given up after {MOST_DEATHS_IN_A_ROW} crashes or timeouts in a row; \
+                 --resume goes on from here"
             ));
         }
     }
 
-    fn exchange(&mut self, tasks: &[Task], next: &mut usize, sink: &mut Sink) -> Result<Ending> {
-        self.worker()?.send(&Request::Measure(tasks[*next..].to_vec()));
-        let (mut running, mut patience) = (None, Some(PATIENCE));
-        loop {
-            let error = match self.worker()?.listen(patience)? {
-                Heard::Event(event) => {
-                    // The worker times its own submissions, and a check of large buffers may take any time.
-                    patience = Some(PATIENCE).filter(|_| !matches!(event, Event::Waiting | Event::Started(_)));
-                    match event {
-                        Event::Waiting if !std::mem::replace(&mut self.has_waited, true) => {
-                            terminal::inform(&format!("waiting for another runner to leave {}", self.setup.device.name))
-                        }
-                        Event::Started(id) => (running, self.is_fresh) = (Some(id), false),
-                        Event::Finished(outcome) => {
-                            outcome.iter().for_each(|outcome| self.count(outcome));
-                            sink(*next, outcome.map(|outcome| *outcome))?;
-                            (running, *next) = (None, *next + 1);
-                            terminal::check_interrupt()?;
-                        }
-                        Event::Done => return Ok(Ending::Orderly),
-                        Event::Failed(message, _) => {
-                            (self.given_up, self.worker) =
-                                (Some(format!("not tried, as the device does not work: {message}")), None);
-                            return Ok(Ending::Orderly);
-                        }
-                        Event::Retired => {
-                            self.worker = None;
-                            return Ok(Ending::Orderly);
-                        }
-                        _ => {}
-                    }
-                    continue;
-                }
-                Heard::Death(cause) if running.is_some() => {
-                    Error::new(Kind::DeviceLost, format!("the worker died of {cause} while the point ran"))
-                        .help("look for an access out of bounds, or through a bad address")
-                }
-                Heard::Death(cause) => Error::new(
-                    Kind::DeviceLost,
-                    format!("the shader compiler or the driver died of {cause} while building the point"),
-                )
-                .help("check the shader with --emit and spirv-val"),
-                Heard::Silence => {
-                    Error::new(Kind::Timeout, format!("building the point took over {} s", PATIENCE.as_secs()))
-                        .help("make the shader smaller")
-                }
-            };
-            return Ok(Ending::Death { running, error });
-        }
-    }
-
     /// Under `--validate`, has the worker destroy its objects, and fails on any message about that.
-    pub fn close(self) -> Result<()> {
-        let Some(mut worker) = self.worker.filter(|_| self.validate) else { return Ok(()) };
-        worker.send(&Request::Close);
-        match worker.listen(Some(PATIENCE))? {
-            Heard::Event(Event::Failed(message, _)) => Err(Error::runtime(message)),
-            Heard::Death(cause) => Err(Error::runtime(format!("the worker died of {cause} while closing the device"))),
-            _ => Ok(()),
+    pub fn close(mut self) -> Result<()> {
+        let Some(mut link) = self.link.take() else { return Ok(()) };
+        if self.is_fresh {
+            self.workers.give_back(link);
+            return Ok(());
+        }
+        if !self.workers.validates() {
+            return Ok(());
+        }
+        link.send(&Request::Close)?;
+        match link.reply(Phase::Building, self.observer())? {
+            Ok(Event::Failed(failure)) => Err(Error::runtime(failure.message)),
+            Ok(_) => Ok(()),
+            Err(loss) => Err(Error::runtime(format!("the worker {loss} while closing the device"))),
         }
     }
 }

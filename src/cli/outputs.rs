@@ -1,0 +1,119 @@
+//! The paths that commands write to. None may cost the user an experiment, a shader, data or results.
+
+use super::terminal::Terminal;
+use crate::results::{Destination, Table};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// Files of these kinds are only ever read.
+const INPUT_EXTENSIONS: [&str; 13] =
+    ["toml", "comp", "frag", "glsl", "hlsl", "slang", "wgsl", "h", "spv", "npy", "npz", "png", "bin"];
+/// Enough of a file to tell what it is, whatever titles it starts with.
+const TELLING_BYTES: u64 = 64 << 10;
+
+/// What a path holds before it is written.
+#[derive(PartialEq)]
+enum Occupant {
+    Nothing,
+    Input,
+    Results,
+    Other,
+}
+
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+pub fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
+fn occupant(path: &Path) -> Occupant {
+    let mut start = Vec::new();
+    if !files::is_special(path) {
+        let _ = File::open(path).and_then(|file| file.take(TELLING_BYTES).read_to_end(&mut start));
+    }
+    if start.is_empty() {
+        return Occupant::Nothing;
+    }
+    if has_extension(path, "csv") || Table::is_recognised(&start) {
+        return Occupant::Results;
+    }
+    let has_input_extension = INPUT_EXTENSIONS.iter().any(|extension| has_extension(path, extension));
+    if has_input_extension || looks_like_input(&start) { Occupant::Input } else { Occupant::Other }
+}
+
+/// An experiment, a shader or binary data, under any name.
+fn looks_like_input(start: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(start);
+    let openings = ["[kernel]", "[[kernel]]", "#version"];
+    text.contains('\0')
+        || text.lines().any(|line| openings.iter().any(|opening| line.trim_start().starts_with(opening)))
+}
+
+/// Where a CSV goes. An earlier CSV there is no obstacle, as it moves to `history/`.
+pub fn csv_destination(path: &Path, terminal: &Terminal) -> Result<Destination> {
+    if is_stdout(path) {
+        return Ok(Destination::Stream { name: path.into(), writer: terminal.take_stdout() });
+    }
+    if files::is_special(path) && !path.is_dir() {
+        let writer = File::create(path).map_err(|cause| Error::io("write", path, cause))?;
+        return Ok(Destination::Stream { name: path.into(), writer: Box::new(writer) });
+    }
+    if has_extension(path, "toml") {
+        return Err(Error::io("write", path, "that is an experiment's name").help("give --out a .csv file"));
+    }
+    match occupant(path) {
+        Occupant::Nothing | Occupant::Results => Ok(Destination::File(path.into())),
+        Occupant::Input | Occupant::Other => {
+            Err(Error::io("write", path, "it exists, and holds no results").help("name a new file, or a .csv file"))
+        }
+    }
+}
+
+/// Refuses two outputs of one run that are the same file.
+pub fn check_distinct(paths: &[&Path]) -> Result<()> {
+    for (position, path) in paths.iter().enumerate() {
+        let is_same = |other: &&Path| other == path || same_file::is_same_file(other, path).unwrap_or(false);
+        if !files::is_special(path) && !is_stdout(path) && paths[..position].iter().any(is_same) {
+            return Err(Error::io("write", path, "two outputs are given this name").help("give each a file of its own"));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a path where a page or a table would replace something that cannot be made again.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    let cause = match occupant(path) {
+        Occupant::Nothing | Occupant::Other => return Ok(()),
+        Occupant::Results => "this output is no CSV, and would replace one",
+        Occupant::Input => "it is an experiment, a shader or data, and would be lost",
+    };
+    Err(Error::io("write", path, cause).help("choose another name with --out"))
+}
+
+/// Writes text that is no CSV to `out`, or prints it.
+pub fn deliver(text: &str, out: Option<&Path>, terminal: &Terminal) -> Result<()> {
+    match out {
+        Some(path) if path != Path::new("-") => {
+            check_replaceable(path)?;
+            files::write(path, format!("{text}\n"))
+        }
+        _ => terminal.print(text),
+    }
+}
+
+/// The folder of `--emit` or `--dump`, created. Workers get its path as text.
+pub fn folder_for_worker(folder: Option<&PathBuf>) -> Result<Option<PathBuf>> {
+    let Some(folder) = folder else { return Ok(None) };
+    if folder.to_str().is_none() {
+        return Err(
+            Error::io("write to", folder, "the path is not valid Unicode (UTF-8)").help("choose another folder")
+        );
+    }
+    files::create_folder(folder)?;
+    Ok(Some(folder.clone()))
+}

@@ -1,0 +1,159 @@
+//! What is printed when a sweep, a search or `peak` is done with a device.
+
+use super::terminal::Terminal;
+use crate::device::Device;
+use crate::expr::Value;
+use crate::results::{Column, Row, Status, StatusCounts};
+use crate::supervisor::{Fit, Observer, Summary, Swept, Tuned, headline, peak};
+use crate::support::error::Result;
+use crate::support::text::{joined, plain_table, printable, readable, shell_word};
+
+/// A sweep with more `ok` rows shows only its best.
+const MOST_ROWS_IN_ORDER: usize = 12;
+const BEST_ROWS_SHOWN: usize = 10;
+const MOST_METRICS_SHOWN: usize = 4;
+const MOST_FITS_SHOWN: usize = 16;
+const LONGEST_AXIS_CELL: usize = 40;
+const LONGEST_REMARK: usize = 110;
+const SHOWN_COLUMNS: [Column; 10] = [
+    Column::TimeMs,
+    Column::Gflops,
+    Column::Gops,
+    Column::GbPerS,
+    Column::UploadMs,
+    Column::DownloadMs,
+    Column::Bound,
+    Column::RoofPct,
+    Column::LaneUsePct,
+    Column::OccupancyPct,
+];
+
+/// Prints the summary of each target of a run, and counts their rows.
+pub struct Summaries<'a> {
+    terminal: &'a Terminal,
+    pub counts: StatusCounts,
+    /// An experiment is at fault in the same way on every device.
+    printed_errors: Vec<String>,
+}
+
+impl<'a> Summaries<'a> {
+    pub fn new(terminal: &'a Terminal) -> Self {
+        Self { terminal, counts: StatusCounts::default(), printed_errors: Vec::new() }
+    }
+
+    /// Prints the problems and the tally. For an invalid experiment it prints the error alone, and returns false.
+    fn open(&mut self, title: &str, summary: &Summary) -> bool {
+        self.counts.add_all(&summary.counts);
+        if let Some(error) = summary.invalidity() {
+            if !self.printed_errors.iter().any(|printed| printed == error) {
+                self.terminal.print_error(error);
+                self.printed_errors.push(error.into());
+            }
+            return false;
+        }
+        for row in &summary.problems {
+            let text = format!("{}: {}: {}", row.status().name(), row.describe(), row.text(Column::Reason));
+            if row.status() == Status::Skipped {
+                self.terminal.inform(&text);
+            } else {
+                self.terminal.warn(&text);
+            }
+        }
+        self.terminal.summarise(&format!("\n{title}: {}", summary.counts));
+        true
+    }
+
+    pub fn print_sweep(&mut self, swept: &Swept) {
+        if !self.open(&swept.title, &swept.summary) {
+            return;
+        }
+        if let Some(table) = table_of_rows(&swept.summary, &swept.metrics) {
+            self.terminal.summarise(&table);
+        }
+        self.print_fits(&swept.fits);
+        for verdict in &swept.verdicts {
+            let lines: String = verdict.lines.iter().map(|line| format!("\n  {}", printable(line))).collect();
+            self.terminal.summarise(&format!("\n{}{lines}", printable(&verdict.headline)));
+        }
+    }
+
+    fn print_fits(&self, fits: &[Fit]) {
+        for fit in fits.iter().take(MOST_FITS_SHOWN) {
+            self.terminal.summarise(&fit.to_string());
+        }
+        if fits.len() > MOST_FITS_SHOWN {
+            self.terminal.summarise(&format!("… and {} more series", fits.len() - MOST_FITS_SHOWN));
+        }
+    }
+
+    pub fn print_search(&mut self, tuned: &Tuned) -> Result<()> {
+        if !self.open(&tuned.title, &tuned.summary) {
+            return Ok(());
+        }
+        let Some(winner) = tuned.finalists.first() else { return Ok(()) };
+        let listing = joined(tuned.finalists.iter().map(|row| format!("  {}", printable(&headline(row)))), "\n");
+        let goal = printable(&tuned.goal.describe(winner));
+        self.terminal.summarise(&format!("the finalists, by {goal}:\n{listing}\nthe winner:"));
+        let flags = joined(tuned.winner.iter().map(|(name, value)| set_flag(name, value)), " ");
+        if self.terminal.is_stdout_taken() {
+            self.terminal.print_error(&flags);
+            return Ok(());
+        }
+        self.terminal.print(&flags)
+    }
+
+    pub fn print_peaks(&mut self, device: &Device, rows: &[Row]) {
+        for row in rows {
+            self.counts.add(row.status());
+        }
+        let table = plain_table(&["test", "value", "unit", "winning point"], rows.iter().map(peak_cells));
+        self.terminal.summarise(&format!("\n{}\n{table}", printable(&device.title())));
+    }
+}
+
+fn set_flag(name: &str, value: &Value) -> String {
+    let value = match value {
+        // A lone list would be taken for several values of the axis.
+        Value::List(_) | Value::Table(_) => format!("[{}]", value.toml()),
+        _ => value.toml(),
+    };
+    format!("--set {}", shell_word(&format!("{name}={value}")))
+}
+
+fn peak_cells(row: &Row) -> Vec<String> {
+    let unit = if row.is_ok() { row.text(Column::Unit) } else { "" };
+    let remark = match row.text(Column::Point).split_once(' ') {
+        Some((_experiment, axes)) => axes,
+        None => row.text(Column::Reason),
+    };
+    let remark = remark.chars().take(LONGEST_REMARK).collect();
+    vec![row.text(Column::Test).into(), peak::value_or_status(row), unit.into(), remark]
+}
+
+/// None if no row is `ok`.
+fn table_of_rows(summary: &Summary, metrics: &[String]) -> Option<String> {
+    let ranked = summary.ranked();
+    let best = ranked.first()?;
+    let shows_all = ranked.len() <= MOST_ROWS_IN_ORDER;
+    let shown = if shows_all { &summary.ok_rows } else { &ranked[..BEST_ROWS_SHOWN] };
+    let mut figures: Vec<&str> = SHOWN_COLUMNS.into_iter().filter_map(|column| best.header.heading(column)).collect();
+    figures.extend(metrics.iter().take(MOST_METRICS_SHOWN).map(String::as_str));
+    figures.retain(|heading| shown.iter().any(|row| !row.text_under(heading).is_empty()));
+
+    let mut header: Vec<&str> = best.axes().map(|(name, _)| name).collect();
+    header.extend(&figures);
+    let table = plain_table(&header, shown.iter().map(|row| cells_of(row, &figures)));
+    let caption = if shows_all { String::new() } else { format!("the best {}:\n", shown.len()) };
+    Some(format!("{caption}{table}\nbest: {}", printable(&headline(best))))
+}
+
+fn cells_of(row: &Row, figures: &[&str]) -> Vec<String> {
+    let mut cells: Vec<String> = row.axes().map(|(_, cell)| cell.chars().take(LONGEST_AXIS_CELL).collect()).collect();
+    for heading in figures {
+        cells.push(match row.number_under(heading) {
+            Some(number) => readable(number),
+            None => row.text_under(heading).into(),
+        });
+    }
+    cells
+}

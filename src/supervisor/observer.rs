@@ -1,0 +1,40 @@
+//! How the supervisor reaches the user. It prints nothing itself.
+
+use crate::support::error::{Error, Kind, Result};
+use crate::support::text::counted;
+
+/// Whoever watches a run: the terminal, or a test.
+pub trait Observer {
+    fn warn(&self, text: &str);
+    /// Something that `--quiet` leaves out.
+    fn inform(&self, text: &str);
+    fn start_progress(&self, total: u64);
+    fn step(&self, what: &str);
+    fn end_progress(&self);
+    fn is_interrupted(&self) -> bool;
+
+    fn check_interrupt(&self) -> Result<()> {
+        if self.is_interrupted() { Err(Error::new(Kind::Interrupted, "interrupted")) } else { Ok(()) }
+    }
+}
+
+/// Progress through a number of points, shown until this is dropped.
+pub struct Progress<'a>(&'a dyn Observer);
+
+impl<'a> Progress<'a> {
+    pub fn start(observer: &'a dyn Observer, title: &str, total: u64) -> Self {
+        observer.inform(&format!("{title}: {}", counted(total, "point")));
+        observer.start_progress(total);
+        Self(observer)
+    }
+
+    pub fn step(&self, what: &str) {
+        self.0.step(what);
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.0.end_progress();
+    }
+}

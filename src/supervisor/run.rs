@@ -1,0 +1,72 @@
+//! A run over the targets that share one file of results.
+
+use super::ledger::Ledger;
+use super::peak;
+use super::resume::{KeptRows, review};
+use super::sweep::{Swept, sweep};
+use super::target::Target;
+use super::tune::{Tuned, Tuning};
+use super::workers::{Session, Workers};
+use crate::device::Device;
+use crate::device::ceilings::Ceilings;
+use crate::protocol::{Options, Setup};
+use crate::support::error::Result;
+
+/// Measures targets into a ledger, after keeping what a resumed file already has of them.
+pub struct Run<'a, 'w, 'l> {
+    pub workers: &'a mut Workers<'w>,
+    pub ledger: &'a mut Ledger<'l>,
+    pub options: &'a Options,
+}
+
+impl Run<'_, '_, '_> {
+    /// Measures every point. `report` gets each target's summary as soon as it is done.
+    pub fn sweep(&mut self, targets: &[Target], report: &mut dyn FnMut(Swept) -> Result<()>) -> Result<()> {
+        self.for_each_target(targets, &mut |target, kept, session, ledger| {
+            report(sweep(target, kept, session, ledger)?)
+        })
+    }
+
+    pub fn tune(
+        &mut self,
+        targets: &[Target],
+        tuning: &Tuning,
+        report: &mut dyn FnMut(Tuned) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each_target(targets, &mut |target, kept, session, ledger| {
+            report(tuning.run(target, kept, session, ledger)?)
+        })
+    }
+
+    fn for_each_target(&mut self, targets: &[Target], measure: &mut Measure) -> Result<()> {
+        match self.measure_all(targets, measure) {
+            Ok(()) => self.ledger.finish(),
+            Err(error) => {
+                // The first error is the one to report; what cannot be written is rescued all the same.
+                let _ = self.ledger.flush();
+                Err(error)
+            }
+        }
+    }
+
+    fn measure_all(&mut self, targets: &[Target], measure: &mut Measure) -> Result<()> {
+        let kept = review(targets, self.ledger, self.workers, self.options)?;
+        if kept.iter().any(|rows| !rows.is_empty()) {
+            self.ledger.release()?;
+        }
+        for (target, kept) in targets.iter().zip(&kept) {
+            let device = Device::clone(&target.space.device);
+            let sources = vec![target.space.experiment.source.clone()];
+            let mut setup = Setup { ceilings: Ceilings::load(&device), device, sources, options: self.options.clone() };
+            if self.options.audit {
+                setup.ceilings = peak::complete_ceilings(self.workers, &setup)?;
+            }
+            let mut session = Session::new(self.workers, setup);
+            measure(target, kept, &mut session, self.ledger)?;
+            session.close()?;
+        }
+        Ok(())
+    }
+}
+
+type Measure<'a> = dyn FnMut(&Target, &KeptRows, &mut Session, &mut Ledger) -> Result<()> + 'a;

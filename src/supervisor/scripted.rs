@@ -1,0 +1,249 @@
+//! Workers that follow a script, for what a real one does rarely or only on a GPU. They have a clock of their own.
+
+use super::observer::Observer;
+use super::workers::{Connection, Death, Heard, Launcher};
+use crate::device::{Device, DeviceType};
+use crate::experiment::{Experiment, Locator, MOST_SEARCHED_POINTS, Point, Space};
+use crate::expr::Names;
+use crate::protocol::{Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Task};
+use crate::results::{Column, PointId};
+use crate::support::encoding::stable_digest;
+use crate::support::error::{Error, Kind, Result};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub const FLOOR_MS: f64 = 0.004;
+pub const SAMPLES: usize = 2;
+pub const TIMEOUT_S: f64 = 10.0;
+
+/// What a worker does with one point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Act {
+    /// Gives an `ok` outcome of so many milliseconds, and takes a second over it.
+    Time(f64),
+    Fail(Kind),
+    Crash,
+    CrashWhileBuilding,
+    /// Dies of a signal from outside.
+    GetKilled,
+    /// Falls silent once the point has started.
+    Stop,
+    /// Keeps its heartbeat, and never finishes building.
+    Stall,
+    /// Outlasts the timeout, and retires.
+    Hang,
+    /// Waits for another runner for so many seconds, and then takes 1 ms.
+    Wait(u32),
+    Garble,
+    AnswerForAnother,
+    FindDeviceBroken,
+}
+
+type Behaviour = Box<dyn FnMut(&Point) -> Act>;
+
+/// The machine that scripted workers run on, and all that the supervisor told its user.
+pub struct Script {
+    pub devices: RefCell<Vec<Device>>,
+    pub behaviour: RefCell<Behaviour>,
+    /// How many more workers start before the rest die at once.
+    pub working_launches: Cell<usize>,
+    /// Whether planning a point kills the worker even when it is only identified.
+    pub crashes_compiler: Cell<fn(&Point) -> bool>,
+    /// Called whenever the supervisor listens, which is when the test looks at the files.
+    pub on_listen: RefCell<Box<dyn FnMut()>>,
+    pub is_interrupted: Cell<bool>,
+    pub warnings: RefCell<Vec<String>>,
+    /// The time of every `ok` outcome that the supervisor has heard.
+    pub delivered_ms: RefCell<Vec<f64>>,
+    clock: Cell<Instant>,
+}
+
+pub fn gpu(name: &str) -> Device {
+    Device { name: name.into(), kind: DeviceType::Discrete, ..Device::generic() }
+}
+
+/// The value of a point's parameter or axis.
+pub fn value(point: &Point, name: &str) -> f64 {
+    point.get(name).unwrap().unwrap().number().unwrap()
+}
+
+/// A point's id changes with its axes, and with the parameter `version`.
+pub fn id_of(point: &Point) -> PointId {
+    PointId::of(&stable_digest(&(point.cells(), point.get("version").map(Result::unwrap))))
+}
+
+impl Script {
+    pub fn new(behaviour: impl FnMut(&Point) -> Act + 'static) -> Rc<Self> {
+        Rc::new(Self {
+            devices: RefCell::new(vec![gpu("first")]),
+            behaviour: RefCell::new(Box::new(behaviour)),
+            working_launches: Cell::new(usize::MAX),
+            crashes_compiler: Cell::new(|_| false),
+            on_listen: RefCell::new(Box::new(|| {})),
+            is_interrupted: Cell::new(false),
+            warnings: RefCell::default(),
+            delivered_ms: RefCell::default(),
+            clock: Cell::new(Instant::now()),
+        })
+    }
+
+    fn pass(&self, duration: Duration) {
+        self.clock.set(self.clock.get() + duration);
+    }
+}
+
+impl Observer for Script {
+    fn warn(&self, text: &str) {
+        self.warnings.borrow_mut().push(text.into());
+    }
+
+    fn inform(&self, _: &str) {}
+    fn start_progress(&self, _: u64) {}
+    fn step(&self, _: &str) {}
+    fn end_progress(&self) {}
+
+    fn is_interrupted(&self) -> bool {
+        self.is_interrupted.get()
+    }
+}
+
+impl Launcher for Rc<Script> {
+    fn launch(&self) -> Result<Box<dyn Connection>> {
+        let found = Found { devices: self.devices.borrow().clone(), warnings: Vec::new() };
+        let greeting = match self.working_launches.get().checked_sub(1) {
+            Some(left) => {
+                self.working_launches.set(left);
+                Heard::Event(Event::Devices(Ok(found)))
+            }
+            None => death(false),
+        };
+        let script = self.clone();
+        Ok(Box::new(Worker { script, spaces: Vec::new(), tasks: VecDeque::new(), said: [greeting].into() }))
+    }
+
+    fn validates(&self) -> bool {
+        false
+    }
+
+    fn now(&self) -> Instant {
+        self.clock.get()
+    }
+}
+
+struct Worker {
+    script: Rc<Script>,
+    spaces: Vec<Space>,
+    /// Each task that is not begun, with its number.
+    tasks: VecDeque<(usize, Task)>,
+    /// What it will be heard to say next.
+    said: VecDeque<Heard>,
+}
+
+fn death(is_from_outside: bool) -> Heard {
+    let cause = if is_from_outside { "SIGKILL" } else { "a segmentation fault" };
+    Heard::Death(Death { cause: cause.into(), is_from_outside })
+}
+
+fn heartbeats(seconds: u32) -> impl Iterator<Item = Heard> {
+    (0..2 * seconds).flat_map(|_| [Heard::Nothing(HEARTBEAT), Heard::Event(Event::Alive)])
+}
+
+fn timed(id: PointId, milliseconds: f64) -> Outcome {
+    let mut outcome =
+        Outcome { id: Some(id), floor_ms: Some(FLOOR_MS), samples: vec![milliseconds; SAMPLES], ..Outcome::default() };
+    for column in [Column::TimeMs, Column::TimeLowMs, Column::TimeHighMs, Column::TimeMinMs] {
+        outcome.cells.set(column, milliseconds);
+    }
+    outcome.cells.set(Column::Samples, SAMPLES);
+    outcome
+}
+
+impl Worker {
+    fn open(&mut self, setup: &Setup) -> Result<()> {
+        self.spaces.clear();
+        for source in &setup.sources {
+            let experiment = Arc::new(Experiment::parse(source.clone())?);
+            self.spaces.push(Space::new(experiment, Arc::new(setup.device.clone()), MOST_SEARCHED_POINTS)?);
+        }
+        Ok(())
+    }
+
+    fn perform(&mut self, task: usize, Task { experiment, index, .. }: Task) {
+        let point = self.spaces[experiment].point(index);
+        let id = id_of(&point);
+        let act = if self.script.crashes_compiler.get()(&point) {
+            Act::CrashWhileBuilding
+        } else {
+            self.script.behaviour.borrow_mut()(&point)
+        };
+        let started = Heard::Event(Event::Started { task, id: id.clone(), timeout_s: TIMEOUT_S });
+        let finished = |task, outcome| Heard::Event(Event::Finished { task, outcome: Box::new(outcome) });
+        let failed = |kind| finished(task, Outcome::failed(Some(id.clone()), &Error::new(kind, "as scripted")));
+        let broken = Failure { message: "it does not open".into(), is_usage: false };
+        match act {
+            Act::Time(milliseconds) => {
+                self.script.pass(Duration::from_secs(1));
+                self.said.extend([started, finished(task, timed(id, milliseconds))]);
+            }
+            Act::Fail(kind) => self.said.push_back(failed(kind)),
+            Act::Crash => self.said.extend([started, death(false)]),
+            Act::CrashWhileBuilding => self.said.push_back(death(false)),
+            Act::GetKilled => self.said.extend([started, death(true)]),
+            Act::Stop => self.said.extend([started].into_iter().chain((0..1000).map(|_| Heard::Nothing(HEARTBEAT)))),
+            Act::Stall => self.said.extend(heartbeats(1000)),
+            Act::Hang => self.said.extend([started, failed(Kind::Timeout), Heard::Event(Event::Retired)]),
+            Act::Wait(seconds) => {
+                self.said.push_back(Heard::Event(Event::Waiting));
+                self.said.extend(heartbeats(seconds).chain([started, finished(task, timed(id, 1.0))]));
+            }
+            Act::Garble => self.said.extend([started, Heard::Unreadable("expected a value".into())]),
+            Act::AnswerForAnother => self.said.push_back(finished(task + 1, timed(id, 1.0))),
+            Act::FindDeviceBroken => self.said.push_back(Heard::Event(Event::Failed(broken))),
+        }
+        if self.tasks.is_empty() {
+            self.said.push_back(Heard::Event(Event::Done));
+        }
+    }
+}
+
+impl Connection for Worker {
+    fn send(&mut self, request: &Request) -> Result<()> {
+        match request {
+            Request::Open(setup) => self.open(setup)?,
+            Request::Measure { first, tasks } => self.tasks.extend((*first..).zip(tasks.iter().cloned())),
+            Request::Identify { first, points } => {
+                let locator = Locator::new(&self.spaces[0]);
+                let points: Vec<_> = points.iter().map(|cells| locator.point(cells)).collect();
+                if points.iter().flatten().any(self.script.crashes_compiler.get()) {
+                    self.said.push_back(death(false));
+                }
+                for (task, point) in (*first..).zip(&points) {
+                    self.said.push_back(Heard::Event(Event::Identified { task, id: point.as_ref().map(id_of) }));
+                }
+                self.said.push_back(Heard::Event(Event::Done));
+            }
+            Request::Check | Request::Close => panic!("no script asks for {request:?}"),
+        }
+        Ok(())
+    }
+
+    fn listen(&mut self) -> Heard {
+        self.script.on_listen.borrow_mut()();
+        if self.said.is_empty() {
+            let (number, task) = self.tasks.pop_front().expect("the supervisor waits for an answer that is not due");
+            self.perform(number, task);
+        }
+        let heard = self.said.pop_front().unwrap();
+        match &heard {
+            Heard::Nothing(duration) => self.script.pass(*duration),
+            Heard::Event(Event::Finished { outcome, .. }) => {
+                self.script.delivered_ms.borrow_mut().extend(outcome.samples.first())
+            }
+            _ => {}
+        }
+        heard
+    }
+}

@@ -1,0 +1,73 @@
+//! What only a whole sweep shows: drift, and time that does not grow.
+
+use super::{Command, Folder, forbidden};
+use crate::device::DeviceType;
+use crate::results::Column;
+use crate::supervisor::scripted::{Act, FLOOR_MS, Script, value};
+
+/// Runs points of a second each on a device that gets slower by `factor` after the first, and returns their notes.
+fn notes_after_slowing(kind: DeviceType, points: u32, first_ms: f64, factor: f64) -> Vec<String> {
+    let mut times = [first_ms].into_iter();
+    let script = Script::new(move |_| Act::Time(times.next().unwrap_or(first_ms * factor)));
+    script.devices.borrow_mut()[0].kind = kind;
+    let folder = Folder::new();
+    folder.run(&Command::sweeping(&format!("n = {{ from = 1, to = {points} }}")), &script).unwrap();
+    let mut notes: Vec<String> = folder.rows().iter().map(|row| row.text(Column::Notes).into()).collect();
+    notes.dedup();
+    notes.retain(|note| !note.is_empty());
+    assert_eq!(notes, *script.warnings.borrow());
+    notes
+}
+
+#[test]
+fn a_device_that_changes_its_pace_during_a_long_sweep_is_noted_on_every_row() {
+    let drifted =
+        |percent: &str| [format!("the device drifted during the sweep: an early point took {percent}% at the end")];
+    assert_eq!(notes_after_slowing(DeviceType::Discrete, 6, 1.0, 1.03), drifted("+3.0"));
+    assert_eq!(notes_after_slowing(DeviceType::Discrete, 6, 1.0, 0.97), drifted("-3.0"));
+    assert_eq!(notes_after_slowing(DeviceType::Cpu, 6, 1.0, 1.25), drifted("+25.0"));
+}
+
+#[test]
+fn a_small_change_a_short_sweep_or_an_unfit_point_is_no_drift() {
+    for (kind, points, first_ms, factor) in [
+        (DeviceType::Discrete, 6, 1.0, 1.01),
+        (DeviceType::Cpu, 6, 1.0, 1.15),
+        (DeviceType::Discrete, 5, 1.0, 2.0),
+        (DeviceType::Discrete, 6, FLOOR_MS, 2.0),
+        (DeviceType::Discrete, 6, 300.0, 2.0),
+    ] {
+        assert!(notes_after_slowing(kind, points, first_ms, factor).is_empty(), "{kind} {points} {first_ms} {factor}");
+    }
+}
+
+const SCALING: &str = "n = [1, 2, 4]\n[measure]\nscales_with = 'n'";
+
+#[test]
+fn resuming_a_finished_sweep_judges_nothing_again() {
+    for (time_ms, statuses) in [(2.0 * FLOOR_MS, ["1 ok", "2 ok", "4 ok"]), (1.0, ["1 ok", "2 suspect", "4 suspect"])] {
+        let folder = Folder::new();
+        folder.run(&Command::sweeping(SCALING), &Script::new(move |_| Act::Time(time_ms))).unwrap();
+        assert_eq!(folder.statuses(), statuses);
+        let before = folder.bytes();
+        folder.run(&Command::sweeping(SCALING).resumed(), &forbidden()).unwrap();
+        assert!(folder.bytes() == before && folder.history().is_empty());
+    }
+}
+
+#[test]
+fn a_series_that_a_resume_completes_is_judged_as_one_run_would_judge_it() {
+    for (time_ms, statuses) in [(2.0 * FLOOR_MS, ["1 ok", "2 ok", "4 ok"]), (1.0, ["1 ok", "2 suspect", "4 suspect"])] {
+        let folder = Folder::new();
+        let dying = move |point: &crate::experiment::Point| match value(point, "n") {
+            4.0 => Act::FindDeviceBroken,
+            _ => Act::Time(time_ms),
+        };
+        let first_part =
+            Command { shard: Some(crate::experiment::Shard { index: 1, count: 1 }), ..Command::sweeping(SCALING) };
+        folder.run(&first_part, &Script::new(dying)).unwrap();
+        assert_eq!(folder.statuses(), ["1 ok", "2 ok", "4 error"]);
+        folder.run(&Command::sweeping(SCALING).resumed(), &Script::new(move |_| Act::Time(time_ms))).unwrap();
+        assert_eq!(folder.statuses(), statuses);
+    }
+}

@@ -1,0 +1,138 @@
+//! Whole runs against scripted workers.
+
+mod edits;
+mod faults;
+mod judging;
+mod resuming;
+
+use super::scripted::{Act, Script};
+use super::{Files, Ledger, Run, Target, Tuning, Workers, layout};
+use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Shard, Space};
+use crate::protocol::Options;
+use crate::results::{Column, Destination, Row, StatusCounts, Table};
+use crate::support::error::Result;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// A command line.
+#[derive(Clone, Debug, Default)]
+struct Command {
+    /// The experiment's `[sweep]` table, and whatever follows it.
+    sweep: String,
+    /// An expression that stands for the shader: a point's id changes with it.
+    version: String,
+    settings: Vec<String>,
+    filters: Vec<String>,
+    devices: Vec<String>,
+    shard: Option<Shard>,
+    /// Makes it a search.
+    budget: Option<usize>,
+    samples: bool,
+    resume: bool,
+}
+
+impl Command {
+    fn sweeping(sweep: &str) -> Self {
+        Self { sweep: sweep.into(), version: "1".into(), ..Self::default() }
+    }
+
+    fn resumed(&self) -> Self {
+        Self { resume: true, ..self.clone() }
+    }
+
+    fn experiment(&self) -> Arc<Experiment> {
+        let Self { sweep, version, settings, filters, .. } = self.clone();
+        let text = format!("[kernel]\ncode = ''\n[params]\nversion = '{version}'\n[sweep]\n{sweep}");
+        Arc::new(Experiment::parse(ExperimentFile { path: "e.toml".into(), text, settings, filters }).unwrap())
+    }
+}
+
+/// A folder of results.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn run(&self, command: &Command, script: &Rc<Script>) -> Result<StatusCounts> {
+        let mut workers = Workers::find(script, &**script, &command.devices)?;
+        let mut spaces = Vec::new();
+        for device in &workers.devices {
+            spaces.push(Space::new(command.experiment(), Arc::new(device.clone()), MOST_SWEPT_POINTS)?);
+        }
+        let mut targets = Vec::new();
+        for space in &spaces {
+            targets.push(if command.budget.is_some() {
+                Target::searched(space)?
+            } else {
+                Target::swept(space, command.shard)?
+            });
+        }
+        let files = Files {
+            results: Destination::File(self.path("e.csv")),
+            samples: command.samples.then(|| Destination::File(self.path("samples.csv"))),
+            lines: None,
+            preset: None,
+            resume: command.resume,
+        };
+        let mut ledger = Ledger::open(files, &layout(&spaces, false), &**script)?;
+        let mut run = Run { workers: &mut workers, ledger: &mut ledger, options: &Options::default() };
+        let mut counts = StatusCounts::default();
+        match command.budget {
+            Some(budget) => run.tune(&targets, &Tuning { budget, seed: 0, by: None }, &mut |tuned| {
+                counts.add_all(&tuned.summary.counts);
+                Ok(())
+            })?,
+            None => run.sweep(&targets, &mut |swept| {
+                counts.add_all(&swept.summary.counts);
+                Ok(())
+            })?,
+        }
+        Ok(counts)
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        std::fs::read(self.path("e.csv")).unwrap_or_default()
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        rows_of(&self.path("e.csv"))
+    }
+
+    /// The rows of every earlier version of the results.
+    fn history(&self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for entry in std::fs::read_dir(self.path("history")).into_iter().flatten() {
+            let entry = entry.unwrap();
+            if entry.file_name().to_string_lossy().starts_with("e.") {
+                rows.extend(rows_of(&entry.path()));
+            }
+        }
+        rows
+    }
+
+    /// Each row as `n status`.
+    fn statuses(&self) -> Vec<String> {
+        self.rows().iter().map(|row| format!("{} {}", row.text_under("n"), row.text(Column::Status))).collect()
+    }
+}
+
+fn rows_of(path: &Path) -> Vec<Row> {
+    if path.exists() { Table::read(path).unwrap().rows } else { Vec::new() }
+}
+
+/// Every point takes a millisecond.
+fn steady() -> Rc<Script> {
+    Script::new(|_| Act::Time(1.0))
+}
+
+/// For a run that must find all that it needs in the file.
+fn forbidden() -> Rc<Script> {
+    Script::new(|point| panic!("{} was measured", point.describe()))
+}
