@@ -97,8 +97,10 @@ pub fn merge(paths: &[PathBuf], flags: &OutputFlags, terminal: &Terminal) -> Res
     let mut tally =
         format!("merged {} from {}", counted(merged.rows.len() as u64, "row"), counted(paths.len() as u64, "file"));
     if !merged.duplicates.is_empty() {
-        tally +=
-            &format!("; of {}, the `ok` or later row was kept", counted(merged.duplicates.len() as u64, "duplicate"));
+        tally += &format!(
+            "; of {}, the `ok` or later of the measured rows was kept",
+            counted(merged.duplicates.len() as u64, "duplicate")
+        );
     }
     terminal.inform(&tally);
     Ok(Exit::failed_if(!merged.gaps.is_empty()))

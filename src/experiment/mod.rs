@@ -7,7 +7,6 @@ mod file;
 mod filter;
 mod item;
 mod keys;
-#[allow(dead_code)]
 mod locate;
 mod measure;
 mod params;
@@ -26,11 +25,10 @@ mod work;
 
 pub use definition::Experiment;
 pub use file::ExperimentFile;
-#[allow(unused_imports)]
 pub use locate::{Located, Locator};
 pub use measure::Measure;
 pub use pass::{Body, Pass, Size};
-pub use resource::{Init, Resource};
+pub use resource::{Init, Resource, ResourceKind};
 pub use schema::schema;
 pub use space::{MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Point, Selected, Shard, Space};
 pub use verify::{Expected, Verify};

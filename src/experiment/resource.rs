@@ -54,7 +54,6 @@ pub struct Resource {
     pub name: String,
     pub place: Place,
     pub kind: ResourceKind,
-    pub is_image: bool,
     /// A buffer's `type`, or an image's `format`.
     pub element: Option<Expr>,
     /// A buffer's `length`, or an image's `extent`.
@@ -100,7 +99,6 @@ fn read_resource(entry: &Entry, kind: ResourceKind, reader: &mut Reader) -> Resu
         name: name_of(entry)?,
         place: entry.key_place.clone(),
         kind,
-        is_image: kind == ResourceKind::Image,
         element: reader.optional_template(table, kind.element_key(), &[])?,
         size: reader.optional_formula(table, kind.size_key(), &[])?,
         init,

@@ -3,17 +3,13 @@
 use super::capabilities::need;
 use super::job::{Grid, Job, Launch, Resource, Slot, product};
 use crate::device::{Device, MatrixShape};
-use crate::shader::{Descriptor, Interface, Stage, Tile};
+use crate::shader::{Descriptor, Interface, Stage, Tile, TileRole};
 use crate::support::error::{Error, Result};
 use crate::support::text::{joined, size};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
-
-/// SPIR-V's numbers for a cooperative matrix's role in `A * B + C`. Any other is the accumulator.
-const ROLE_A: u32 = 0;
-const ROLE_B: u32 = 1;
 
 /// The most that a device allows of something, under the name that messages give it.
 struct Limit {
@@ -120,9 +116,11 @@ fn is_part_of(tile: &Tile, shape: &MatrixShape) -> bool {
     // A matrix's integers take their sign from each operation.
     let holds = |component: &str| component.replace('u', "i") == tile.component.replace('u', "i");
     match tile.role {
-        ROLE_A => tile.rows == shape.m && tile.columns == shape.k && holds(&shape.a),
-        ROLE_B => tile.rows == shape.k && tile.columns == shape.n && holds(&shape.b),
-        _ => tile.rows == shape.m && tile.columns == shape.n && (holds(&shape.c) || holds(&shape.result)),
+        TileRole::A => tile.rows == shape.m && tile.columns == shape.k && holds(&shape.a),
+        TileRole::B => tile.rows == shape.k && tile.columns == shape.n && holds(&shape.b),
+        TileRole::Accumulator => {
+            tile.rows == shape.m && tile.columns == shape.n && (holds(&shape.c) || holds(&shape.result))
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use super::planner::Planner;
 use crate::device::Version;
 use crate::experiment::{Body, Pass};
 use crate::expr::{Expr, Names, Value};
-use crate::shader::{Language, MOST_REPEATS, Macro, Options, Request, ShaderSource, Stage};
-use crate::support::error::{Error, Result};
+use crate::shader::{MOST_REPEATS, Macro, Options, Request, ShaderSource, Stage};
+use crate::support::error::Result;
 use crate::support::files;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -41,11 +41,8 @@ pub fn resolve(planner: &Planner, pass: &Pass, names: &dyn Names) -> Result<Requ
         workgroup = Some(sizes);
     }
     let mut options = options(pass, names, stage, planner.device().vulkan)?;
-    if source.language == Language::SpirV {
-        if !options.defines.is_empty() || !options.macros.is_empty() {
-            return Err(Error::invalid("`defines` and `macros` cannot change compiled SPIR-V").help("use `spec`"));
-        }
-    } else if !source.ignores_workgroup || may_add_workgroup_macro(pass, &options) {
+    source.check_options(&options)?;
+    if !source.ignores_workgroup || may_add_workgroup_macro(pass, &options) {
         // A shader that cannot see the sizes is compiled once for all of them.
         options.workgroup = workgroup;
     }

@@ -19,7 +19,10 @@ const DEFAULT_FORMAT: &str = "rgba8";
 const FILTERS: [(&str, bool); 2] = [("nearest", false), ("linear", true)];
 
 pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
-    let mut resource = if written.is_image { image(written, point, inputs)? } else { buffer(written, point, inputs)? };
+    let mut resource = match written.kind {
+        experiment::ResourceKind::Image => image(written, point, inputs)?,
+        experiment::ResourceKind::Buffer => buffer(written, point, inputs)?,
+    };
     if let Some(memory) = choice(&written.memory, point, "memory", &MEMORIES)? {
         resource.memory = memory;
     }

@@ -38,7 +38,7 @@ impl Outcome {
     /// A failure that says nothing of the point loses its id.
     pub fn failed(id: Option<PointId>, error: &Error) -> Self {
         Self {
-            id: if matches!(error.kind(), Kind::Host | Kind::Disturbed) { None } else { id },
+            id: if error.is_transient() { None } else { id },
             status: error.kind().into(),
             reason: error.to_string(),
             diagnostic: (error.kind() == Kind::Invalid).then(|| error.render()),

@@ -10,5 +10,4 @@ mod tests;
 pub use proposals::Search;
 
 /// Points are proposed so many at a time, whatever the machine, so that a seed means the same everywhere.
-#[allow(dead_code)]
 pub const BATCH: usize = 8;

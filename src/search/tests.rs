@@ -72,6 +72,10 @@ fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
     let found: Vec<f64> = (0..SEEDS).map(|seed| sweep.searched_excess_pct(seed)).collect();
     let random: Vec<f64> = (0..SEEDS).map(|seed| sweep.random_excess_pct(seed)).collect();
     let figures = format!("% above the best, by seed:\n  tune   {found:.1?}\n  random {random:.1?}");
+    #[expect(clippy::print_stdout, reason = "`scripts/bench tune` shows these figures")]
+    {
+        println!("{} points; {figures}", sweep.costs.len());
+    }
     assert!(sweep.costs.len() >= 2000);
     assert!(found.iter().filter(|excess| **excess <= 3.0).count() >= 9, "{figures}");
     assert!(found.iter().sum::<f64>() < random.iter().sum::<f64>(), "{figures}");

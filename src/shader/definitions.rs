@@ -54,7 +54,7 @@ fn on_one_line(code: &str) -> String {
 
 fn check_size(bytes: u64) -> Result<()> {
     if bytes > LARGEST_SOURCE {
-        return Err(Error::invalid(TOO_LARGE).help("lower `repeat`, and loop instead"));
+        return Err(Error::invalid(TOO_LARGE).help("lower `repeat`, and loop instead").costly());
     }
     Ok(())
 }

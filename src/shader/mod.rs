@@ -29,5 +29,5 @@ pub use mix::{Mix, Operation};
 pub use module::Module;
 pub use options::{MOST_REPEATS, Macro, Options, Stage};
 pub use reflect::{Interface, Reflection, SpecConstant};
-pub use source::{Language, Request, ShaderSource};
-pub use types::{Specialisation, Tile};
+pub use source::{Request, ShaderSource};
+pub use types::{Specialisation, Tile, TileRole};

@@ -10,31 +10,12 @@ use crate::support::files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A front end's name, as an enum. To learn what a language can do, ask the [`ShaderSource`] or the [`Request`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Language {
-    Glsl,
-    Hlsl,
-    SpirV,
-}
-
-impl Language {
-    fn of(front_end: &dyn FrontEnd) -> Self {
-        match front_end.name() {
-            "GLSL" => Self::Glsl,
-            "HLSL" => Self::Hlsl,
-            _ => Self::SpirV,
-        }
-    }
-}
-
 /// A shader as its file, or the experiment, holds it.
 #[derive(Debug)]
 pub struct ShaderSource {
     pub(super) code: Code,
     pub(super) digest: Digest,
     pub(super) front_end: &'static dyn FrontEnd,
-    pub language: Language,
     /// The stage that the file's name or its text gives.
     pub stage: Option<Stage>,
     /// Whether it surely sets its own workgroup size, so that one compilation serves every size.
@@ -68,7 +49,6 @@ impl ShaderSource {
             digest: if front_end.is_compiled() { digest::of_bytes(&code.binary) } else { stable_digest(&code.text) },
             code,
             front_end,
-            language: Language::of(front_end),
             stage: outline.stage,
             ignores_workgroup: outline.ignores_workgroup,
         }

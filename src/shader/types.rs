@@ -24,9 +24,16 @@ pub struct Tile {
     pub component: &'static str,
     pub rows: u32,
     pub columns: u32,
-    /// 0 for A, 1 for B, 2 for the accumulator.
-    pub role: u32,
+    pub role: TileRole,
     pub spans_subgroup: bool,
+}
+
+/// A cooperative matrix's place in `A * B + accumulator`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TileRole {
+    A,
+    B,
+    Accumulator,
 }
 
 /// How a matrix lies in memory. The struct that holds it says so, not its own type.
@@ -175,7 +182,11 @@ impl<'a> Resolver<'a> {
             component,
             rows: self.constant(word(definition, 2))? as u32,
             columns: self.constant(word(definition, 3))? as u32,
-            role: self.constant(word(definition, 4))? as u32,
+            role: match self.constant(word(definition, 4))? {
+                0 => TileRole::A,
+                1 => TileRole::B,
+                _ => TileRole::Accumulator,
+            },
             spans_subgroup: self.constant(word(definition, 1))? as u32 == Scope::Subgroup as u32,
         }))
     }

@@ -164,6 +164,11 @@ impl Error {
         self.0.is_unanswered
     }
 
+    /// Whether it says nothing of the point that met it, which is therefore to be tried again.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.kind(), Kind::Host | Kind::Disturbed)
+    }
+
     pub fn kind(&self) -> Kind {
         self.0.kind
     }

@@ -6,6 +6,7 @@ use super::queue::MOST_TIMESTAMPS;
 use super::submission::{BoundPass, RunCommands, Submission};
 use crate::data::Contents;
 use crate::device::Device;
+use crate::measure::{Batch, Run};
 use crate::plan::{Job, Resource};
 use crate::support::error::Result;
 use std::hint::black_box;
@@ -16,34 +17,15 @@ const EVICTION_WORD: u32 = 0x9e37_79b9;
 /// What a timed upload sends: not zero, so that the host's pages exist before the clock starts.
 const UPLOAD_BYTE: u8 = 0x5a;
 
-/// One run's device times, unchecked.
-#[derive(Clone, Debug, Default)]
-pub struct Run {
-    /// None where the device has no timestamps.
-    pub device_ms: Option<f64>,
-    /// For each of the job's passes.
-    pub pass_ms: Vec<f64>,
-}
-
-impl Run {
-    /// Adds the time between each two of `ticks`, which are this run's timestamps in `submission`.
-    fn add(&mut self, device: &Device, submission: &Submission, ticks: &[u64]) {
-        let valid_bits = u64::MAX >> (u64::BITS - device.timestamp_bits.clamp(1, u64::BITS));
-        for (span, pair) in submission.spans.iter().zip(ticks.windows(2)) {
-            let elapsed = pair[1].wrapping_sub(pair[0]) & valid_bits;
-            let elapsed_ms = elapsed as f64 * device.timestamp_period_ns / 1e6;
-            self.pass_ms[span.pass] += elapsed_ms;
-            *self.device_ms.get_or_insert(0.0) += elapsed_ms;
-        }
+/// Adds to `run` the time between each two of `ticks`, which are its timestamps in `submission`.
+fn add_times(run: &mut Run, device: &Device, submission: &Submission, ticks: &[u64]) {
+    let valid_bits = u64::MAX >> (u64::BITS - device.timestamp_bits.clamp(1, u64::BITS));
+    for (span, pair) in submission.spans.iter().zip(ticks.windows(2)) {
+        let elapsed = pair[1].wrapping_sub(pair[0]) & valid_bits;
+        let elapsed_ms = elapsed as f64 * device.timestamp_period_ns / 1e6;
+        run.pass_ms[span.pass] += elapsed_ms;
+        *run.device_ms.get_or_insert(0.0) += elapsed_ms;
     }
-}
-
-/// Runs that were submitted together, and the host's time for them all.
-#[derive(Clone, Debug)]
-pub struct Batch {
-    pub runs: Vec<Run>,
-    pub host_ms: f64,
-    pub submissions: usize,
 }
 
 /// Which way a transfer between the host and the device goes.
@@ -159,7 +141,7 @@ impl<'a> LoadedJob<'a> {
             })?;
             batch.host_ms += submitted.host_ms;
             for (run, ticks) in batch.runs.iter_mut().zip(submitted.ticks.chunks(timestamps)) {
-                run.add(gpu.device(), submission, ticks);
+                add_times(run, gpu.device(), submission, ticks);
             }
         }
         Ok(batch)

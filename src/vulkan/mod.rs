@@ -34,9 +34,7 @@ mod validation;
 pub use gpu::Gpu;
 pub use graphics::VERTEX_SHADER;
 pub use instance::Instance;
-#[cfg(test)]
-pub use loaded::Run;
-pub use loaded::{Batch, Direction, LoadedJob};
+pub use loaded::{Direction, LoadedJob};
 pub use messages::take_validation_messages;
 pub use pipeline::{Pipeline, Pipelines};
 pub use pool::ResourcePool;

@@ -6,7 +6,7 @@ use super::time::Timed;
 use crate::audit::{Counting, Demand, Findings, Profile, Subject};
 use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
-use crate::support::error::{Error, Kind, Result};
+use crate::support::error::{Error, Result};
 use crate::vulkan::{LoadedJob, ResourcePool};
 
 /// What the earlier steps give an audit.
@@ -69,8 +69,5 @@ impl Audit<'_> {
 
 /// The timing stands when counting fails, unless the point is to be tried again.
 pub fn not_counted(findings: Findings, error: Error) -> Result<Findings> {
-    match error.kind() {
-        Kind::Disturbed | Kind::Host => Err(error),
-        _ => Ok(findings.not_counted(&error)),
-    }
+    if error.is_transient() { Err(error) } else { Ok(findings.not_counted(&error)) }
 }

@@ -2,10 +2,10 @@
 
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Space};
-use crate::measure::{Batch, Clock, ReferenceKernel, ReferenceKernels, Run, Timer};
+use crate::measure::{Batch, Clock, ReferenceKernel, ReferenceKernels, Timer};
 use crate::plan::{self, Inputs, Job};
 use crate::support::error::Result;
-use crate::vulkan::{self, Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
+use crate::vulkan::{Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
 use enum_map::EnumMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -22,7 +22,7 @@ impl Timer for LoadedJob<'_> {
     }
 
     fn run(&mut self, count: usize) -> Result<Batch> {
-        Ok(LoadedJob::run(self, count)?.into())
+        LoadedJob::run(self, count)
     }
 
     fn most_runs_at_once(&self) -> usize {
@@ -31,13 +31,6 @@ impl Timer for LoadedJob<'_> {
 
     fn set_groups(&mut self, groups: [u32; 3]) {
         self.auto = groups;
-    }
-}
-
-impl From<vulkan::Batch> for Batch {
-    fn from(batch: vulkan::Batch) -> Self {
-        let runs = batch.runs.into_iter().map(|run| Run { device_ms: run.device_ms, pass_ms: run.pass_ms }).collect();
-        Self { runs, host_ms: batch.host_ms, submissions: batch.submissions }
     }
 }
 

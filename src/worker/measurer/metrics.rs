@@ -3,7 +3,7 @@
 use crate::experiment::Point;
 use crate::expr::{Expr, Layered, Names, Value};
 use crate::results::{Cell, Cells};
-use crate::support::error::{Error, Kind, Result};
+use crate::support::error::{Error, Result};
 
 /// The metrics of one point. One that cannot be computed leaves a note in place of its cell; the timing still stands.
 #[derive(Debug, Default)]
@@ -29,7 +29,7 @@ pub fn compute(
                 metrics.cells.push((name.clone(), cell_of(&value)));
                 own.insert(0, (name.clone(), value));
             }
-            Err(error) if matches!(error.kind(), Kind::Disturbed | Kind::Host) => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             Err(error) => metrics.notes.push(format!("no `{name}`: {error}")),
         }
     }

@@ -11,13 +11,12 @@ use crate::data::scalar::Scalar;
 use crate::data::{Contents, Expectation};
 use crate::device::Device;
 use crate::experiment::{Space, WorkKind};
+use crate::measure::ReferenceKernel;
 use crate::measure::tests::space_of;
-use crate::measure::{Batch, ReferenceKernel, Run};
 use crate::plan::{self, Inputs, Job};
 use crate::results::{Cell, Cells};
 use crate::shader::Compiler;
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan;
 use crate::worker::prepare::blame_reference;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -139,12 +138,4 @@ fn each_reference_kernel_is_a_point_with_a_shader_of_its_own() {
         assert_eq!(job.is_auto(), kernel.is_auto());
         assert!(job.launches().all(|launch| programs.insert(launch.program.key())), "{kernel:?}");
     }
-}
-
-#[test]
-fn a_batch_comes_from_vulkan_whole() {
-    let runs = vec![vulkan::Run { device_ms: Some(3.0), pass_ms: vec![1.0, 2.0] }];
-    let batch = Batch::from(vulkan::Batch { runs, host_ms: 4.0, submissions: 2 });
-    let runs = vec![Run { device_ms: Some(3.0), pass_ms: vec![1.0, 2.0] }];
-    assert_eq!(batch, Batch { runs, host_ms: 4.0, submissions: 2 });
 }
