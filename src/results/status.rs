@@ -58,9 +58,13 @@ impl From<Kind> for Status {
             Kind::Compile => Self::CompileError,
             Kind::Timeout => Self::Timeout,
             Kind::DeviceLost => Self::Crashed,
-            Kind::Invalid | Kind::Runtime | Kind::Host | Kind::Disturbed | Kind::Interrupted | Kind::ClosedPipe => {
-                Self::Error
-            }
+            Kind::Invalid
+            | Kind::Runtime
+            | Kind::Validation
+            | Kind::Host
+            | Kind::Disturbed
+            | Kind::Interrupted
+            | Kind::ClosedPipe => Self::Error,
         }
     }
 }

@@ -34,6 +34,8 @@ pub enum Kind {
     Timeout,
     DeviceLost,
     Runtime,
+    /// The validation layer objected, under `--validate`.
+    Validation,
     /// The machine is at fault and not the point, as with a full disk, so the point is worth another try later.
     Host,
     /// Something changed under a measurement, such as a data file or a paused process. Starting over is the remedy.

@@ -1,6 +1,6 @@
 //! The messages that the loader and the validation layer send.
 
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Kind, Result};
 use ash::vk::{self, DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as MessageType};
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -41,9 +41,9 @@ pub fn take_loader_errors() -> Vec<String> {
     LOADER_ERRORS.take()
 }
 
-/// The messages about calls outside [`validated`].
-pub fn take_validation_messages() -> Vec<String> {
-    VALIDATION_MESSAGES.take()
+/// Fails if the layer has said anything since the last call, other than to [`validated`].
+pub fn check_validation() -> Result<()> {
+    fail_on_first(&VALIDATION_MESSAGES.take())
 }
 
 /// Runs `calls`, and fails with the validation layer's first message about them, whatever other threads do.
@@ -52,9 +52,14 @@ pub fn validated<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = CAUGHT.replace(Some(Vec::new()));
     let result = calls();
     let caught = CAUGHT.replace(outer).unwrap_or_default();
-    match caught.first() {
-        Some(message) => Err(Error::runtime(format!("validation layer: {message}"))),
-        None => result,
+    fail_on_first(&caught)?;
+    result
+}
+
+fn fail_on_first(messages: &[String]) -> Result<()> {
+    match messages.first() {
+        Some(message) => Err(Error::new(Kind::Validation, format!("validation layer: {message}"))),
+        None => Ok(()),
     }
 }
 
@@ -122,6 +127,6 @@ mod tests {
         });
         assert_eq!(refused.unwrap_err().to_string(), "validation layer: first");
         assert!(!complain(c"afterwards"));
-        assert_eq!(take_validation_messages(), ["another thread's", "afterwards"]);
+        assert_eq!(VALIDATION_MESSAGES.take(), ["another thread's", "afterwards"]);
     }
 }

@@ -35,7 +35,7 @@ pub use gpu::Gpu;
 pub use graphics::VERTEX_SHADER;
 pub use instance::Instance;
 pub use loaded::{Direction, LoadedJob};
-pub use messages::take_validation_messages;
+pub use messages::check_validation;
 pub use pipeline::{Pipeline, Pipelines};
 pub use pool::ResourcePool;
 

@@ -7,7 +7,7 @@ use super::prepare::{Prepared, Preparer};
 use crate::measure::Telemetry;
 use crate::protocol::{Event, Outcome, Setup, Task};
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan::{Gpu, Instance, exit_now, take_validation_messages};
+use crate::vulkan::{Gpu, Instance, check_validation, exit_now};
 use rayon::prelude::*;
 use std::sync::{Arc, OnceLock};
 
@@ -133,11 +133,9 @@ impl<'a> OpenDevice<'a> {
         let work = prepared.work.as_ref().map_err(Error::clone)?;
         send(&Event::Started { task: number, id: prepared.id.clone(), timeout_s: work.job.settings.timeout_s });
         let measured = self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort);
-        let complaints = take_validation_messages();
+        let validation = check_validation();
         let outcome = measured?;
-        match complaints.first() {
-            Some(message) => Err(Error::runtime(format!("validation layer: {message}"))),
-            None => Ok(outcome),
-        }
+        validation?;
+        Ok(outcome)
     }
 }

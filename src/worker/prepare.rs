@@ -140,6 +140,9 @@ impl Preparer {
         if let Some(Ok(counting)) = &work.counting
             && let Err(error) = self.create_pipelines(gpu, &counting.apply(&work.job), &mut work.pipelines)
         {
+            if error.kind() == Kind::Validation {
+                return Err(error);
+            }
             work.counting = Some(Err(error));
         }
         Ok(())

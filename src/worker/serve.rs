@@ -5,7 +5,7 @@ use super::events::{send, start_heartbeat};
 use super::{check, identify};
 use crate::protocol::{Event, Found, Request};
 use crate::support::error::{Error, Result};
-use crate::vulkan::{Instance, exit_now, take_validation_messages};
+use crate::vulkan::{Instance, check_validation, exit_now};
 use std::sync::mpsc::{Receiver, channel};
 
 /// glslang recurses once for each operator of a long expression.
@@ -60,9 +60,7 @@ fn answer(requests: &Receiver<String>, validate: bool) -> Result<()> {
         }
     }
     drop((engine, instance));
-    if let Some(message) = take_validation_messages().first() {
-        return Err(Error::runtime(format!("validation layer: {message}")));
-    }
+    check_validation()?;
     send(&Event::Done);
     Ok(())
 }
