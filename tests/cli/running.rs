@@ -128,7 +128,9 @@ fn a_cache_hit_is_never_passed_off_as_a_compile() {
         column(&rows, "compile_ms").into_iter().map(|cell| !cell.is_empty()).collect::<Vec<_>>()
     };
     assert_eq!([compiled(""), compiled(""), compiled("--no-cache")], [[true, false], [false, false], [true, false]]);
-    sandbox.list("cache/compiled", "").into_iter().for_each(|entry| std::fs::write(entry, [7; 500]).unwrap());
+    for entry in sandbox.list("cache/compiled", "") {
+        std::fs::write(entry, [7; 500]).unwrap();
+    }
     assert_eq!(compiled(""), [true, false]);
 }
 
@@ -145,11 +147,15 @@ fn without_a_device_it_says_what_to_install_and_can_still_check() {
 }
 
 #[test]
+#[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
 fn two_drivers_each_get_every_point() {
-    let Some(sandbox) = Sandbox::with_two_devices() else { return eprintln!("skipped: NEWER_MESA is not set") };
+    let sandbox = Sandbox::with_two_devices();
     let rows = sandbox.measure(&format!("[sweep]\nn = [1, 2]\n{QUICK}"), 0);
     assert_eq!(column(&rows, "n"), ["1", "2", "1", "2"]);
     assert_ne!(rows[0]["device"], rows[2]["device"]);
+    sandbox.write("e.toml", sandbox.read("e.toml").replace("result = n", "result = n + 1"));
+    sandbox.run("e.toml --resume --device 1").expect(0).says("left to history/: 4 rows");
+    assert_eq!(column(&sandbox.rows("results/e.csv"), "device"), [&rows[2]["device"]; 2]);
     sandbox.run("peak --only matrix_fp16").expect(0);
     assert!(column(&sandbox.rows("results/peak.csv"), "status").contains(&"ok"));
 }
@@ -158,7 +164,9 @@ fn two_drivers_each_get_every_point() {
 fn shards_merge_into_the_plain_run_and_gaps_are_named() {
     let sandbox = Sandbox::new();
     let plain = sandbox.measure(&format!("[sweep]\nn = {{ from = 1, to = 8 }}\nwhere = ['n != 4']\n{QUICK}"), 0);
-    (1..=3).for_each(|shard| drop(sandbox.run(&format!("e.toml --shard {shard}/3")).expect(0)));
+    for shard in 1..=3 {
+        sandbox.run(&format!("e.toml --shard {shard}/3")).expect(0);
+    }
     let merge = |shards: &str| {
         sandbox.run(&format!(
             "merge{}",

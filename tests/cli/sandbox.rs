@@ -90,13 +90,15 @@ impl Sandbox {
         Self { folder: tempfile::Builder::new().prefix("runner tëst ").tempdir().unwrap(), environment }
     }
 
-    /// With the lavapipe and the layer under `NEWER_MESA` ahead of the system's, if that is set.
-    pub fn with_two_devices() -> Option<Self> {
-        let (prefix, mut sandbox) = (PathBuf::from(std::env::var_os("NEWER_MESA")?), Self::new());
+    /// With the lavapipe and the layer under `NEWER_MESA` ahead of the system's. Tests that use it are `#[ignore]`d,
+    /// so that without it they show as not run.
+    pub fn with_two_devices() -> Self {
+        let prefix = PathBuf::from(std::env::var_os("NEWER_MESA").expect("NEWER_MESA is not set"));
+        let mut sandbox = Self::new();
         sandbox.environment[0].1.insert_str(0, &format!("{}:", lavapipe_in(&prefix).display()));
         sandbox.environment.push(("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").display().to_string()));
         sandbox.environment.push(("LD_LIBRARY_PATH", prefix.join("lib").display().to_string()));
-        Some(sandbox)
+        sandbox
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

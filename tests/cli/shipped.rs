@@ -27,25 +27,44 @@ fn the_common_rounding_mistake_in_the_gamma_case_is_caught() {
     sandbox.run(&format!("{point} --set rounding=16")).expect(1).says("the first is corrected[297");
 }
 
+/// All that Debian's lavapipe lacks.
+const SKIPPED_PEAKS: [&str; 4] = ["bf16_dot", "matrix_fp16", "matrix_bf16", "matrix_int8"];
+
 #[test]
-fn peak_gives_every_test_a_value_or_a_reason() {
+fn peak_measures_all_that_the_device_can_run_and_says_why_not_the_rest() {
     let sandbox = Sandbox::new();
     sandbox.run("peak").expect(0);
     let rows = sandbox.rows("results/peak.csv");
     assert_eq!(rows.len(), 23);
     for row in &rows {
-        assert!(
-            if row["status"] == "ok" {
-                number(row, "value") > 0.0
-            } else {
-                row["status"] == "skipped" && row["value"].is_empty() && !row["reason"].is_empty()
-            },
-            "{row:?}"
-        );
+        if row["status"] == "ok" {
+            assert!(number(row, "value") > 0.0 && !row["point"].is_empty(), "{row:?}");
+        } else {
+            assert!(SKIPPED_PEAKS.contains(&row["test"].as_str()), "{row:?}");
+            assert!(row["status"] == "skipped" && row["value"].is_empty() && !row["reason"].is_empty(), "{row:?}");
+        }
     }
     assert_eq!(sandbox.list("cache/peaks", ".json").len(), 1);
-    sandbox.run("compare results/peak.csv results/peak.csv").expect(0).says("No regression");
     sandbox.run("peak --only fp23").expect(2).says("unknown test");
+
+    sandbox.write("slower.csv", with_times_scaled(&sandbox.read("results/peak.csv"), "fp32", 100.0));
+    sandbox.run("compare results/peak.csv slower.csv").expect(1).says("Regression: 1 slower");
+    sandbox.run("compare slower.csv results/peak.csv").expect(0).says("No regression: 1 faster");
+}
+
+fn with_times_scaled(peaks: &str, test: &str, factor: f64) -> Vec<u8> {
+    let header = csv::Reader::from_reader(peaks.as_bytes()).headers().unwrap().clone();
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(&header).unwrap();
+    for mut row in parse(peaks) {
+        if row["test"] == test {
+            for name in ["time_ms", "time_low_ms", "time_high_ms"] {
+                row.insert(name.into(), format!("{:.6}", factor * number(&row, name)));
+            }
+        }
+        writer.write_record(header.iter().map(|name| &row[name])).unwrap();
+    }
+    writer.into_inner().unwrap()
 }
 
 #[test]

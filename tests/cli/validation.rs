@@ -34,58 +34,59 @@ fn assemble(module: Module, workgroup: u32) -> Vec<u8> {
     builder.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-/// A sandbox with the system's layer, and one with the newer layer if there is one.
-fn with_each_layer() -> Vec<Sandbox> {
-    let mut sandboxes = vec![Sandbox::new()];
-    sandboxes.extend(Sandbox::with_two_devices());
-    for sandbox in &mut sandboxes {
-        // The layer keeps its own cache there.
-        let folder = sandbox.path("").display().to_string();
-        sandbox.environment.push(("XDG_CACHE_HOME", folder));
-    }
-    sandboxes
-}
-
 /// Runs a point for each of `files`, which are positions in `modules`: with cold caches, and then with warm ones.
 #[track_caller]
-fn expect_only_the_invalid_to_fail(modules: &[Module], files: &[usize]) {
+fn expect_only_the_invalid_to_fail(mut sandbox: Sandbox, modules: &[Module], files: &[usize]) {
     let last = files.len() - 1;
     let experiment = format!(
         "[sweep]\nn = {{ from = 0, to = {last} }}\n[params]\nfile = '{files:?}[n]'\n\
          [kernel]\nsource = '${{file}}.spv'\n[measure]\nmax_time_s = 0"
     );
-    for sandbox in with_each_layer() {
-        sandbox.write("e.toml", &experiment);
-        for (position, module) in modules.iter().enumerate() {
-            sandbox.write(&format!("{position}.spv"), assemble(*module, position as u32 + 1));
-        }
-        for caches in ["cold", "warm"] {
-            let run = sandbox.run("e.toml --device 0");
-            assert_eq!(run.status, 1, "{caches}: {run:?}");
-            let rows = sandbox.rows("results/e.csv");
-            assert_eq!(rows.len(), files.len());
-            for (row, file) in rows.iter().zip(files) {
-                let reason = &row["reason"];
-                let is_refused =
-                    row["status"] == "error" && reason.starts_with("validation layer: ") && reason.contains("IAdd");
-                let is_right = if modules[*file] == Module::Invalid { is_refused } else { row["status"] == "ok" };
-                assert!(is_right, "{caches}, module {file}: {}: {reason}", row["status"]);
-            }
+    // The layer keeps its own cache there.
+    let folder = sandbox.path("").display().to_string();
+    sandbox.environment.push(("XDG_CACHE_HOME", folder));
+    sandbox.write("e.toml", &experiment);
+    for (position, module) in modules.iter().enumerate() {
+        sandbox.write(&format!("{position}.spv"), assemble(*module, position as u32 + 1));
+    }
+    for caches in ["cold", "warm"] {
+        let run = sandbox.run("e.toml --device 0");
+        assert_eq!(run.status, 1, "{caches}: {run:?}");
+        let rows = sandbox.rows("results/e.csv");
+        assert_eq!(rows.len(), files.len());
+        for (row, file) in rows.iter().zip(files) {
+            let reason = &row["reason"];
+            let is_refused =
+                row["status"] == "error" && reason.starts_with("validation layer: ") && reason.contains("IAdd");
+            let is_right = if modules[*file] == Module::Invalid { is_refused } else { row["status"] == "ok" };
+            assert!(is_right, "{caches}, module {file}: {}: {reason}", row["status"]);
         }
     }
 }
 
 #[test]
 fn an_invalid_module_fails_its_own_point() {
-    expect_only_the_invalid_to_fail(&[Module::Valid, Module::Valid, Module::Invalid, Module::Valid], &[0, 1, 2, 3]);
+    expect_only_the_invalid_to_fail(
+        Sandbox::new(),
+        &[Module::Valid, Module::Valid, Module::Invalid, Module::Valid],
+        &[0, 1, 2, 3],
+    );
 }
 
 #[test]
 fn an_invalid_module_fails_each_point_that_shares_it() {
-    expect_only_the_invalid_to_fail(&[Module::Valid, Module::Invalid], &[0, 1, 0, 1]);
+    expect_only_the_invalid_to_fail(Sandbox::new(), &[Module::Valid, Module::Invalid], &[0, 1, 0, 1]);
 }
 
 #[test]
 fn the_same_message_fails_more_points_than_the_layer_would_repeat_it() {
-    expect_only_the_invalid_to_fail(&[Module::Invalid; 15], &Vec::from_iter(0..15));
+    expect_only_the_invalid_to_fail(Sandbox::new(), &[Module::Invalid; 15], &Vec::from_iter(0..15));
+}
+
+#[test]
+#[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
+fn the_newer_layer_fails_the_same_points() {
+    let modules = [vec![Module::Valid; 2], vec![Module::Invalid; 15], vec![Module::Valid]].concat();
+    let files: Vec<usize> = (0..modules.len()).chain([0, 2]).collect();
+    expect_only_the_invalid_to_fail(Sandbox::with_two_devices(), &modules, &files);
 }
