@@ -1,5 +1,5 @@
 //! `runner` times GPU kernels on every Vulkan device. The library is the program; its one entry is [`main`].
-//! `docs/architecture.md` describes the modules.
+//! `docs/architecture.md` describes the folders.
 
 mod analysis;
 mod audit;

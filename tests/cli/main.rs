@@ -1,6 +1,7 @@
 //! Runs the program as users do: on lavapipe, with the validation layer on and any message a failure.
 
 mod analysis;
+mod architecture;
 mod audit;
 mod believability;
 mod docs;
