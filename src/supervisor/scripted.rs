@@ -240,7 +240,7 @@ impl Connection for Worker {
         match &heard {
             Heard::Nothing(duration) => self.script.pass(*duration),
             Heard::Event(Event::Finished { outcome, .. }) => {
-                self.script.delivered_ms.borrow_mut().extend(outcome.samples.first())
+                self.script.delivered_ms.borrow_mut().extend(outcome.samples.first());
             }
             _ => {}
         }
