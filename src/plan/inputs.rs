@@ -84,6 +84,9 @@ impl Inputs {
         }
         let stamp = Stamp::of(path);
         let file = DataFile::open(path, format).map(Arc::new);
+        if let Ok(file) = &file {
+            self.compiler.reads.record(path, file.digest);
+        }
         *last = Some(Opened { file: file.clone(), stamp });
         file
     }

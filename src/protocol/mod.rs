@@ -10,6 +10,7 @@ use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::ExperimentFile;
 use crate::results::{Column, PointId};
 use crate::support::error::{Error, Kind};
+use crate::support::reads::FileRead;
 pub use outcome::{NO_LINES_NOTE, NOT_COUNTED_NOTE, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -96,7 +97,8 @@ pub enum Event {
     Waiting,
     /// A sign of progress while shaders compile.
     Preparing,
-    Warning(String),
+    /// The files that planning has read since the last such event.
+    Read(Vec<FileRead>),
     /// The task goes on the device, where each submission may take `timeout_s`.
     Started {
         task: usize,

@@ -10,6 +10,7 @@ use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::Digest;
 use crate::support::encoding::Encoder;
 use crate::support::error::{Kind, Result};
+use crate::support::reads::ReadLog;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,21 +42,28 @@ pub struct Compiler {
     included: IncludeCache,
     modules: Memo<Digest, Arc<Compiled>>,
     pub disk: Option<DiskCache>,
+    pub reads: ReadLog,
 }
 
 impl Compiler {
     pub fn new(disk: Option<DiskCache>) -> Self {
+        let reads = ReadLog::default();
         Self {
             sources: Memo::new(REMEMBERED_SOURCES),
-            included: IncludeCache::new(),
+            included: IncludeCache::new(reads.clone()),
             modules: Memo::new(REMEMBERED_MODULES),
             disk,
+            reads,
         }
     }
 
     /// A file is read once, so that editing it cannot change a sweep half way.
     pub fn source(&self, path: PathBuf) -> Result<Arc<ShaderSource>> {
-        self.sources.get(path.clone(), || ShaderSource::read(&path).map(Arc::new))
+        self.sources.get(path.clone(), || {
+            let source = ShaderSource::read(&path)?;
+            self.reads.record(&path, source.digest);
+            Ok(Arc::new(source))
+        })
     }
 
     /// Compiles one of the runner's own shaders.

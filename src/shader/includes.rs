@@ -6,6 +6,7 @@ use crate::support::digest::Digest;
 use crate::support::encoding::stable_digest;
 use crate::support::error::Result;
 use crate::support::files;
+use crate::support::reads::ReadLog;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -40,11 +41,14 @@ pub struct Lookup {
 }
 
 /// The included files, each read once, so that editing one cannot change a sweep half way.
-pub struct IncludeCache(Memo<PathBuf, Result<Arc<IncludedFile>>>);
+pub struct IncludeCache {
+    files: Memo<PathBuf, Result<Arc<IncludedFile>>>,
+    reads: ReadLog,
+}
 
 impl IncludeCache {
-    pub fn new() -> Self {
-        Self(Memo::new(REMEMBERED_FILES))
+    pub fn new(reads: ReadLog) -> Self {
+        Self { files: Memo::new(REMEMBERED_FILES), reads }
     }
 
     /// Whether the same lookup would find the same now.
@@ -57,7 +61,11 @@ impl IncludeCache {
         if !files::exists(path) {
             return None;
         }
-        Some(self.0.get(path.into(), || IncludedFile::read(path).map(Arc::new)))
+        Some(self.files.get(path.into(), || {
+            let file = IncludedFile::read(path)?;
+            self.reads.record(path, file.digest);
+            Ok(Arc::new(file))
+        }))
     }
 }
 

@@ -6,5 +6,6 @@ pub mod encoding;
 pub mod error;
 pub mod files;
 pub mod platform;
+pub mod reads;
 pub mod stats;
 pub mod text;

@@ -71,6 +71,7 @@ fn prepare<'a>(preparer: &'a Preparer, gpu: &OpeningGpu, tasks: &[Task]) -> Vec<
     // Entering rayon's pool gives even a lone point one of its large stacks.
     rayon::scope(|_| {
         let planned: Vec<Prepared> = tasks.par_iter().with_max_len(1).map(plan).collect();
+        preparer.report_reads();
         let Ok(gpu) = gpu.wait() else { return planned };
         let build = |prepared| {
             send(&Event::Preparing);
@@ -115,13 +116,7 @@ impl<'a> OpenDevice<'a> {
             match self.attempt(number, task, &prepared) {
                 Ok(outcome) => return Outcome { id: Some(prepared.id), ..outcome },
                 Err(error) if error.kind() == Kind::Disturbed && attempts < MOST_ATTEMPTS => {
-                    let planned_again = prepare(self.preparer, self.opening, std::slice::from_ref(task)).remove(0);
-                    if planned_again.id != prepared.id {
-                        send(&Event::Warning(format!(
-                            "{error}; later rows see it as it is now, and --resume measures the earlier ones again"
-                        )));
-                    }
-                    prepared = planned_again;
+                    prepared = prepare(self.preparer, self.opening, std::slice::from_ref(task)).remove(0);
                     attempts += 1;
                 }
                 Err(error) => return Outcome::failed(Some(prepared.id), &error),

@@ -15,6 +15,7 @@ pub fn identify(preparer: &Preparer, first: usize, points: &[AxisCells]) {
     let id_of = |cells: &AxisCells| Some(preparer.plan(locator.point(cells)?).id);
     // Entering rayon's pool gives even a lone point one of its large stacks.
     let ids: Vec<Option<PointId>> = rayon::scope(|_| points.par_iter().with_max_len(1).map(id_of).collect());
+    preparer.report_reads();
     for (task, id) in (first..).zip(ids) {
         send(&Event::Identified { task, id });
     }

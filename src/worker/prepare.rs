@@ -1,12 +1,13 @@
 //! All that a point needs before it goes on the device: plans, shaders and pipelines. Runs on every core.
 
 use super::emit::Emitter;
+use super::events::send;
 use crate::audit::Counting;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
 use crate::plan::{Inputs, Job, Program, plan};
-use crate::protocol::{Options, Setup};
+use crate::protocol::{Event, Options, Setup};
 use crate::results::PointId;
 use crate::shader::{Compiler, Request, Stage};
 use crate::support::cache::{DiskCache, Memo};
@@ -84,6 +85,14 @@ impl Preparer {
             prepared.work = Err(error.with_kind(Kind::Host));
         }
         prepared
+    }
+
+    /// Lets the supervisor notice a file that is edited during the run, whichever workers read it.
+    pub fn report_reads(&self) {
+        let reads = self.inputs.compiler.reads.take();
+        if !reads.is_empty() {
+            send(&Event::Read(reads));
+        }
     }
 
     /// Plans the reference points too, and adds their identities.

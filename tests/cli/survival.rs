@@ -162,6 +162,26 @@ fn a_stopped_worker_costs_a_timeout_row_and_another_runner_says_why_it_waits() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn rows_are_marked_once_a_new_worker_finds_an_edited_shader() {
+    for edited in ["k.comp", "common.glsl"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.comp", "#include \"common.glsl\"\nvoid main() {}").write("common.glsl", "");
+        let settings = "max_time_s = '2 if n == 2 else 0'\nprecision_pct = 0";
+        sandbox.write("e.toml", format!("[sweep]\nn = [1, 2, 3]\n[kernel]\nsource = 'k.comp'\n[measure]\n{settings}"));
+        let child = sandbox.start("e.toml --quiet");
+        wait_until("the first row is written", || sandbox.line_count(RESULTS) == 2);
+        sandbox.write(edited, sandbox.read(edited) + "\nconst int edited = 1;");
+        send_signal("KILL", processes_in(&sandbox).into_iter().find(|process| *process != child.id()).unwrap());
+        let run = Finished::of(child.wait_with_output().unwrap());
+        run.expect(0).says(&format!("{edited} changed while it was in use"));
+        let note = format!("after {edited} changed");
+        let marked: Vec<bool> = sandbox.rows(RESULTS).iter().map(|row| row["notes"].contains(&note)).collect();
+        assert_eq!(marked, [false, true, true]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_job_that_is_paused_for_longer_than_its_timeout_loses_no_row() {
     let sandbox = Sandbox::new();
     let (child, worker) = run_with_a_slow_point(&sandbox, 1);

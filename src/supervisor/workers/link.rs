@@ -4,7 +4,6 @@ use super::connection::{Connection, Death, Heard};
 use crate::protocol::{Event, Request};
 use crate::supervisor::observer::Observer;
 use crate::support::error::Result;
-use std::collections::HashSet;
 use std::time::Duration;
 
 /// How long a driver may take to start, or to compile one shader.
@@ -47,19 +46,19 @@ pub type Reply = std::result::Result<Event, Loss>;
 pub struct Link {
     connection: Box<dyn Connection>,
     last_words: Option<String>,
-    warnings: HashSet<String>,
+    has_said_why_it_waits: bool,
 }
 
 impl Link {
     pub fn new(connection: Box<dyn Connection>) -> Self {
-        Self { connection, last_words: None, warnings: HashSet::new() }
+        Self { connection, last_words: None, has_said_why_it_waits: false }
     }
 
     pub fn send(&mut self, request: &Request) -> Result<()> {
         self.connection.send(request)
     }
 
-    /// Passes on warnings and what drivers print, and takes in signs of life. Fails only on Ctrl-C.
+    /// Passes on what drivers print, and takes in signs of life. Fails only on Ctrl-C.
     pub fn reply(&mut self, phase: Phase, observer: &dyn Observer) -> Result<Reply> {
         let mut since_heard = Duration::ZERO;
         let mut since_progress = Duration::ZERO;
@@ -76,7 +75,6 @@ impl Link {
                     since_heard = Duration::ZERO;
                     since_progress = Duration::ZERO;
                 }
-                Heard::Event(Event::Warning(text)) => self.warn_once(&text, observer),
                 Heard::Event(event) => return Ok(Ok(event)),
                 Heard::Output(text) => self.pass_on(&text, observer),
                 Heard::Unreadable(cause) => return Ok(Err(Loss::Confused(cause))),
@@ -89,18 +87,13 @@ impl Link {
             if since_heard > longest_silence(phase) {
                 return Ok(Err(Loss::Silent(since_heard)));
             }
-            if is_waiting && since_progress >= WAIT_WORTH_SAYING {
-                self.warn_once("waiting for another runner on this machine, which is using the same device", observer);
+            if is_waiting && since_progress >= WAIT_WORTH_SAYING && !self.has_said_why_it_waits {
+                self.has_said_why_it_waits = true;
+                observer.warn("waiting for another runner on this machine, which is using the same device");
             }
             if !is_waiting && matches!(phase, Phase::Building) && since_progress > LONGEST_BUILD {
                 return Ok(Err(Loss::Stalled));
             }
-        }
-    }
-
-    fn warn_once(&mut self, text: &str, observer: &dyn Observer) {
-        if self.warnings.insert(text.into()) {
-            observer.warn(text);
         }
     }
 

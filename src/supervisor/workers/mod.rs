@@ -2,6 +2,7 @@
 
 mod casualty;
 mod connection;
+mod edits;
 mod link;
 mod pool;
 mod process;

@@ -1,11 +1,14 @@
 //! The devices of this machine, and new workers for them.
 
 use super::connection::Launcher;
+use super::edits::Edits;
 use super::link::{Link, Loss, Phase};
 use crate::device::{self, Device};
 use crate::protocol::{Event, Found};
 use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Result};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Instant;
 
 const DRIVER_REMEDY: &str = "list only the good ones in VK_DRIVER_FILES";
@@ -18,6 +21,8 @@ pub struct Workers<'a> {
     pub observer: &'a dyn Observer,
     launcher: &'a dyn Launcher,
     spare: Option<Link>,
+    /// By the path of the experiment.
+    pub(super) edits: HashMap<PathBuf, Edits>,
 }
 
 impl<'a> Workers<'a> {
@@ -37,7 +42,14 @@ impl<'a> Workers<'a> {
 
     /// For checking on a machine without Vulkan.
     pub fn generic(launcher: &'a dyn Launcher, observer: &'a dyn Observer) -> Self {
-        Self { devices: vec![Device::generic()], all_devices: Vec::new(), observer, launcher, spare: None }
+        Self {
+            devices: vec![Device::generic()],
+            all_devices: Vec::new(),
+            observer,
+            launcher,
+            spare: None,
+            edits: HashMap::new(),
+        }
     }
 
     /// The inner error is that of a worker which is alive, but found no device.

@@ -1,6 +1,7 @@
 //! One setup on one device, served by as many workers in a row as it takes.
 
 use super::casualty::Casualty;
+use super::edits::Edits;
 use super::link::{Link, Loss, Phase, Reply};
 use super::pool::Workers;
 use crate::protocol::{AxisCells, Checked, Event, Outcome, Request, Setup, Task};
@@ -90,7 +91,17 @@ impl<'a, 'w> Session<'a, 'w> {
 
     fn reply(&mut self, phase: Phase) -> Result<Reply> {
         let observer = self.observer();
-        self.link()?.reply(phase, observer)
+        loop {
+            match self.link()?.reply(phase, observer)? {
+                Ok(Event::Read(reads)) => self.edits().take_in(reads, observer),
+                reply => return Ok(reply),
+            }
+        }
+    }
+
+    fn edits(&mut self) -> &mut Edits {
+        let experiment = self.setup.sources.first().map(|source| source.path.clone());
+        self.workers.edits.entry(experiment.unwrap_or_default()).or_default()
     }
 
     pub fn check(&mut self) -> Result<Checked> {
@@ -208,7 +219,8 @@ impl<'a, 'w> Session<'a, 'w> {
                     running = Some(id);
                     phase = Phase::Running { timeout_s };
                 }
-                Ok(Event::Finished { task, outcome }) if is_due(task) => {
+                Ok(Event::Finished { task, mut outcome }) if is_due(task) => {
+                    outcome.notes.extend(self.edits().notes());
                     self.count(outcome.status);
                     sink(task, *outcome)?;
                     cursor.next += 1;
