@@ -18,6 +18,8 @@ use std::sync::Arc;
 
 /// Marks a row of a device that this machine lacks, if the experiment gives its point another id here.
 const UNCHECKED_NOTE: &str = "may be of another version of the experiment, as its device was not there to tell";
+/// Marks a row that still holds, at a value that its axis does not list.
+const UNLISTED_NOTE: &str = "not among the points that the experiment file lists";
 
 /// An earlier row of a point that the run wants, and whose `point_id` still holds.
 pub struct Kept {
@@ -34,6 +36,8 @@ pub type KeptRows = IndexMap<u64, Kept>;
 enum Fate {
     /// Of another experiment, or of a point or a device that the command line leaves out.
     Stays,
+    /// Stays, but outside the numbering of the sweep.
+    Unlisted,
     /// The row of a target's point.
     Kept { target: usize, index: u64 },
     /// Of another version of the experiment.
@@ -78,6 +82,12 @@ fn was_tried(row: &Row) -> bool {
     row.text(Column::PointId) != PointId::TRY_AGAIN
 }
 
+fn mark_unlisted(row: &mut Row) {
+    row.add_note(UNLISTED_NOTE);
+    row.set(Column::PointNumber, "");
+    row.set(Column::PointCount, "");
+}
+
 impl Review<'_, '_> {
     fn positions(&self, is_wanted: impl Fn(&Row) -> bool) -> Vec<usize> {
         (0..self.rows.len()).filter(|position| is_wanted(&self.rows[*position])).collect()
@@ -116,6 +126,8 @@ impl Review<'_, '_> {
             self.fates[position] = match locator.locate(&axis_cells(row)) {
                 Located::InSweep(index) => Fate::Kept { target: target_position, index },
                 Located::LeftOut => Fate::Stays,
+                Located::Unlisted if was_tried(row) => Fate::Unlisted,
+                Located::Unlisted => Fate::Superseded,
                 Located::Gone => Fate::Outdated,
             };
             if was_tried(row) && self.fates[position] != Fate::Outdated {
@@ -126,7 +138,13 @@ impl Review<'_, '_> {
             self.fates[position] = Fate::Outdated;
         }
         for &position in &positions {
-            self.rows[position].remove_note(UNCHECKED_NOTE);
+            let row = &mut self.rows[position];
+            row.remove_note(UNCHECKED_NOTE);
+            match self.fates[position] {
+                Fate::Unlisted => mark_unlisted(row),
+                Fate::Kept { .. } => row.remove_note(UNLISTED_NOTE),
+                Fate::Stays | Fate::Outdated | Fate::Superseded => {}
+            }
         }
         self.place_in_target(&positions, target);
         Ok(())
@@ -176,7 +194,13 @@ impl Review<'_, '_> {
             let device = self.workers.all_devices.iter().find(|device| device.name == name).cloned();
             let space =
                 device.and_then(|device| Space::new(experiment.clone(), Arc::new(device), MOST_SEARCHED_POINTS).ok());
-            for position in self.changed(&positions, space.as_ref().unwrap_or(target.space), options.clone())? {
+            let changed = self.changed(&positions, space.as_ref().unwrap_or(target.space), options.clone())?;
+            // The note reaches the file only if something is measured.
+            if space.is_none() && !changed.is_empty() {
+                let rows = counted(changed.len() as u64, "row");
+                self.workers.observer.warn(&format!("{name}: {rows} {UNCHECKED_NOTE}"));
+            }
+            for position in changed {
                 match space {
                     Some(_) => self.fates[position] = Fate::Outdated,
                     None => self.rows[position].add_note(UNCHECKED_NOTE),
@@ -202,7 +226,7 @@ impl Review<'_, '_> {
         let mut wanted = Vec::new();
         for (row, fate) in self.rows.into_iter().map(Rc::new).zip(&self.fates) {
             match *fate {
-                Fate::Stays => staying.push(row),
+                Fate::Stays | Fate::Unlisted => staying.push(row),
                 Fate::Kept { target, index } => {
                     staying.push(row.clone());
                     wanted.push((target, index, row));
@@ -223,10 +247,14 @@ impl Review<'_, '_> {
         let observer = self.workers.observer;
         let outdated = self.fates.iter().filter(|fate| **fate == Fate::Outdated).count() as u64;
         if outdated > 0 {
-            observer.inform(&format!(
+            observer.warn(&format!(
                 "of another version of the experiment, and left to history/: {}",
                 counted(outdated, "row")
             ));
+        }
+        let unlisted = self.fates.iter().filter(|fate| **fate == Fate::Unlisted).count() as u64;
+        if unlisted > 0 {
+            observer.inform(&format!("kept, though {UNLISTED_NOTE}: {}", counted(unlisted, "row")));
         }
         if incomplete > 0 {
             observer.inform(&format!(

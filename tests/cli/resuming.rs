@@ -47,7 +47,8 @@ fn samples_and_lines_hold_all_the_points_after_a_resume() {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", sweep("n = [1, 2]")).run("audit e.toml --samples s.csv --lines l.csv").expect(0);
     let before = sandbox.rows("results/e.audit.csv");
-    sandbox.write("e.toml", sweep("n = [2, 3]")).run("audit e.toml --samples s.csv --lines l.csv --resume").expect(0);
+    let edited = sweep("n = [1, 2, 3]\nwhere = 'n > 1'");
+    sandbox.write("e.toml", edited).run("audit e.toml --samples s.csv --lines l.csv --resume").expect(0);
     let rows = sandbox.rows("results/e.audit.csv");
     assert_eq!(rows[0]["first_run_ms"], before[1]["first_run_ms"]);
     assert_eq!(sandbox.rows("s.csv").len() as f64, rows.iter().map(|row| number(row, "samples")).sum::<f64>());

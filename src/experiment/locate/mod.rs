@@ -16,7 +16,9 @@ pub enum Located {
     InSweep(u64),
     /// Only the command line leaves it out, by `--where` or by `--set` on an axis.
     LeftOut,
-    /// The experiment file no longer has it.
+    /// An axis does not list its value, which an earlier `--set` may have given. It can still be planned.
+    Unlisted,
+    /// The experiment file has other axes now, or filters it out.
     Gone,
 }
 
@@ -69,19 +71,23 @@ impl<'a> Locator<'a> {
         }
         let mut values = Vec::new();
         let mut positions = Vec::new();
+        let mut is_unlisted = false;
         for (axis, cells) in self.axes.iter().zip(self.cells_by_axis(cells)?) {
             if let Some(position) = axis.present.position(&cells) {
                 values.push(axis.present.value(position));
                 positions.push(position);
             } else {
-                values.push(axis.value_left_out(&cells)?);
+                is_unlisted |= axis.replaced.is_none();
+                values.push(axis.absent_value(&cells)?);
             }
         }
         let point = self.space.point_with(values);
         if !passes_all(&point, Origin::File) {
             return None;
         }
-        let located = if positions.len() == self.axes.len() && passes_all(&point, Origin::CommandLine) {
+        let located = if is_unlisted {
+            Located::Unlisted
+        } else if positions.len() == self.axes.len() && passes_all(&point, Origin::CommandLine) {
             Located::InSweep(self.space.index_of(&positions))
         } else {
             Located::LeftOut
@@ -108,9 +114,9 @@ impl<'a> Locator<'a> {
 }
 
 impl AxisLookup {
-    /// The value behind cells that the axis does not have now, if `--set` may be the reason.
-    fn value_left_out(&self, cells: &[Cell]) -> Option<Value> {
-        let own = self.replaced.as_ref()?;
+    /// The value behind cells that the axis does not have now.
+    fn absent_value(&self, cells: &[Cell]) -> Option<Value> {
+        let Some(own) = &self.replaced else { return self.present.read_alike(cells) };
         match own.position(cells) {
             Some(position) => Some(own.value(position)),
             None => self.present.read_alike(cells).or_else(|| own.read_alike(cells)),

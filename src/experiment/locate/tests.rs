@@ -1,4 +1,4 @@
-use super::Located::{Gone, InSweep, LeftOut};
+use super::Located::{Gone, InSweep, LeftOut, Unlisted};
 use super::*;
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SEARCHED_POINTS};
@@ -36,15 +36,15 @@ fn exactly(point: &Point) -> String {
 }
 
 #[test]
-fn a_row_needs_the_same_axes_and_a_listed_value() {
+fn a_row_needs_the_same_axes() {
     let space = space("a = [1, 2]\nc = [{ t = 'f', s = 4 }, { s = 8, t = 'd' }]\n[params]\np = 1", &[], &[]);
     assert_located(
         &space,
         &[
             ("a=2,c.t=f,c.s=4", InSweep(2)),
             ("c.t=d,a=1,c.s=8", InSweep(1)),
-            ("a=3,c.t=f,c.s=4", Gone),
-            ("a=1,c.t=f,c.s=8", Gone),
+            ("a=3,c.t=f,c.s=4", Unlisted),
+            ("a=1,c.t=f,c.s=8", Unlisted),
             ("a=1,c.t=f", Gone),
             ("c.t=f,c.s=4", Gone),
             ("a=1,c.t=f,c.s=4,p=1", Gone),
@@ -68,7 +68,7 @@ fn only_the_command_line_leaves_a_point_out() {
             ("a=2,b.key=1", Gone),
             ("a=3,b=2", Gone),
             ("a=0,b=2", Gone),
-            ("a=4,b=1", Gone),
+            ("a=4,b=1", Unlisted),
         ],
     );
 }
@@ -93,11 +93,22 @@ fn cells_match_exactly_or_as_a_spreadsheet_saves_them() {
 fn a_range_is_solved_and_not_listed() {
     assert_located(
         &space("n = { from = 2999999999999, to = 0, step = -3 }", &[], &[]),
-        &[("n=2", InSweep(999_999_999_999)), ("n=3", Gone), ("n=-1", Gone), ("n=3000000000002", Gone), ("n=x", Gone)],
+        &[
+            ("n=2", InSweep(999_999_999_999)),
+            ("n=3", Unlisted),
+            ("n=-1", Unlisted),
+            ("n=3000000000002", Unlisted),
+            ("n=x", Unlisted),
+        ],
     );
     assert_located(
         &space("n = { from = 0.1, to = 1e11, step = 0.1 }", &[], &[]),
-        &[("n=0.3", InSweep(2)), ("n=99999999999.9", InSweep(999_999_999_998)), ("n=0.35", Gone), ("n=NaN", Gone)],
+        &[
+            ("n=0.3", InSweep(2)),
+            ("n=99999999999.9", InSweep(999_999_999_998)),
+            ("n=0.35", Unlisted),
+            ("n=NaN", Unlisted),
+        ],
     );
 }
 
@@ -129,7 +140,7 @@ fn a_point_left_out_has_the_values_that_its_run_had() {
 fn an_axis_that_the_device_leaves_empty_makes_one_point() {
     let space = space("a = [1]\nn = { from = 'device.max_invocations', to = 0 }\nwhere = 'n > 1'", &[], &[]);
     assert_eq!(Locator::new(&space).locate(&space.point(0).cells()), InSweep(0));
-    assert_located(&space, &[("a=1,n=2", Gone)]);
+    assert_located(&space, &[("a=1,n=2", Unlisted), ("a=1,n=1", Gone)]);
 }
 
 fn any_axis() -> impl Strategy<Value = String> {

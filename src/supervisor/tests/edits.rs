@@ -1,7 +1,7 @@
 //! Drives the ledger through random edits, kills, failures and resumes.
 
 use super::{Command, Folder, forbidden, rows_of};
-use crate::experiment::{MOST_SWEPT_POINTS, Space};
+use crate::experiment::{MOST_SWEPT_POINTS, Shard, Space};
 use crate::results::{Column, PointId, Row};
 use crate::supervisor::scripted::{Act, SAMPLES, Script, gpu, id_of, value};
 use crate::support::error::Kind;
@@ -39,10 +39,23 @@ fn episodes() -> impl Strategy<Value = Episode> {
         prop::sample::subsequence((1..=POINTS).collect::<Vec<_>>(), 1..8).prop_shuffle(),
     ];
     let version = prop::sample::select(vec!["1", "1", "1", "2", "1 + n % 2"]);
-    let command =
-        (values, version, prop::bool::weighted(0.85), any::<bool>()).prop_map(|(values, version, resume, samples)| {
-            Command { version: version.into(), resume, samples, ..Command::sweeping(&format!("n = {values:?}")) }
-        });
+    let narrowing = prop::sample::select(vec![
+        Command::default(),
+        Command::default(),
+        Command::default(),
+        Command { filters: vec!["n % 3 != 0".into()], ..Command::default() },
+        Command { settings: vec!["n=[3, 1, 20]".into()], ..Command::default() },
+        Command { shard: Some(Shard { index: 1, count: 2 }), ..Command::default() },
+    ]);
+    let command = (values, version, narrowing, prop::bool::weighted(0.85), any::<bool>()).prop_map(
+        |(values, version, narrowed, resume, samples)| Command {
+            sweep: format!("n = {values:?}"),
+            version: version.into(),
+            resume,
+            samples,
+            ..narrowed
+        },
+    );
     let fault = prop::sample::select(vec![
         Act::Crash,
         Act::GetKilled,
@@ -52,6 +65,7 @@ fn episodes() -> impl Strategy<Value = Episode> {
         Act::FindDeviceBroken,
         Act::Fail(Kind::Host),
         Act::Fail(Kind::Compile),
+        Act::Fail(Kind::Unsupported),
     ]);
     let ending = prop_oneof![
         3 => Just(Ending::Finished),
@@ -86,11 +100,20 @@ fn restore(folder: &Path, files: &Snapshot) {
     }
 }
 
-/// The value of `n` and the id of each point, in order.
-fn current_points(command: &Command) -> Vec<(String, String)> {
+/// The value of `n` and the id of each point that the command asks for, in order.
+fn wanted_points(command: &Command) -> Vec<(String, String)> {
     let space = Space::new(command.experiment(), Arc::new(gpu("first")), MOST_SWEPT_POINTS).unwrap();
-    let points = (0..space.size()).map(|index| space.point(index));
-    points.map(|point| (value(&point, "n").to_string(), id_of(&point).as_str().into())).collect()
+    let mut points = Vec::new();
+    for selected in space.selected(command.shard).flatten().filter(|selected| selected.in_shard) {
+        let point = space.point(selected.index);
+        points.push((value(&point, "n").to_string(), id_of(&point).as_str().into()));
+    }
+    points
+}
+
+/// The same for every value that `n` ever takes, in the command's version of the experiment.
+fn current_points(command: &Command) -> Vec<(String, String)> {
+    wanted_points(&Command { version: command.version.clone(), ..Command::sweeping("n = { from = 1, to = 20 }") })
 }
 
 fn point_of(row: &Row) -> (String, String) {
@@ -162,20 +185,29 @@ fn play(folder: &Folder, episode: &Episode, script: &Rc<Script>) -> bool {
     !script.is_interrupted.get()
 }
 
-fn check_finished(folder: &Folder, episode: &Episode) {
+fn check_finished(folder: &Folder, episode: &Episode, before: &[Row]) {
     let rows = folder.rows();
-    let expected = current_points(&episode.command);
-    assert!(rows.iter().map(|row| row.text_under("n")).eq(expected.iter().map(|(n, _)| n)), "{:?}", folder.statuses());
+    let expected = wanted_points(&episode.command);
+    let mut found: Vec<_> = rows.iter().map(point_of).collect();
+    found.retain(|(n, _)| expected.iter().any(|(wanted, _)| wanted == n));
+    let Command { filters, settings, shard, .. } = &episode.command;
+    // Only a whole sweep that writes the file puts it in order.
+    if !filters.is_empty() || !settings.is_empty() || shard.is_some() || rows == before {
+        found.sort_by_key(|(n, _)| expected.iter().position(|(wanted, _)| wanted == n));
+    }
+    assert!(found.iter().map(|(n, _)| n).eq(expected.iter().map(|(n, _)| n)), "{:?}", folder.statuses());
     let is_untroubled = episode.faults.is_empty() && episode.crashing_below == 0;
     if !is_untroubled {
         return;
     }
-    assert_eq!(rows.iter().map(point_of).collect::<Vec<_>>(), expected);
+    assert_eq!(found, expected);
     if episode.command.samples {
-        let samples = rows_of(&folder.path("samples.csv"));
-        let timed: Vec<&Row> = rows.iter().filter(|row| row.is_ok()).collect();
+        let mut samples = rows_of(&folder.path("samples.csv"));
+        samples.retain(|sample| expected.contains(&point_of(sample)));
+        let mut timed = rows;
+        timed.retain(|row| row.is_ok() && expected.contains(&point_of(row)));
         assert_eq!(samples.len(), SAMPLES * timed.len());
-        assert_eq!(measurements(&samples), measurements(&rows));
+        assert_eq!(measurements(&samples), measurements(&timed));
     }
     let files = snapshot(&folder.path(""));
     folder.run(&episode.command.resumed(), &forbidden()).unwrap();
@@ -192,7 +224,8 @@ proptest! {
         let mut measured = BTreeSet::new();
         for episode in &episodes {
             let current = current_points(&episode.command);
-            let mut holding = folder.rows();
+            let before = folder.rows();
+let mut holding = before.clone();
             holding.retain(|row| row.is_ok() && current.contains(&point_of(row)));
             let script = script_for(episode, next_time.clone());
             let has_finished = play(&folder, episode, &script);
@@ -213,7 +246,7 @@ proptest! {
                 }
             }
             if has_finished {
-                check_finished(&folder, episode);
+                check_finished(&folder, episode, &before);
             }
         }
     }

@@ -54,7 +54,7 @@ fn rows_of_another_version_go_to_history_even_if_their_points_are_not_run() {
         Command { version: "2".into(), ..Command::sweeping("n = [64, 128]") },
         Command { version: "2".into(), settings: vec!["n=[64, 128]".into()], ..Command::sweeping("n = [32, 64]") },
         Command { version: "2".into(), filters: vec!["n > 32".into()], ..Command::sweeping("n = [32, 64, 128]") },
-        Command::sweeping("n = [64, 128]"),
+        Command::sweeping("n = [32, 64, 128]\nwhere = 'n > 32'"),
     ] {
         let folder = finished(&Command::sweeping("n = [32, 64]"));
         let before = folder.rows();
@@ -85,6 +85,29 @@ fn rows_that_still_hold_stay_when_the_command_line_leaves_their_points_out() {
 }
 
 #[test]
+fn rows_that_still_hold_at_values_which_the_file_does_not_list_stay_with_a_note() {
+    let listed = Command::sweeping("n = [1, 2]");
+    let folder = finished(&Command { settings: vec!["n=[8, 2]".into()], ..listed.clone() });
+    folder.run(&listed.resumed(), &steady()).unwrap();
+    assert_eq!(folder.statuses(), ["1 ok", "2 ok", "8 ok"]);
+    let rows = folder.rows();
+    assert!(rows.iter().map(|row| row.has_note("not among the points")).eq([false, false, true]));
+    assert!(rows.iter().map(|row| row.text(Column::PointNumber)).eq(["1", "2", ""]));
+
+    folder.run(&Command::sweeping("n = [8, 1, 2, 3]").resumed(), &steady()).unwrap();
+    assert_eq!(folder.statuses(), ["8 ok", "1 ok", "2 ok", "3 ok"]);
+    assert!(folder.rows().iter().all(|row| row.text(Column::Notes).is_empty()) && folder.history().is_empty());
+}
+
+#[test]
+fn narrowed_runs_of_one_size_are_not_shuffled_together() {
+    let part = |filter: &str| Command { filters: vec![filter.into()], ..Command::sweeping("n = [1, 2, 3, 4]") };
+    let folder = finished(&part("n <= 2"));
+    folder.run(&part("n > 2").resumed(), &steady()).unwrap();
+    assert_eq!(folder.statuses(), ["1 ok", "2 ok", "3 ok", "4 ok"]);
+}
+
+#[test]
 fn another_devices_outdated_rows_go_and_an_absent_devices_are_marked() {
     let command = Command::sweeping("n = [1]");
     let with_devices = |names: &[&str]| {
@@ -99,7 +122,9 @@ fn another_devices_outdated_rows_go_and_an_absent_devices_are_marked() {
     folder.run(&on_first, &with_devices(&["first", "second"])).unwrap();
     assert_eq!(folder.bytes(), before);
 
-    folder.run(&Command { version: "2".into(), ..on_first }, &with_devices(&["first", "second"])).unwrap();
+    let script = with_devices(&["first", "second"]);
+    folder.run(&Command { version: "2".into(), ..on_first }, &script).unwrap();
+    assert!(script.warnings.borrow()[0].starts_with("third: 1 row may be of another version"));
     let rows = folder.rows();
     let is_marked = |position: usize| rows[position].has_note("may be of another version");
     assert_eq!(rows.iter().map(|row| row.text(Column::Device)).collect::<Vec<_>>(), ["third", "first"]);
