@@ -11,6 +11,7 @@ use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::protocol::{Options, Setup};
 use crate::support::error::Result;
+use crate::support::text::counted;
 
 /// Measures targets into a ledger, after keeping what a resumed file already has of them.
 pub struct Run<'a, 'w, 'l> {
@@ -51,9 +52,11 @@ impl Run<'_, '_, '_> {
 
     fn measure_all(&mut self, targets: &[Target], measure: &mut Measure) -> Result<()> {
         let kept = review(targets, self.ledger, self.workers, self.options)?;
-        if kept.iter().any(|rows| !rows.is_empty()) {
+        // A point that was skipped or failed may never have reached what is wrong with the experiment.
+        if kept.iter().flat_map(KeptRows::values).any(|kept| kept.row.status().is_timed()) {
             self.ledger.release()?;
         }
+        self.warn_of_points_not_run(&kept);
         for (target, kept) in targets.iter().zip(&kept) {
             let device = Device::clone(&target.space.device);
             let sources = vec![target.space.experiment.source.clone()];
@@ -66,6 +69,18 @@ impl Run<'_, '_, '_> {
             session.close()?;
         }
         Ok(())
+    }
+
+    /// A row does not say whether it was validated or dumped, so silence would pass for that.
+    fn warn_of_points_not_run(&self, kept: &[KeptRows]) {
+        let count = kept.iter().flat_map(KeptRows::values).filter(|kept| kept.is_complete).count() as u64;
+        for (flag, is_given) in [("--validate", self.workers.validates()), ("--dump", self.options.dump.is_some())] {
+            if is_given && count > 0 {
+                self.workers
+                    .observer
+                    .warn(&format!("{flag} does not cover what --resume keeps: {}", counted(count, "row")));
+            }
+        }
     }
 }
 

@@ -85,7 +85,11 @@ fn a_full_disk_under_dump_is_tried_again() {
     sandbox.write("e.toml", sweep("n = [1, 50000]").replace("length = 1", "length = 'n'"));
     sandbox.run_on_small_disk(64, "e.toml --no-cache --dump dump").expect(1).says("cannot write");
     assert_eq!(column(&sandbox.rows("results/e.csv"), "status"), ["ok", "error"]);
-    sandbox.run("e.toml --dump dump --resume").expect(0).says("2 ok");
+    sandbox
+        .run("e.toml --dump dump --resume")
+        .expect(0)
+        .says("2 ok")
+        .says("--dump does not cover what --resume keeps: 1 row");
     assert_eq!(sandbox.list("dump", ".npy").len(), 2);
 }
 
@@ -110,4 +114,15 @@ fn a_rows_id_names_the_data_that_it_saw_when_a_file_is_rewritten_during_a_sweep(
     for (mixed, fresh) in mixed.iter().zip(&fresh) {
         assert_eq!(mixed["seen"] == fresh["seen"], mixed["point_id"] == fresh["point_id"]);
     }
+}
+
+#[test]
+fn a_typo_leaves_the_file_alone_even_if_a_skipped_row_still_holds() {
+    let sandbox = Sandbox::new();
+    let experiment = sweep("n = [1, 2, 100000]").replace("push =", "workgroup = 'n'\npush =");
+    assert_eq!(column(&sandbox.measure(&experiment, 0), "status"), ["ok", "ok", "skipped"]);
+    let before = sandbox.read("results/e.csv");
+    sandbox.write("e.toml", experiment + "[verify.result]\nfile = 'absent.npy'");
+    sandbox.run("e.toml --resume").expect(2).says("absent.npy");
+    assert_eq!(sandbox.read("results/e.csv"), before);
 }

@@ -83,7 +83,7 @@ impl<'a> Workers<'a> {
         self.spare = Some(unused);
     }
 
-    pub(super) fn validates(&self) -> bool {
+    pub fn validates(&self) -> bool {
         self.launcher.validates()
     }
 
