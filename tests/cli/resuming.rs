@@ -126,3 +126,10 @@ fn a_typo_leaves_the_file_alone_even_if_a_skipped_row_still_holds() {
     sandbox.run("e.toml --resume").expect(2).says("absent.npy");
     assert_eq!(sandbox.read("results/e.csv"), before);
 }
+
+#[test]
+fn a_stream_gets_the_samples_of_a_finalist_once() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.write("e.toml", sweep("n = [1, 2]")).run("tune e.toml --budget 2 --samples -").expect(0);
+    assert_eq!(parse(&run.stdout).iter().filter(|sample| sample["sample"] == "1").count(), 2);
+}

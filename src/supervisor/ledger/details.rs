@@ -21,13 +21,15 @@ pub struct Details {
     earlier: Vec<Row>,
     /// The rows that stay, for each point.
     kept: HashMap<RowId, Vec<Rc<Row>>>,
+    /// The points that a stream has been given. It cannot take them back, so it gets none twice.
+    streamed: HashSet<RowId>,
     /// The lines of each source file.
     sources: HashMap<String, Vec<String>>,
 }
 
 impl Details {
     pub fn new(output: Output) -> Self {
-        Self { output, earlier: Vec::new(), kept: HashMap::new(), sources: HashMap::new() }
+        Self { output, earlier: Vec::new(), kept: HashMap::new(), streamed: HashSet::new(), sources: HashMap::new() }
     }
 
     pub fn resume(&mut self, preset: Option<Preset>) -> Result<()> {
@@ -66,6 +68,9 @@ impl Details {
     }
 
     pub fn add(&mut self, result: &Row, outcome: &Outcome) -> Result<()> {
+        if self.output.file().is_none() && !self.streamed.insert(RowId::of(result)) {
+            return Ok(());
+        }
         let blank = result.under(self.output.header());
         let mut rows = Vec::new();
         if self.output.header().kind() == FileKind::Samples {

@@ -222,9 +222,9 @@ impl<'a> Ledger<'a> {
         self.release()?;
         for details in &mut self.details {
             details.remove(|id| replacements.contains_key(id))?;
-        }
-        for Replacement { row, outcome } in replacements.values() {
-            self.add_details(row, outcome)?;
+            for Replacement { row, outcome } in replacements.values() {
+                details.add(row, outcome)?;
+            }
         }
         let Some(file) = self.results.file_mut() else { return Ok(()) };
         file.archive()?;
