@@ -60,10 +60,12 @@ impl Summary {
         }
     }
 
-    /// Counts a row again that was `ok` when it was added.
-    pub(super) fn demote(&mut self, row: &Row) {
-        self.ok_rows.retain(|kept| kept.text(Column::PointId) != row.text(Column::PointId));
-        self.counts.remove(Status::Ok);
+    /// Counts a row again that had another status when it was added.
+    pub(super) fn recount(&mut self, row: &Row, was: Status) {
+        let is_another = |kept: &Row| kept.text(Column::PointId) != row.text(Column::PointId);
+        self.ok_rows.retain(is_another);
+        self.problems.retain(is_another);
+        self.counts.remove(was);
         self.add(row);
     }
 

@@ -4,7 +4,7 @@ use super::drift::DriftCheck;
 use super::ledger::Ledger;
 use super::observer::{Observer, Progress};
 use super::resume::KeptRows;
-use super::series::{Fit, Series};
+use super::series::{Fit, Revisions, Series};
 use super::summary::{Summary, headline};
 use super::target::Target;
 use super::workers::Session;
@@ -12,7 +12,6 @@ use crate::experiment::Selected;
 use crate::protocol::{Outcome, Task};
 use crate::results::{Column, Row, Status};
 use crate::support::error::Result;
-use std::collections::HashSet;
 
 const MOST_VERDICTS_KEPT: usize = 50;
 
@@ -124,15 +123,15 @@ impl Sweep<'_, '_> {
         concluded
     }
 
-    /// Marks the rows that only the whole of their series shows to be suspect.
+    /// Judges the rows again by the whole of their series.
     fn conclude_series(&mut self, last_row: &mut Row) -> Result<()> {
         let Some(series) = &mut self.series else { return Ok(()) };
         let is_whole_sweep = self.target.sweep.is_some_and(|extent| extent.shard.is_none());
-        let mut late: HashSet<String> = series.conclude(is_whole_sweep);
+        let Revisions { suspect: mut late, sound } = series.conclude(is_whole_sweep);
         if late.remove(last_row.text(Column::PointId)) {
             series.mark(last_row);
         }
-        if late.is_empty() {
+        if late.is_empty() && sound.is_empty() {
             return Ok(());
         }
         if self.ledger.file().is_none() {
@@ -147,9 +146,17 @@ impl Sweep<'_, '_> {
             }
         }
         self.ledger.amend(|row, _| {
-            if self.target.owns(row) && late.contains(row.text(Column::PointId)) {
+            if !self.target.owns(row) {
+                return;
+            }
+            let was = row.status();
+            if late.contains(row.text(Column::PointId)) {
                 series.mark(row);
-                self.summary.demote(row);
+            } else if sound.contains(row.text(Column::PointId)) {
+                Series::clear_mark(row);
+            }
+            if row.status() != was {
+                self.summary.recount(row, was);
             }
         })
     }

@@ -22,6 +22,16 @@ struct Entry {
     point_id: String,
     timing: Timing,
     is_marked: bool,
+    /// Whether its row is of an earlier run, which may have seen less of the series.
+    is_kept: bool,
+}
+
+/// The ids of the rows that the whole of their series shows in another light.
+#[derive(Default)]
+pub struct Revisions {
+    pub suspect: HashSet<String>,
+    /// Marked by an earlier run, whose series ended before it began to grow.
+    pub sound: HashSet<String>,
 }
 
 /// The series of one sweep.
@@ -56,10 +66,16 @@ impl Series {
         row.set(Column::Reason, self.reason.as_str());
     }
 
+    pub fn clear_mark(row: &mut Row) {
+        row.set(Column::Status, Status::Ok);
+        row.set(Column::Reason, "");
+    }
+
     /// Takes in a row of a resumed file as it stands.
     pub fn add_kept(&mut self, point: &Point, row: &Row) {
         if row.is_ok() || row.text(Column::Reason) == self.reason {
-            self.insert(point, row);
+            let Some((entries, position)) = self.insert(point, row) else { return };
+            entries[position].is_kept = true;
         }
     }
 
@@ -84,7 +100,10 @@ impl Series {
         let label = describe_axes(point.cells().into_iter().filter(|(heading, _)| !is_along(heading)));
         let entries = self.all.entry(label).or_default();
         let position = entries.partition_point(|entry| entry.timing.amount <= timing.amount);
-        entries.insert(position, Entry { point_id: row.text(Column::PointId).into(), timing, is_marked: !row.is_ok() });
+        entries.insert(
+            position,
+            Entry { point_id: row.text(Column::PointId).into(), timing, is_marked: !row.is_ok(), is_kept: false },
+        );
         Some((entries, position))
     }
 
@@ -98,21 +117,23 @@ impl Series {
         value.number().ok()
     }
 
-    /// The ids of the rows that only the whole series shows to be suspect.
-    pub fn conclude(&mut self, is_whole_sweep: bool) -> HashSet<String> {
+    pub fn conclude(&mut self, is_whole_sweep: bool) -> Revisions {
         let largest = self.all.values().flatten().map(|entry| entry.timing.amount).fold(f64::MIN, f64::max);
-        let mut late = HashSet::new();
+        let mut revisions = Revisions::default();
         for entries in self.all.values_mut() {
             let is_complete = is_whole_sweep && entries.last().is_some_and(|last| last.timing.amount >= largest);
             let suspects = stalled(&steps(entries, self.floor_ms), is_complete);
             for (entry, is_suspect) in entries.iter_mut().zip(suspects) {
                 if is_suspect && !entry.is_marked {
                     entry.is_marked = true;
-                    late.insert(entry.point_id.clone());
+                    revisions.suspect.insert(entry.point_id.clone());
+                } else if !is_suspect && entry.is_marked && entry.is_kept && is_complete && self.floor_ms.is_some() {
+                    entry.is_marked = false;
+                    revisions.sound.insert(entry.point_id.clone());
                 }
             }
         }
-        late
+        revisions
     }
 
     /// A line through the sound points of each series.

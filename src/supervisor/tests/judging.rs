@@ -71,3 +71,14 @@ fn a_series_that_a_resume_completes_is_judged_as_one_run_would_judge_it() {
         assert_eq!(folder.statuses(), statuses);
     }
 }
+
+#[test]
+fn a_mark_is_lifted_once_a_longer_sweep_shows_the_series_to_grow() {
+    let folder = Folder::new();
+    let script = Script::new(|point| Act::Time(1.0 + value(point, "n") / 1000.0));
+    folder.run(&Command::sweeping(SCALING), &script).unwrap();
+    assert_eq!(folder.statuses(), ["1 ok", "2 suspect", "4 suspect"]);
+    let counts = folder.run(&Command::sweeping(&SCALING.replace("4]", "4, 9000]")).resumed(), &script).unwrap();
+    assert_eq!(folder.statuses(), ["1 ok", "2 ok", "4 ok", "9000 ok"]);
+    assert_eq!(counts.to_string(), "4 ok");
+}
