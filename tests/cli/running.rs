@@ -198,3 +198,10 @@ fn tune_keeps_to_its_budget_and_filters_and_resumes() {
     let resumed = sandbox.rows("results/e.tune.csv");
     assert_eq!((resumed.len(), &column(&resumed, "point_id")[..40]), (48, &column(&first, "point_id")[..]));
 }
+
+#[test]
+fn a_metric_sees_a_whole_number_as_an_integer() {
+    let kernel = QUICK.replace("push =", "flops = 1e3\npush =");
+    let experiment = format!("[params]\nn = 0\n{kernel}[metrics]\nlow_bits = 'flops & 15'");
+    assert_eq!(Sandbox::new().measure(&experiment, 0)[0]["low_bits"], "8");
+}

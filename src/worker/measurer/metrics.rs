@@ -78,6 +78,8 @@ pub fn cell_of(value: &Value) -> Cell {
 fn value_of(cell: &Cell) -> Value {
     match cell {
         Cell::Integer(integer) => Value::Int(*integer),
+        // As the CSV shows it, so that a count can be an index or an operand of `&`.
+        Cell::Number(number) if *number == (*number as i128) as f64 => Value::Int(*number as i128),
         Cell::Number(number) => Value::Float(*number),
         other => other.spelt().as_str().into(),
     }
