@@ -9,6 +9,10 @@ const SURVIVING_DIGITS: i32 = 14;
 /// As Python and the spreadsheets of several languages save booleans.
 const TRUE_WORDS: [&str; 7] = ["True", "TRUE", "WAHR", "VRAI", "VERDADERO", "VERO", "WAAR"];
 const FALSE_WORDS: [&str; 6] = ["False", "FALSE", "FALSCH", "FAUX", "FALSO", "ONWAAR"];
+/// What pandas, R, Excel and databases write for an empty cell.
+pub const MISSING_WORDS: [&str; 6] = ["NaN", "nan", "NA", "<NA>", "#N/A", "NULL"];
+/// pandas takes these for missing too, and saves them as an empty cell.
+const EMPTIED_WORDS: [&str; 4] = ["None", "null", "N/A", "n/a"];
 
 /// A dialect of CSV: the value of `--csv`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -64,6 +68,9 @@ pub fn unquoted(cell: &str) -> &str {
 
 /// The form in which axis cells are matched: spreadsheets translate booleans, and round numbers.
 pub fn canonical(cell: &str) -> String {
+    if MISSING_WORDS.contains(&cell) || EMPTIED_WORDS.contains(&cell) {
+        return String::new();
+    }
     if TRUE_WORDS.contains(&cell) {
         return "true".into();
     }

@@ -133,3 +133,15 @@ fn a_stream_gets_the_samples_of_a_finalist_once() {
     let run = sandbox.write("e.toml", sweep("n = [1, 2]")).run("tune e.toml --budget 2 --samples -").expect(0);
     assert_eq!(parse(&run.stdout).iter().filter(|sample| sample["sample"] == "1").count(), 2);
 }
+
+#[test]
+fn an_axis_value_that_a_data_frame_took_for_missing_is_still_the_same_point() {
+    let sandbox = Sandbox::new();
+    sandbox.measure(&sweep("n = [1]\nsync = ['None', 'barrier']"), 0);
+    let saved = sandbox.read("results/e.csv").replace(",None,", ",,");
+    sandbox.write("saved.csv", &saved);
+    sandbox.run("compare results/e.csv saved.csv").expect(0).says("No regression: 2 same");
+    assert_eq!(parse(&sandbox.run("merge saved.csv results/e.csv").expect(0).stdout).len(), 2);
+    sandbox.run("e.toml --out saved.csv --resume").expect(0);
+    assert_eq!(sandbox.read("saved.csv"), saved);
+}

@@ -5,14 +5,12 @@ use super::{Table, headings, offset_of, records, sanity};
 use crate::results::columns::{Column, ColumnKind};
 use crate::results::header::Header;
 use crate::results::row::Row;
+use crate::results::spelling::MISSING_WORDS;
 use crate::results::spelling::{Preset, unquoted};
 use crate::results::status::Status;
 use crate::results::value::PointId;
 use crate::support::error::{Error, Result};
 use csv::StringRecord;
-
-/// What pandas, R, Excel and databases write for an empty cell.
-const MISSING_WORDS: [&str; 6] = ["NaN", "nan", "NA", "<NA>", "#N/A", "NULL"];
 
 /// What a column of the file may hold.
 #[derive(Clone, Copy, PartialEq)]
