@@ -1,7 +1,7 @@
 //! The paths that commands write to. None may cost the user an experiment, a shader, data or results.
 
 use super::terminal::Terminal;
-use crate::results::{Destination, Table};
+use crate::results::{Destination, Table, copy_to_history};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use std::fs::File;
@@ -9,10 +9,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Files of these kinds are only ever read.
-const INPUT_EXTENSIONS: [&str; 13] =
-    ["toml", "comp", "frag", "glsl", "hlsl", "slang", "wgsl", "h", "spv", "npy", "npz", "png", "bin"];
+const INPUT_EXTENSIONS: [&str; 16] = [
+    "toml", "comp", "frag", "glsl", "hlsl", "hlsli", "slang", "wgsl", "h", "inc", "inl", "spv", "npy", "npz", "png",
+    "bin",
+];
+/// Pages and tables are made again and again under these names. Other text that is replaced is kept in `history/`.
+const TEXT_EXTENSIONS: [&str; 4] = ["html", "svg", "md", "txt"];
 /// Enough of a file to tell what it is, whatever titles it starts with.
 const TELLING_BYTES: u64 = 64 << 10;
+const WOULD_LOSE_INPUT: &str = "it is an experiment, a shader or data, and would be lost";
 
 /// What a path holds before it is written.
 #[derive(PartialEq)]
@@ -49,12 +54,12 @@ fn occupant(path: &Path) -> Occupant {
 /// An experiment, a shader or binary data, under any name.
 fn looks_like_input(start: &[u8]) -> bool {
     let (text, ..) = encoding_rs::UTF_8.decode(start);
-    let openings = ["[kernel]", "[[kernel]]", "#version"];
+    let openings = ["[kernel]", "[[kernel]]", "#version", "#include", "#define"];
     text.contains('\0')
         || text.lines().any(|line| openings.iter().any(|opening| line.trim_start().starts_with(opening)))
 }
 
-/// Where a CSV goes. An earlier CSV there is no obstacle, as it moves to `history/`.
+/// Where a CSV goes. An earlier CSV or other text there is no obstacle, as it moves to `history/`.
 pub fn csv_destination(path: &Path, terminal: &Terminal) -> Result<Destination> {
     if is_stdout(path) {
         return Ok(Destination::Stream { name: path.into(), writer: terminal.take_stdout() });
@@ -67,17 +72,18 @@ pub fn csv_destination(path: &Path, terminal: &Terminal) -> Result<Destination> 
         return Err(Error::io("write", path, "that is an experiment's name").help("give --out a .csv file"));
     }
     match occupant(path) {
-        Occupant::Nothing | Occupant::Results => Ok(Destination::File(path.into())),
-        Occupant::Input | Occupant::Other => {
-            Err(Error::io("write", path, "it exists, and holds no results").help("name a new file, or a .csv file"))
-        }
+        Occupant::Nothing | Occupant::Results | Occupant::Other => Ok(Destination::File(path.into())),
+        Occupant::Input => Err(Error::io("write", path, WOULD_LOSE_INPUT).help("name a new file, or a .csv file")),
     }
 }
 
 /// Refuses two outputs of one run that are the same file.
 pub fn check_distinct(paths: &[&Path]) -> Result<()> {
     for (position, path) in paths.iter().enumerate() {
-        let is_same = |other: &&Path| other == path || same_file::is_same_file(other, path).unwrap_or(false);
+        let is_same = |other: &&Path| {
+            std::path::absolute(other).ok() == std::path::absolute(path).ok()
+                || same_file::is_same_file(other, path).unwrap_or(false)
+        };
         if !files::is_special(path) && !is_stdout(path) && paths[..position].iter().any(is_same) {
             return Err(Error::io("write", path, "two outputs are given this name").help("give each a file of its own"));
         }
@@ -90,7 +96,7 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
     let cause = match occupant(path) {
         Occupant::Nothing | Occupant::Other => return Ok(()),
         Occupant::Results => "this output is no CSV, and would replace one",
-        Occupant::Input => "it is an experiment, a shader or data, and would be lost",
+        Occupant::Input => WOULD_LOSE_INPUT,
     };
     Err(Error::io("write", path, cause).help("choose another name with --out"))
 }
@@ -100,6 +106,10 @@ pub fn deliver(text: &str, out: Option<&Path>, terminal: &Terminal) -> Result<()
     match out {
         Some(path) if path != Path::new("-") => {
             check_replaceable(path)?;
+            let has_text_extension = TEXT_EXTENSIONS.iter().any(|extension| has_extension(path, extension));
+            if !has_text_extension && occupant(path) == Occupant::Other {
+                copy_to_history(path)?;
+            }
             files::write(path, format!("{text}\n"))
         }
         _ => terminal.print(text),

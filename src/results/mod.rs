@@ -15,7 +15,7 @@ mod value;
 
 pub use columns::{Better, Column, ColumnKind, FileKind, Presence};
 pub use header::{Header, Layout};
-pub use output::{CsvFile, Destination, Output};
+pub use output::{CsvFile, Destination, Output, copy_to_history};
 pub use read::Table;
 pub use row::{Interval, Row, RowKey, describe_axes};
 pub use spelling::{Preset, canonical};

@@ -13,6 +13,8 @@ fn no_command_writes_over_an_experiment_a_shader_or_data() {
         ("unusual.name", &experiment),
         ("k.comp", "void main() {}"),
         ("k.cs", "#version 450\nvoid main() {}"),
+        ("common.inc", "float one();"),
+        ("common.shader", "#define ONE 1"),
         ("weights.dat", "\0\u{1}"),
     ];
     let commands = [
@@ -48,7 +50,18 @@ fn text_never_replaces_results_but_replaces_itself() {
         sandbox.run("compare copy.txt copy.txt --out compared.md").expect(0);
         sandbox.run("e.toml --out rows.txt --report").expect(0);
     }
-    sandbox.run("e.toml --out x.csv --samples x.csv").expect(2).says("two outputs");
+    sandbox.run("e.toml --out x.csv --samples ./x.csv").expect(2).says("two outputs");
+}
+
+#[test]
+fn text_of_an_unknown_kind_is_kept_in_history_before_it_is_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.measure(&format!("[sweep]\nn = [1]\n{QUICK}"), 0);
+    for (command, extension) in [("best results/e.csv", ".snippet"), ("e.toml", ".log")] {
+        sandbox.write(&format!("mine{extension}"), "float one();");
+        sandbox.run(&format!("{command} --out mine{extension}")).expect(0);
+        assert_eq!(std::fs::read_to_string(&sandbox.list("history", extension)[0]).unwrap(), "float one();");
+    }
 }
 
 #[test]

@@ -20,8 +20,8 @@ pub struct CsvFile {
     pub header: Header,
     pub preset: Preset,
     pub warnings: Vec<String>,
-    /// The copy of a resumed file, once rows of it have been dropped or replaced.
-    pub history_copy: Option<PathBuf>,
+    /// Whether a resumed file has been copied to `history/`.
+    is_archived: bool,
     /// None unless the file is resumed.
     resumed: Option<Resumed>,
     appending: Option<Appending>,
@@ -54,7 +54,7 @@ impl CsvFile {
             header,
             preset,
             warnings: Vec::new(),
-            history_copy: None,
+            is_archived: false,
             resumed: None,
             appending: None,
             _lock,
@@ -98,8 +98,9 @@ impl CsvFile {
 
     /// Keeps a resumed file in `history/`, once.
     pub fn archive(&mut self) -> Result<()> {
-        if self.is_resumed() && self.history_copy.is_none() {
-            self.history_copy = Some(copy_to_history(&self.path).map_err(|error| error.with_kind(Kind::Host))?);
+        if self.is_resumed() && !self.is_archived {
+            copy_to_history(&self.path).map_err(|error| error.with_kind(Kind::Host))?;
+            self.is_archived = true;
         }
         Ok(())
     }

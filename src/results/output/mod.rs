@@ -9,6 +9,7 @@ use super::row::Row;
 use super::spelling::Preset;
 use crate::support::error::{Error, Kind, Result};
 pub use file::CsvFile;
+pub use history::copy_to_history;
 use std::io::Write;
 use std::path::PathBuf;
 
