@@ -4,6 +4,7 @@ mod analysis;
 mod architecture;
 mod audit;
 mod believability;
+mod checks;
 mod docs;
 mod expressions;
 mod outputs;

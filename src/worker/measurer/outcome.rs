@@ -12,6 +12,9 @@ use crate::results::{Cells, Column, Status};
 use crate::support::error::Result;
 use crate::support::stats::median;
 
+const PROVES_NOTHING: &str = "every check passed before the kernel ran, so it would pass a kernel that does nothing; \
+    give the inputs an `init`, start the output from other values, or tighten `atol`";
+
 /// What each step returned, for a point that went through all of them.
 pub struct Steps {
     pub launch_cells: Cells,
@@ -38,10 +41,15 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
     let mut notes: Vec<String> = judgement.cautions.iter().map(ToString::to_string).collect();
     notes.extend(findings.notes.iter().map(ToString::to_string));
     notes.extend(metrics.notes);
+    let doubt = match judgement.doubt {
+        Some(doubt) => Some(doubt.to_string()),
+        None if verified.proves_nothing => Some(PROVES_NOTHING.into()),
+        None => None,
+    };
     let samples = timed.measurement.timing.samples.times();
     Ok(Outcome {
-        status: if judgement.doubt.is_some() { Status::Suspect } else { Status::Ok },
-        reason: judgement.doubt.map(|doubt| doubt.to_string()).unwrap_or_default(),
+        status: if doubt.is_some() { Status::Suspect } else { Status::Ok },
+        reason: doubt.unwrap_or_default(),
         notes,
         cells,
         pass_ms: timed.pass_ms,

@@ -9,6 +9,10 @@ use crate::support::text::readable;
 use crate::vulkan::LoadedJob;
 use std::fmt;
 
+/// Nearly every check fails at once on the data from before the run, so that is compared in growing pieces.
+const FIRST_PIECE_ELEMENTS: u64 = 64;
+const LARGEST_PIECE_ELEMENTS: u64 = 1 << 22;
+
 /// A check with all its inputs, which can be applied to any run of the point's job.
 pub struct OutputCheck {
     /// Among the job's resources.
@@ -84,6 +88,34 @@ impl OutputCheck {
         Ok(Self { position, comparison, max_wrong_pct: tolerance(&written.max_wrong_pct, point, 0.0)? })
     }
 
+    /// Whether the check passes on the fresh data in `loaded`, before any timed pass has run.
+    pub fn passes_before_run(&self, loaded: &mut LoadedJob) -> Result<bool> {
+        let resource = &loaded.job.resources[self.position];
+        let fresh =
+            if resource.written_in_set_up { loaded.contents(self.position)? } else { resource.contents.clone() };
+        let element_bytes = fresh.scalar.size() as u64;
+        let mut tally = Tally::default();
+        let mut next = 0;
+        let mut piece = Vec::new();
+        while next < fresh.count {
+            let elements = next.clamp(FIRST_PIECE_ELEMENTS, LARGEST_PIECE_ELEMENTS).min(fresh.count - next);
+            piece.resize((elements * element_bytes) as usize, 0);
+            fresh.write(next * element_bytes, &mut piece)?;
+            // A fault of the check itself shows again after the run.
+            let Ok(more) = self.comparison.tally(next * element_bytes, &piece) else { return Ok(false) };
+            tally = tally.then(more);
+            if self.is_too_many(tally.wrong, fresh.count) {
+                return Ok(false);
+            }
+            next += elements;
+        }
+        Ok(!self.is_too_many(tally.wrong, tally.checked))
+    }
+
+    fn is_too_many(&self, wrong: u64, checked: u64) -> bool {
+        100.0 * wrong as f64 > self.max_wrong_pct * checked as f64
+    }
+
     fn mismatch(&self, loaded: &mut LoadedJob) -> Result<Option<Mismatch>> {
         let resource = loaded.job.resources[self.position].name.clone();
         let mut tally = Tally::default();
@@ -96,7 +128,7 @@ impl OutputCheck {
             return Err(format!("the `where` of `[verify.{resource}]` picks no element, so nothing is checked").into());
         }
         let Some((index, actual, expected)) = first else { return Ok(None) };
-        if 100.0 * wrong as f64 > self.max_wrong_pct * checked as f64 {
+        if self.is_too_many(wrong, checked) {
             return Ok(Some(Mismatch { resource, wrong, checked, index, actual, expected }));
         }
         Ok(None)

@@ -19,6 +19,8 @@ pub enum Verification {
 pub struct Verified {
     /// Any other run from fresh data must pass these too.
     pub checks: Vec<OutputCheck>,
+    /// Whether there are checks, and all of them passed before the run too.
+    pub proves_nothing: bool,
     pub host_ms: f64,
     /// The buffers that metrics name, as this run left them.
     pub metric_buffers: Vec<(String, Value)>,
@@ -37,6 +39,7 @@ pub fn verify(
     for (written, reference) in experiment.checks.iter().zip(references) {
         checks.push(OutputCheck::new(written, point, loaded, reference)?);
     }
+    let proves_nothing = all_pass_before_run(&checks, loaded)?;
     let host_ms = loaded.run(1)?.host_ms;
     pacer.note_run(host_ms);
     if let Some(dump) = dump {
@@ -47,5 +50,14 @@ pub fn verify(
     }
     let metrics: Vec<&Expr> = experiment.metrics.iter().map(|(_, metric)| metric).collect();
     let metric_buffers = named_buffers(&metrics, loaded, |resource| resource.written)?;
-    Ok(Verification::Passed(Verified { checks, host_ms, metric_buffers }))
+    Ok(Verification::Passed(Verified { checks, proves_nothing, host_ms, metric_buffers }))
+}
+
+fn all_pass_before_run(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<bool> {
+    for check in checks {
+        if !check.passes_before_run(loaded)? {
+            return Ok(false);
+        }
+    }
+    Ok(!checks.is_empty())
 }

@@ -1,0 +1,52 @@
+//! `[verify]`: a check passes the right kernel, fails the wrong one, and says when it cannot tell them apart.
+
+use crate::sandbox::*;
+
+/// Runs `statement` for each `i` of two buffers of 1,000 floats. `rest` follows the buffers' table.
+fn experiment(statement: &str, source_init: &str, rest: &str) -> String {
+    format!(
+        "[kernel]\nworkgroup = 8\nextent = 1000\ncode = '''\n\
+         layout(binding = 0) buffer Source {{ float source[]; }};\n\
+         layout(binding = 1) buffer Target {{ float target[]; }};\n\
+         void main() {{ uint i = gl_GlobalInvocationID.x; {statement}; }}'''\n\
+         [measure]\nmax_time_s = 0\n\
+         [buffers]\nsource = {{ type = 'f32', length = 1000, init.expr = '{source_init}' }}\n\
+         target = {{ type = 'f32', length = 1000 }}\n{rest}"
+    )
+}
+
+#[test]
+fn a_point_is_suspect_only_if_all_its_checks_passed_before_the_run() {
+    let sandbox = Sandbox::new();
+    let product = "[verify.target]\nexpr = '7 * source[i]'";
+    let unchanged = "[verify.source]\nexpr = 'source[i]'";
+    for (init, checks, status) in [
+        ("0", product.into(), "suspect"),
+        ("i", product.into(), "ok"),
+        ("i == 999", product.into(), "ok"),
+        ("i == 999", format!("{product}\nmax_wrong_pct = 1"), "suspect"),
+        ("i == 999", format!("{product}\nmax_wrong_pct = 1\nwhere = 'i > 990'"), "ok"),
+        ("i", format!("{product}\natol = 1e4"), "suspect"),
+        ("i", unchanged.into(), "suspect"),
+        ("i", format!("{unchanged}\n{product}"), "ok"),
+        ("0", String::new(), "ok"),
+    ] {
+        let row = sandbox.measure(&experiment("target[i] = 7 * source[i]", init, &checks), 0).remove(0);
+        assert_eq!(row["status"], status, "{init}: {checks}");
+        assert_eq!(row["reason"].contains("passed before the kernel ran"), status == "suspect");
+    }
+}
+
+#[test]
+fn an_output_that_a_set_up_pass_computed_says_nothing_of_the_timed_pass() {
+    let pass = |statement: &str| {
+        format!(
+            "[[kernel]]\ncode = 'layout(binding = 0) buffer R {{ uint result; }}; void main() {{ {statement}; }}'\n"
+        )
+    };
+    let rest = "[buffers]\nresult = { type = 'u32', length = 1 }\n[verify.result]\nexpr = 5\n[measure]\nmax_time_s = 0";
+    for (set_up, status) in [("result = 5", "suspect"), ("result = 4", "ok")] {
+        let text = format!("{}timed = false\n{}{rest}", pass(set_up), pass("result |= 1"));
+        assert_eq!(Sandbox::new().measure(&text, 0)[0]["status"], status);
+    }
+}
