@@ -29,6 +29,8 @@ pub struct Comparison {
 pub struct Tally {
     pub checked: u64,
     pub wrong: u64,
+    /// The largest absolute difference; infinite if only one side of a pair is a finite number.
+    pub max_error: f64,
     /// The first wrong element's index, value and expected value.
     pub first: Option<(u64, Value, Value)>,
 }
@@ -39,6 +41,7 @@ impl Tally {
         Self {
             checked: self.checked + later.checked,
             wrong: self.wrong + later.wrong,
+            max_error: self.max_error.max(later.max_error),
             first: self.first.or(later.first),
         }
     }
@@ -79,7 +82,9 @@ impl Comparison {
             let actual = self.scalar.load(element);
             let expected = self.expected_at(index)?;
             tally.checked += 1;
-            if !self.accepts(&actual, &expected)? {
+            let error = self.error(&actual, &expected)?;
+            tally.max_error = tally.max_error.max(error);
+            if !self.accepts(error, expected.number()?) {
                 tally.wrong += 1;
                 tally.first.get_or_insert((index, actual, expected));
             }
@@ -97,18 +102,22 @@ impl Comparison {
         }
     }
 
-    fn accepts(&self, actual: &Value, expected: &Value) -> Result<bool> {
+    fn error(&self, actual: &Value, expected: &Value) -> Result<f64> {
         let got = actual.number()?;
         let wanted = expected.number()?;
-        if !wanted.is_finite() {
-            return Ok(got == wanted || (self.may_expect_nan && got.is_nan() && wanted.is_nan()));
+        if !wanted.is_finite() || !got.is_finite() {
+            let is_same = got == wanted || (self.may_expect_nan && got.is_nan() && wanted.is_nan());
+            return Ok(if is_same { 0.0 } else { f64::INFINITY });
         }
-        let difference = match (actual.exact(), expected.exact()) {
+        Ok(match (actual.exact(), expected.exact()) {
             // 64-bit integers can differ by less than their floats do.
             (Some(got), Some(wanted)) => got.abs_diff(wanted) as f64,
             _ => (got - wanted).abs(),
-        };
-        Ok(difference <= self.atol + self.rtol * wanted.abs())
+        })
+    }
+
+    fn accepts(&self, error: f64, wanted: f64) -> bool {
+        error == 0.0 || (error.is_finite() && error <= self.atol + self.rtol * wanted.abs())
     }
 }
 

@@ -39,6 +39,7 @@ pub enum Presence {
     IfRoof,
     IfAudit,
     IfPlot,
+    IfVerify,
     SamplesFile,
     LinesFile,
     PeakFile,
@@ -178,6 +179,7 @@ columns! {
 
     Axes "axes" Text, "" Neither EveryFile "The names of the row's axis columns";
     PointId "point_id" Text, "" Neither EveryFile "A hash of all that defines the point, sources, includes and data files too";
+    MaxError "max_error" Number(6), "" Lower IfVerify "The largest absolute difference that a check met; empty if that was a NaN or an infinity";
 }
 
 /// The file of `runner peak` has an order of its own.

@@ -7,13 +7,14 @@ use strum::IntoEnumIterator;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/columns.md");
 const UPDATE: &str = "UPDATE_DOCS=1 scripts/test --lib manual";
 
-const SECTIONS: [(&str, &[Presence]); 9] = [
+const SECTIONS: [(&str, &[Presence]); 10] = [
     ("In every file", &[Presence::EveryFile]),
     ("In all results", &[Presence::Results]),
     ("Where work is declared", &[Presence::IfFlops, Presence::IfOps, Presence::IfBytes]),
     ("In an audit, or where work is declared and peaks are saved", &[Presence::IfRoof]),
     ("In an audit", &[Presence::IfAudit]),
     ("With `[plot]`", &[Presence::IfPlot]),
+    ("With `[verify]`", &[Presence::IfVerify]),
     ("In the file of `--samples`", &[Presence::SamplesFile]),
     ("In the file of `--lines`", &[Presence::LinesFile]),
     ("In the file of `runner peak`", &[Presence::PeakFile]),

@@ -19,6 +19,9 @@ pub fn layout<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -
         if !experiment.plot.is_empty() {
             layout.conditions.insert(Presence::IfPlot);
         }
+        if !experiment.checks.is_empty() {
+            layout.conditions.insert(Presence::IfVerify);
+        }
         let mut declares_work = false;
         for (kind, amount) in experiment.passes.iter().flat_map(|pass| &pass.work) {
             if amount.is_some() {

@@ -70,7 +70,9 @@ impl Measurer {
         let dump = preparer.options.dump.as_deref().map(|folder| Dump { folder, id: id.as_str() });
         let verified = match verify::verify(point, &mut loaded, expected, dump, &mut instruments.pacer)? {
             Verification::Passed(verified) => verified,
-            Verification::Failed(mismatch) => return Ok(outcome::wrong(launch_cells, &mismatch)),
+            Verification::Failed { mismatch, max_error } => {
+                return Ok(outcome::wrong(launch_cells, &mismatch, max_error));
+            }
         };
         let timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
         let judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;

@@ -50,3 +50,23 @@ fn an_output_that_a_set_up_pass_computed_says_nothing_of_the_timed_pass() {
         assert_eq!(Sandbox::new().measure(&text, 0)[0]["status"], status);
     }
 }
+
+#[test]
+fn max_error_is_the_largest_difference_whether_the_check_passes_or_not() {
+    let sandbox = Sandbox::new();
+    let rest = "[sweep]\noff = ['0', '0.25', '2', 'sqrt(-source[i])']\n\
+        [verify.source]\nexpr = 'i'\n[verify.target]\nexpr = 'i'\natol = 1";
+    let rows = sandbox.measure(&experiment("target[i] = i - (i == 700 ? ${off} : 0)", "i", rest), 1);
+    assert_eq!(column(&rows, "status"), ["ok", "ok", "wrong", "wrong"]);
+    assert_eq!(column(&rows, "max_error"), ["0", "0.25", "2", ""]);
+}
+
+#[test]
+fn a_users_own_max_error_wins() {
+    let sandbox = Sandbox::new();
+    for own in ["[params]\nmax_error = 3\n[metrics]", "[sweep]\nmax_error = [3]\n[metrics]", "[metrics]\nmax_error = 3"]
+    {
+        let rest = format!("[verify.target]\nexpr = 'i'\n{own}\nseen = 'max_error'");
+        assert_eq!(sandbox.measure(&experiment("target[i] = i", "i", &rest), 0)[0]["seen"], "3", "{own}");
+    }
+}

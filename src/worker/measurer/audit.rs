@@ -1,7 +1,7 @@
 //! The last step: what limits the point, from a counting run in an audit, and else from its declared work.
 
 use super::allocated::AllocatedPoint;
-use super::output_check::{OutputCheck, first_mismatch};
+use super::output_check::{OutputCheck, apply_all};
 use super::time::Timed;
 use crate::audit::{Counting, Demand, Findings, Profile, Subject};
 use crate::device::ceilings::Ceilings;
@@ -60,7 +60,7 @@ impl Audit<'_> {
         loaded.auto = self.timed.auto;
         loaded.refresh()?;
         loaded.run(1)?;
-        if let Some(mismatch) = first_mismatch(self.checks, &mut loaded)? {
+        if let Some(mismatch) = apply_all(self.checks, &mut loaded)?.mismatch {
             return Err(Error::runtime(format!("the instrumented shader computes something else: {mismatch}")));
         }
         counting.profile(&self.allocated.job, |position| loaded.bytes(position))

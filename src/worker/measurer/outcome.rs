@@ -26,14 +26,16 @@ pub struct Steps {
     pub findings: Findings,
 }
 
-pub fn wrong(launch_cells: Cells, mismatch: &Mismatch) -> Outcome {
-    Outcome { status: Status::Wrong, reason: mismatch.to_string(), cells: launch_cells, ..Outcome::default() }
+pub fn wrong(mut cells: Cells, mismatch: &Mismatch, max_error: Option<f64>) -> Outcome {
+    cells.set(Column::MaxError, max_error);
+    Outcome { status: Status::Wrong, reason: mismatch.to_string(), cells, ..Outcome::default() }
 }
 
 pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> {
     let Steps { launch_cells: mut cells, sizing_run_ms, verified, timed, judgement, findings } = steps;
     let verdict = findings.verdict().map(ToString::to_string).collect();
     cells.set(Column::FirstRunMs, sizing_run_ms.unwrap_or(verified.host_ms));
+    cells.set(Column::MaxError, verified.max_error);
     cells.extend(timing_cells(&timed));
     cells.extend(findings.cells);
     let metrics = metrics::compute(point, &cells, &timed.pass_ms, verified.metric_buffers)?;

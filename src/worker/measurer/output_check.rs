@@ -32,6 +32,15 @@ pub struct Mismatch {
     expected: Value,
 }
 
+/// What checks found after one run.
+#[derive(Default)]
+pub struct Checked {
+    /// Of the first check that failed.
+    pub mismatch: Option<Mismatch>,
+    /// None if nothing was compared.
+    pub max_error: Option<f64>,
+}
+
 impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { resource, wrong, checked, index, actual, expected } = self;
@@ -116,32 +125,40 @@ impl OutputCheck {
         100.0 * wrong as f64 > self.max_wrong_pct * checked as f64
     }
 
-    fn mismatch(&self, loaded: &mut LoadedJob) -> Result<Option<Mismatch>> {
+    fn apply(&self, loaded: &mut LoadedJob) -> Result<Checked> {
         let resource = loaded.job.resources[self.position].name.clone();
         let mut tally = Tally::default();
         loaded.read(self.position, |offset, piece| {
             tally = std::mem::take(&mut tally).then(self.comparison.tally(offset, piece)?);
             Ok(())
         })?;
-        let Tally { checked, wrong, first } = tally;
+        let Tally { checked, wrong, max_error, first } = tally;
         if checked == 0 {
             return Err(format!("the `where` of `[verify.{resource}]` picks no element, so nothing is checked").into());
         }
-        let Some((index, actual, expected)) = first else { return Ok(None) };
-        if self.is_too_many(wrong, checked) {
-            return Ok(Some(Mismatch { resource, wrong, checked, index, actual, expected }));
+        let mut found = Checked { mismatch: None, max_error: Some(max_error) };
+        if let Some((index, actual, expected)) = first
+            && self.is_too_many(wrong, checked)
+        {
+            found.mismatch = Some(Mismatch { resource, wrong, checked, index, actual, expected });
         }
-        Ok(None)
+        Ok(found)
     }
 }
 
-pub fn first_mismatch(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<Option<Mismatch>> {
+/// Stops at the first check that fails.
+pub fn apply_all(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<Checked> {
+    let mut all = Checked::default();
     for check in checks {
-        if let Some(mismatch) = check.mismatch(loaded)? {
-            return Ok(Some(mismatch));
+        let Checked { mismatch, max_error } = check.apply(loaded)?;
+        if max_error > all.max_error {
+            all.max_error = max_error;
+        }
+        if mismatch.is_some() {
+            return Ok(Checked { mismatch, ..all });
         }
     }
-    Ok(None)
+    Ok(all)
 }
 
 pub fn expectation(

@@ -1,6 +1,6 @@
 //! The first step: one run from fresh data, whose outputs are dumped and checked.
 
-use super::output_check::{Mismatch, OutputCheck, first_mismatch, named_buffers};
+use super::output_check::{Checked, Mismatch, OutputCheck, apply_all, named_buffers};
 use crate::data::Contents;
 use crate::experiment::Point;
 use crate::expr::{Expr, Value};
@@ -12,7 +12,7 @@ use crate::worker::dump::Dump;
 /// Whether the outputs were right. Only a point that passed is timed.
 pub enum Verification {
     Passed(Verified),
-    Failed(Mismatch),
+    Failed { mismatch: Mismatch, max_error: Option<f64> },
 }
 
 /// What the later steps need of a first run that passed.
@@ -21,6 +21,7 @@ pub struct Verified {
     pub checks: Vec<OutputCheck>,
     /// Whether there are checks, and all of them passed before the run too.
     pub proves_nothing: bool,
+    pub max_error: Option<f64>,
     pub host_ms: f64,
     /// The buffers that metrics name, as this run left them.
     pub metric_buffers: Vec<(String, Value)>,
@@ -45,12 +46,13 @@ pub fn verify(
     if let Some(dump) = dump {
         dump.write(point, loaded)?;
     }
-    if let Some(mismatch) = first_mismatch(&checks, loaded)? {
-        return Ok(Verification::Failed(mismatch));
+    let Checked { mismatch, max_error } = apply_all(&checks, loaded)?;
+    if let Some(mismatch) = mismatch {
+        return Ok(Verification::Failed { mismatch, max_error });
     }
     let metrics: Vec<&Expr> = experiment.metrics.iter().map(|(_, metric)| metric).collect();
     let metric_buffers = named_buffers(&metrics, loaded, |resource| resource.written)?;
-    Ok(Verification::Passed(Verified { checks, proves_nothing, host_ms, metric_buffers }))
+    Ok(Verification::Passed(Verified { checks, proves_nothing, max_error, host_ms, metric_buffers }))
 }
 
 fn all_pass_before_run(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<bool> {
