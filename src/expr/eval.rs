@@ -172,7 +172,18 @@ impl<'a> Evaluator<'a> {
 
     #[inline(never)]
     fn call(&mut self, function: Function, arguments: &[Node]) -> Result<Value> {
-        function.call(&self.items(arguments.iter())?, self.names)
+        let arguments = self.items(arguments.iter())?;
+        if let (Function::Sorted | Function::Cumsum, [Value::Buffer(elements)]) = (function, arguments.as_slice()) {
+            // Binding has computed each such call that is the same for every element.
+            if self.element.is_some() {
+                let message = format!("`{}` needs the same buffer for every `i`", function.name());
+                return Err(Error::invalid(message).help("call it on each buffer, and choose among the results"));
+            }
+            if !self.counters.is_empty() {
+                self.spend(elements.count())?;
+            }
+        }
+        function.call(&arguments, self.names)
     }
 
     #[inline(never)]

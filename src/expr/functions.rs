@@ -3,6 +3,7 @@
 use super::names::Names;
 use super::operators::{Comparison, Operator, binary, compare, finite, negate, overflow};
 use super::value::Value::{self, Float, Int};
+use super::whole;
 use crate::support::error::{Result, unknown};
 use std::ops::RangeInclusive;
 use strum::{EnumString, IntoStaticStr, VariantNames};
@@ -26,6 +27,8 @@ pub enum Function {
     Sin,
     Cos,
     Len,
+    Sorted,
+    Cumsum,
     Supports,
     Address,
 }
@@ -67,6 +70,8 @@ impl Function {
             Self::Sin => self.of_float(first, f64::sin),
             Self::Cos => self.of_float(first, f64::cos),
             Self::Len => first.length().map(Value::from),
+            Self::Sorted => whole::sorted(first),
+            Self::Cumsum => whole::cumsum(first),
             Self::Supports | Self::Address => match first {
                 Value::Text(subject) => names.ask(self.name(), subject),
                 other => Err(other.mismatch("a name in quotes")),

@@ -17,6 +17,7 @@ mod scanner;
 #[cfg(test)]
 mod tests;
 mod value;
+mod whole;
 
 pub use expression::Expr;
 pub use names::{Layered, Names};

@@ -70,3 +70,18 @@ fn a_users_own_max_error_wins() {
         assert_eq!(sandbox.measure(&experiment("target[i] = i", "i", &rest), 0)[0]["seen"], "3", "{own}");
     }
 }
+
+#[test]
+fn sorted_and_cumsum_check_whole_buffers() {
+    let sandbox = Sandbox::new();
+    let scan = "float total = 0; for (uint k = 0; k < i + ${right}; k++) total += source[k]; target[i] = total";
+    let rank = "uint below = 0; for (uint k = 0; k < 1000; k++) below += uint(source[k] < source[i]); \
+        target[${right} == 1 ? below : i] = source[i]";
+    for (statement, function) in [(scan, "cumsum"), (rank, "sorted")] {
+        let rest = format!("[sweep]\nright = [1, 0]\n[verify.target]\nexpr = '{function}(source)[i]'");
+        let rows = sandbox.measure(&experiment(statement, "i * 7 % 1000", &rest), 1);
+        assert_eq!(column(&rows, "status"), ["ok", "wrong"], "{function}");
+    }
+    let varying = experiment("target[i] = i", "i", "[verify.target]\nexpr = 'sorted(source if i else target)[i]'");
+    sandbox.write("e.toml", varying).run("e.toml").expect(2).says("needs the same buffer for every `i`");
+}
