@@ -31,8 +31,16 @@ pub struct Tally {
     pub wrong: u64,
     /// The largest absolute difference; infinite if only one side of a pair is a finite number.
     pub max_error: f64,
-    /// The first wrong element's index, value and expected value.
-    pub first: Option<(u64, Value, Value)>,
+    pub first: Option<WrongElement>,
+}
+
+/// An element that failed its check.
+#[derive(Debug)]
+pub struct WrongElement {
+    pub index: u64,
+    pub actual: Value,
+    /// None if it was held to a condition.
+    pub expected: Option<Value>,
 }
 
 impl Tally {
@@ -86,7 +94,7 @@ impl Comparison {
             tally.max_error = tally.max_error.max(error);
             if !self.accepts(error, expected.number()?) {
                 tally.wrong += 1;
-                tally.first.get_or_insert((index, actual, expected));
+                tally.first.get_or_insert(WrongElement { index, actual, expected: Some(expected) });
             }
         }
         Ok(tally)

@@ -131,6 +131,7 @@ const VERIFY: &[Key] = &[
     key("expr", Formula, "The expected value of element i"),
     key("file", Text, "A file with the expected contents"),
     key("point", Named(&Any), "Axes to replace to get the reference point"),
+    key("holds", Formula, "A condition on element i of `output`, the contents after the run"),
     key("where", Formula, "Picks the elements to check"),
     key("atol", Formula, "Absolute tolerance"),
     key("rtol", Formula, "Relative tolerance"),

@@ -31,5 +31,5 @@ pub use pass::{Body, Pass, Size};
 pub use resource::{Init, Resource, ResourceKind};
 pub use schema::schema;
 pub use space::{MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Point, Selected, Shard, Space};
-pub use verify::{Expected, Verify};
+pub use verify::{Expected, OUTPUT, Verify};
 pub use work::{DeclaredWork, WorkKind};

@@ -7,6 +7,9 @@ use crate::expr::Expr;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Result, unknown};
 
+/// The name by which `holds` sees the contents after the run.
+pub const OUTPUT: &str = "output";
+
 /// Where the right contents of a resource come from.
 #[derive(Debug)]
 pub enum Expected {
@@ -14,6 +17,8 @@ pub enum Expected {
     File(Expr),
     /// Axes or parameters, with the values that replace theirs.
     Point(Vec<(String, Expr)>),
+    /// No contents, but a condition on each element.
+    Holds(Expr),
 }
 
 impl Encode for Expected {
@@ -22,6 +27,7 @@ impl Encode for Expected {
             Self::PerElement(expr) => out.variant(0).put(expr),
             Self::File(path) => out.variant(1).put(path),
             Self::Point(replacements) => out.variant(2).put(replacements),
+            Self::Holds(condition) => out.variant(3).put(condition),
         };
     }
 }
@@ -48,7 +54,7 @@ impl Encode for Verify {
 impl Verify {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let expected: Vec<&Expr> = match &self.expected {
-            Expected::PerElement(expr) | Expected::File(expr) => vec![expr],
+            Expected::PerElement(expr) | Expected::File(expr) | Expected::Holds(expr) => vec![expr],
             Expected::Point(replacements) => replacements.iter().map(|(_, expr)| expr).collect(),
         };
         let options = [&self.only, &self.atol, &self.rtol, &self.max_wrong_pct];
@@ -71,10 +77,11 @@ fn read_check(entry: &Entry, resources: &[&str], reader: &mut Reader) -> Result<
     }
     let table = &entry.item;
     let per_element = [resources, &["i"]].concat();
-    let source = table.exactly_one(&["expr", "file", "point"])?;
+    let source = table.exactly_one(&["expr", "file", "point", "holds"])?;
     let expected = match source.key.as_str() {
         "expr" => Expected::PerElement(reader.formula(&source.item, &per_element)?),
         "file" => Expected::File(reader.template(&source.item, &[])?),
+        "holds" => Expected::Holds(read_condition(table, &source.item, &per_element, reader)?),
         _ => Expected::Point(read_replacements(&source.item, reader)?),
     };
     Ok(Verify {
@@ -85,6 +92,18 @@ fn read_check(entry: &Entry, resources: &[&str], reader: &mut Reader) -> Result<
         rtol: reader.optional_formula(table, "rtol", &[])?,
         max_wrong_pct: reader.optional_formula(table, "max_wrong_pct", &[])?,
     })
+}
+
+fn read_condition(table: &Item, holds: &Item, per_element: &[&str], reader: &mut Reader) -> Result<Expr> {
+    if let Some(tolerance) = table.get("atol").or(table.get("rtol")) {
+        return Err(tolerance.place.error("`holds` takes no tolerance").help("write it into the condition"));
+    }
+    let condition = reader.formula(holds, &[per_element, &[OUTPUT]].concat())?;
+    if !condition.uses_name(OUTPUT) {
+        let error = holds.place.error("the condition does not look at `output`");
+        return Err(error.help("`output` is the contents after the run; a buffer's own name is those before it"));
+    }
+    Ok(condition)
 }
 
 fn read_replacements(point: &Item, reader: &mut Reader) -> Result<Vec<(String, Expr)>> {

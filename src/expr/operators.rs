@@ -208,6 +208,9 @@ pub fn index(target: &Value, position: &Value) -> Result<Value> {
     match target {
         Value::List(items) if is_inside => Ok(items[from_start as usize].clone()),
         Value::Buffer(elements) if is_inside => elements.get(from_start as u64),
-        _ => Err(format!("index {position} is outside the {length} elements").into()),
+        _ => {
+            let error = Error::invalid(format!("index {position} is outside the {length} elements"));
+            Err(if position == length { error.past_end() } else { error })
+        }
     }
 }

@@ -92,12 +92,21 @@ struct Details {
     help: Option<String>,
     is_costly: bool,
     is_unanswered: bool,
+    is_past_end: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { kind, message, place: None, help: None, is_costly: false, is_unanswered: false }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            place: None,
+            help: None,
+            is_costly: false,
+            is_unanswered: false,
+            is_past_end: false,
+        }))
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -154,6 +163,16 @@ impl Error {
 
     pub fn is_costly(&self) -> bool {
         self.0.is_costly
+    }
+
+    /// Marks an index that is just past the last element.
+    pub fn past_end(mut self) -> Self {
+        self.0.is_past_end = true;
+        self
+    }
+
+    pub fn is_past_end(&self) -> bool {
+        self.0.is_past_end
     }
 
     /// Marks an error that says only that the one who was asked has no answer, so that another may be asked.

@@ -85,3 +85,34 @@ fn sorted_and_cumsum_check_whole_buffers() {
     let varying = experiment("target[i] = i", "i", "[verify.target]\nexpr = 'sorted(source if i else target)[i]'");
     sandbox.write("e.toml", varying).run("e.toml").expect(2).says("needs the same buffer for every `i`");
 }
+
+#[test]
+fn holds_sees_the_output_after_the_run_and_the_buffers_before_it() {
+    let sandbox = Sandbox::new();
+    let kernel = "target[i] = i == ${dip} ? 0 : source[i] + 1; source[i] = 5000";
+    for condition in ["output[i] < output[i + 1]", "output[i] > source[i] + target[i]"] {
+        let rest = format!("[sweep]\ndip = [1000, 999, 7]\n[verify.target]\nholds = '{condition}'");
+        let rows = sandbox.measure(&experiment(kernel, "i", &rest), 1);
+        assert_eq!(column(&rows, "status"), ["ok", "wrong", "wrong"], "{condition}");
+        assert!(rows[2]["reason"].starts_with("1 of ") && rows[2]["reason"].ends_with("`holds` is false"));
+        assert_eq!(column(&rows, "max_error"), ["", "", ""]);
+        let audited = parse(&sandbox.run("audit e.toml --set dip=1000 --out -").expect(0).stdout);
+        assert!(number(&audited[0], "counted_bytes") > 0.0);
+    }
+    let zeros_are_in_order = experiment("target[i] = i", "i", "[verify.target]\nholds = 'output[i] <= output[i + 1]'");
+    assert_eq!(sandbox.measure(&zeros_are_in_order, 0)[0]["status"], "suspect");
+}
+
+#[test]
+fn a_condition_that_cannot_mean_what_it_seems_to_is_refused() {
+    let sandbox = Sandbox::new();
+    for (keys, message) in [
+        ("holds = 'target[i] > 0'", "does not look at `output`"),
+        ("holds = 'output[i] + 1'", "expected true or false"),
+        ("holds = 'output[i] < output[i + 2]'", "index 1000 is outside"),
+        ("holds = 'output[i] > 0'\natol = 1", "takes no tolerance"),
+    ] {
+        sandbox.write("e.toml", experiment("target[i] = i", "i", &format!("[verify.target]\n{keys}")));
+        sandbox.run("e.toml").expect(2).says(message).says("e.toml:");
+    }
+}

@@ -60,7 +60,7 @@ impl Audit<'_> {
         loaded.auto = self.timed.auto;
         loaded.refresh()?;
         loaded.run(1)?;
-        if let Some(mismatch) = apply_all(self.checks, &mut loaded)?.mismatch {
+        if let Some(mismatch) = apply_all(self.checks, &self.allocated.point, &mut loaded)?.mismatch {
             return Err(Error::runtime(format!("the instrumented shader computes something else: {mismatch}")));
         }
         counting.profile(&self.allocated.job, |position| loaded.bytes(position))

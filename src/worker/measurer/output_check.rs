@@ -1,13 +1,14 @@
 //! One `[verify]` table: what a resource must hold after a run from fresh data.
 
-use crate::data::{Comparison, Contents, Expectation, Tally};
-use crate::experiment::{Expected, Point, Verify};
-use crate::expr::{Expr, Layered, Names, Value};
+use crate::data::{Comparison, Condition, Contents, Expectation, Tally, WrongElement};
+use crate::experiment::{Expected, OUTPUT, Point, Verify};
+use crate::expr::{Expr, Layered, Names, PerElement, Value};
 use crate::plan::{Resource, file_contents};
 use crate::support::error::{Error, Result};
 use crate::support::text::readable;
 use crate::vulkan::LoadedJob;
 use std::fmt;
+use std::ops::Range;
 
 /// Nearly every check fails at once on the data from before the run, so that is compared in growing pieces.
 const FIRST_PIECE_ELEMENTS: u64 = 64;
@@ -17,8 +18,30 @@ const LARGEST_PIECE_ELEMENTS: u64 = 1 << 22;
 pub struct OutputCheck {
     /// Among the job's resources.
     position: usize,
-    comparison: Comparison,
+    rule: Rule,
     max_wrong_pct: f64,
+}
+
+/// What each element is held to.
+enum Rule {
+    Equals(Comparison),
+    Holds(UnboundCondition),
+}
+
+/// A condition that awaits the output of a run.
+struct UnboundCondition {
+    holds: Expr,
+    only: Option<PerElement>,
+    /// The buffers that it names, as they were before the run.
+    initial: Vec<(String, Value)>,
+}
+
+impl UnboundCondition {
+    fn bind(&self, output: Contents, point: &Point) -> Result<Condition<'_>> {
+        let after_run = vec![(OUTPUT.to_owned(), output.clone().into_value())];
+        let holds = self.holds.per_element(&Layered(&after_run, &Layered(&self.initial, point)))?;
+        Ok(Condition { holds, only: self.only.as_ref(), output })
+    }
 }
 
 /// How an output failed its check. It displays as the row's `reason`.
@@ -26,10 +49,7 @@ pub struct Mismatch {
     resource: String,
     wrong: u64,
     checked: u64,
-    /// The first wrong element.
-    index: u64,
-    actual: Value,
-    expected: Value,
+    first: WrongElement,
 }
 
 /// What checks found after one run.
@@ -43,9 +63,13 @@ pub struct Checked {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { resource, wrong, checked, index, actual, expected } = self;
+        let Self { resource, wrong, checked, first: WrongElement { index, actual, expected } } = self;
         write!(out, "{wrong} of {} elements of `{resource}` are wrong; ", readable(*checked as f64))?;
-        write!(out, "the first is {resource}[{index}] = {}, expected {}", shown(actual), shown(expected))
+        write!(out, "the first is {resource}[{index}] = {}, ", shown(actual))?;
+        match expected {
+            Some(expected) => write!(out, "expected {}", shown(expected)),
+            None => write!(out, "for which `holds` is false"),
+        }
     }
 }
 
@@ -83,74 +107,103 @@ impl OutputCheck {
         let initial = named_buffers(&expressions, loaded, |resource| resource.written_in_set_up)?;
         let names = Layered(&initial, point);
 
-        let may_expect_nan = reference.is_none();
-        let expected = expectation(written, resource, &names, reference)?;
         let only = match &written.only {
             Some(only) => Some(only.per_element(&names)?),
             None => None,
         };
+        let max_wrong_pct = tolerance(&written.max_wrong_pct, point, 0.0)?;
+        if let Expected::Holds(holds) = &written.expected {
+            let rule = Rule::Holds(UnboundCondition { holds: holds.clone(), only, initial });
+            return Ok(Self { position, rule, max_wrong_pct });
+        }
+        let may_expect_nan = reference.is_none();
+        let expected = expectation(written, resource, &names, reference)?;
         let scalar = resource.contents.scalar;
         let (atol, rtol) = Comparison::tolerance(scalar);
         let atol = tolerance(&written.atol, point, atol)?;
         let rtol = tolerance(&written.rtol, point, rtol)?;
         let comparison = Comparison { scalar, expected, only, atol, rtol, may_expect_nan };
-        Ok(Self { position, comparison, max_wrong_pct: tolerance(&written.max_wrong_pct, point, 0.0)? })
+        Ok(Self { position, rule: Rule::Equals(comparison), max_wrong_pct })
     }
 
     /// Whether the check passes on the fresh data in `loaded`, before any timed pass has run.
-    pub fn passes_before_run(&self, loaded: &mut LoadedJob) -> Result<bool> {
+    pub fn passes_before_run(&self, point: &Point, loaded: &mut LoadedJob) -> Result<bool> {
         let resource = &loaded.job.resources[self.position];
         let fresh =
             if resource.written_in_set_up { loaded.contents(self.position)? } else { resource.contents.clone() };
-        let element_bytes = fresh.scalar.size() as u64;
-        let mut tally = Tally::default();
-        let mut next = 0;
-        let mut piece = Vec::new();
-        while next < fresh.count {
-            let elements = next.clamp(FIRST_PIECE_ELEMENTS, LARGEST_PIECE_ELEMENTS).min(fresh.count - next);
-            piece.resize((elements * element_bytes) as usize, 0);
-            fresh.write(next * element_bytes, &mut piece)?;
-            // A fault of the check itself shows again after the run.
-            let Ok(more) = self.comparison.tally(next * element_bytes, &piece) else { return Ok(false) };
-            tally = tally.then(more);
-            if self.is_too_many(tally.wrong, fresh.count) {
-                return Ok(false);
+        let count = fresh.count;
+        Ok(match &self.rule {
+            Rule::Equals(comparison) => self.passes_piece_by_piece(count, |elements| {
+                let element_bytes = fresh.scalar.size() as u64;
+                let mut piece = vec![0; ((elements.end - elements.start) * element_bytes) as usize];
+                fresh.write(elements.start * element_bytes, &mut piece)?;
+                comparison.tally(elements.start * element_bytes, &piece)
+            }),
+            Rule::Holds(unbound) => {
+                let condition = unbound.bind(fresh, point)?;
+                self.passes_piece_by_piece(count, |elements| condition.tally(elements))
             }
-            next += elements;
+        })
+    }
+
+    fn passes_piece_by_piece(&self, count: u64, tally_of: impl Fn(Range<u64>) -> Result<Tally>) -> bool {
+        let mut tally = Tally::default();
+        let mut start = 0;
+        while start < count && !self.is_too_many(tally.wrong, count) {
+            let end = count.min(start + start.clamp(FIRST_PIECE_ELEMENTS, LARGEST_PIECE_ELEMENTS));
+            // A fault of the check itself shows again after the run.
+            let Ok(more) = tally_of(start..end) else { return false };
+            tally = tally.then(more);
+            start = end;
         }
-        Ok(!self.is_too_many(tally.wrong, tally.checked))
+        !self.is_too_many(tally.wrong, tally.checked)
     }
 
     fn is_too_many(&self, wrong: u64, checked: u64) -> bool {
         100.0 * wrong as f64 > self.max_wrong_pct * checked as f64
     }
 
-    fn apply(&self, loaded: &mut LoadedJob) -> Result<Checked> {
+    fn tally(&self, point: &Point, loaded: &mut LoadedJob) -> Result<Tally> {
+        match &self.rule {
+            Rule::Equals(comparison) => {
+                let mut tally = Tally::default();
+                loaded.read(self.position, |offset, piece| {
+                    tally = std::mem::take(&mut tally).then(comparison.tally(offset, piece)?);
+                    Ok(())
+                })?;
+                Ok(tally)
+            }
+            Rule::Holds(unbound) => {
+                let condition = unbound.bind(loaded.contents(self.position)?, point)?;
+                condition.tally(0..condition.output.count)
+            }
+        }
+    }
+
+    fn apply(&self, point: &Point, loaded: &mut LoadedJob) -> Result<Checked> {
         let resource = loaded.job.resources[self.position].name.clone();
-        let mut tally = Tally::default();
-        loaded.read(self.position, |offset, piece| {
-            tally = std::mem::take(&mut tally).then(self.comparison.tally(offset, piece)?);
-            Ok(())
-        })?;
-        let Tally { checked, wrong, max_error, first } = tally;
+        let Tally { checked, wrong, max_error, first } = self.tally(point, loaded)?;
         if checked == 0 {
             return Err(format!("the `where` of `[verify.{resource}]` picks no element, so nothing is checked").into());
         }
-        let mut found = Checked { mismatch: None, max_error: Some(max_error) };
-        if let Some((index, actual, expected)) = first
+        let mut found = Checked { mismatch: None, max_error: None };
+        if let Rule::Equals(_) = self.rule {
+            found.max_error = Some(max_error);
+        }
+        if let Some(first) = first
             && self.is_too_many(wrong, checked)
         {
-            found.mismatch = Some(Mismatch { resource, wrong, checked, index, actual, expected });
+            found.mismatch = Some(Mismatch { resource, wrong, checked, first });
         }
         Ok(found)
     }
 }
 
 /// Stops at the first check that fails.
-pub fn apply_all(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<Checked> {
+pub fn apply_all(checks: &[OutputCheck], point: &Point, loaded: &mut LoadedJob) -> Result<Checked> {
     let mut all = Checked::default();
     for check in checks {
-        let Checked { mismatch, max_error } = check.apply(loaded)?;
+        let Checked { mismatch, max_error } = check.apply(point, loaded)?;
         if max_error > all.max_error {
             all.max_error = max_error;
         }
@@ -177,6 +230,7 @@ pub fn expectation(
             let contents = file_contents(file, Some(stored), Some(count)).map_err(|error| error.at(&path.place))?;
             Ok(Expectation::Contents(contents))
         }
+        Expected::Holds(_) => Err(Error::runtime("a condition expects no contents")),
         Expected::Point(_) => match reference {
             Some(contents) if contents.count == count || (written.only.is_some() && contents.count > count) => {
                 Ok(Expectation::Contents(contents))

@@ -40,13 +40,13 @@ pub fn verify(
     for (written, reference) in experiment.checks.iter().zip(references) {
         checks.push(OutputCheck::new(written, point, loaded, reference)?);
     }
-    let proves_nothing = all_pass_before_run(&checks, loaded)?;
+    let proves_nothing = all_pass_before_run(&checks, point, loaded)?;
     let host_ms = loaded.run(1)?.host_ms;
     pacer.note_run(host_ms);
     if let Some(dump) = dump {
         dump.write(point, loaded)?;
     }
-    let Checked { mismatch, max_error } = apply_all(&checks, loaded)?;
+    let Checked { mismatch, max_error } = apply_all(&checks, point, loaded)?;
     if let Some(mismatch) = mismatch {
         return Ok(Verification::Failed { mismatch, max_error });
     }
@@ -55,9 +55,9 @@ pub fn verify(
     Ok(Verification::Passed(Verified { checks, proves_nothing, max_error, host_ms, metric_buffers }))
 }
 
-fn all_pass_before_run(checks: &[OutputCheck], loaded: &mut LoadedJob) -> Result<bool> {
+fn all_pass_before_run(checks: &[OutputCheck], point: &Point, loaded: &mut LoadedJob) -> Result<bool> {
     for check in checks {
-        if !check.passes_before_run(loaded)? {
+        if !check.passes_before_run(point, loaded)? {
             return Ok(false);
         }
     }
