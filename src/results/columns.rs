@@ -232,6 +232,11 @@ impl Column {
         self.definition().unit
     }
 
+    /// Whether it was added after format 1, whose last column is `point_id`.
+    pub fn follows_point_id(self) -> bool {
+        self > Self::PointId
+    }
+
     /// Whether no axis or metric may take its name. For any other name the runner's column steps aside.
     pub fn is_reserved(self) -> bool {
         use Column::*;

@@ -29,6 +29,22 @@ impl Header {
         Self(Arc::new(Headings { names, positions }))
     }
 
+    /// The headings of a stored file, which may be older than some columns.
+    ///
+    /// Those columns follow `point_id`. Before it, such a name is the user's, so the runner's column gets its twin.
+    pub fn stored(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let as_written = Self::new(names);
+        let mut names = as_written.names().clone();
+        for heading in as_written.names().iter().take(as_written.position(Column::PointId).unwrap_or(0)) {
+            if let Some(column) = as_written.column_under(heading)
+                && column.follows_point_id()
+            {
+                names.insert(format!("{MOVED_ASIDE}{}", column.name()));
+            }
+        }
+        Self::new(names)
+    }
+
     pub fn of_peaks() -> Self {
         Self::new(PEAK_COLUMNS.iter().map(|column| column.name()))
     }
@@ -73,7 +89,9 @@ impl Header {
         let mut names = self.names().clone();
         let mut next = self.position(Column::Axes).unwrap_or(names.len());
         for heading in earlier.names() {
-            if !names.contains(heading) {
+            if earlier.column_under(heading).is_some_and(Column::follows_point_id) {
+                names.insert(heading.clone());
+            } else if !names.contains(heading) {
                 names.shift_insert(next, heading.clone());
                 next += 1;
             }

@@ -116,3 +116,29 @@ fn a_condition_that_cannot_mean_what_it_seems_to_is_refused() {
         sandbox.run("e.toml").expect(2).says(message).says("e.toml:");
     }
 }
+
+#[test]
+fn a_users_own_max_error_stays_theirs_in_a_file_from_before_that_column() {
+    let sandbox = Sandbox::new();
+    for own in ["[sweep]\nn = [1]\nmax_error = ['loose']", "[sweep]\nn = [1]\n[metrics]\nmax_error = '\"loose\"'"] {
+        sandbox.measure(&experiment("target[i] = i", "i", &format!("[verify.target]\nexpr = 'i'\n{own}")), 0);
+        let mut older = String::new();
+        for line in sandbox.read("results/e.csv").lines() {
+            let (without_last_column, _) = line.rsplit_once(',').unwrap();
+            older += &format!("{without_last_column}\n");
+        }
+        sandbox.write("older.csv", &older).run("e.toml --out older.csv --resume").expect(0);
+        assert_eq!(sandbox.read("older.csv"), older);
+        sandbox.run("e.toml --out older.csv --resume --set n=2").expect(0);
+        let rows = sandbox.rows("older.csv");
+        assert_eq!([column(&rows, "max_error"), column(&rows, "result.max_error")], [["loose", "loose"], ["", "0"]]);
+    }
+}
+
+#[test]
+fn a_last_row_that_ends_in_max_error_needs_no_line_end() {
+    let sandbox = Sandbox::new();
+    let rows = sandbox.measure(&experiment("target[i] = i", "i", "[verify.target]\nexpr = 'i'"), 0);
+    sandbox.write("saved.csv", sandbox.read("results/e.csv").trim_end());
+    assert_eq!(parse(&sandbox.run("merge saved.csv").expect(0).stdout), rows);
+}

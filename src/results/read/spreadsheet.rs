@@ -25,8 +25,15 @@ enum Content {
 
 /// Where in the file one of the header's columns is.
 struct Field {
-    position: usize,
+    /// None for a column that the file lacks.
+    position: Option<usize>,
     content: Content,
+}
+
+impl Field {
+    fn text<'a>(&self, record: &'a StringRecord) -> &'a str {
+        self.position.and_then(|position| record.get(position)).unwrap_or("")
+    }
 }
 
 struct Sheet {
@@ -42,10 +49,11 @@ pub fn table(text: &str, has_mark: bool) -> Result<Table> {
     let found = headings::find(text).ok_or_else(no_header)?;
     let (titles, body) = text.split_at_checked(found.body_start).ok_or_else(no_header)?;
     let positions = found.positions(body)?;
-    let header = Header::new(positions.keys());
+    let header = Header::stored(positions.keys());
     let mut fields = Vec::new();
-    for (heading, position) in positions {
-        fields.push(Field { position, content: content_of(header.column_under(&heading)) });
+    for heading in header.names() {
+        let position = positions.get(heading).copied();
+        fields.push(Field { position, content: content_of(header.column_under(heading)) });
     }
     let mut sheet = Sheet { header, fields, is_padded: found.is_padded(), locale: Locale::new(found.delimiter) };
 
@@ -90,7 +98,7 @@ impl Sheet {
     fn observe_locale(&mut self, record: &StringRecord) {
         for field in &self.fields {
             if field.content == Content::Number {
-                self.locale.observe(record.get(field.position).unwrap_or(""));
+                self.locale.observe(field.text(record));
             }
         }
     }
@@ -99,19 +107,17 @@ impl Sheet {
         if record.len() < width {
             return true;
         }
-        match self.header.names().last().and_then(|heading| self.header.column_under(heading)) {
-            Some(Column::PointId) => record.iter().next_back().is_some_and(|id| id.len() < PointId::LENGTH),
-            // A column that came later than `point_id` has no fixed length to tell by.
-            Some(column) => column > Column::PointId,
-            None => false,
-        }
+        // Other cells have no fixed length to tell by, and editors save whole rows with no line end.
+        let Some(position) = self.header.position(Column::PointId) else { return false };
+        let id = &self.fields[position];
+        id.position == Some(width - 1) && id.text(record).len() < PointId::LENGTH
     }
 
     /// None for a line that is no row of the runner's.
     fn row(&self, record: &StringRecord) -> Result<Option<Row>> {
         let mut written = Row::empty(&self.header);
         for (cell, field) in written.cells.iter_mut().zip(&self.fields) {
-            let text = record.get(field.position).unwrap_or("");
+            let text = field.text(record);
             *cell = if self.is_padded { text.trim() } else { text }.into();
         }
         if sanity::is_remark(&written) {
