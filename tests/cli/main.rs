@@ -5,6 +5,7 @@ mod architecture;
 mod audit;
 mod believability;
 mod checks;
+mod data_files;
 mod docs;
 mod expressions;
 mod outputs;

@@ -1,6 +1,6 @@
 //! Images to and from PNG.
 
-use super::scalar::{Format, Sampled, Scalar};
+use crate::data::scalar::{Format, Sampled, Scalar};
 use crate::expr::Value;
 use crate::support::error::{Error, Result};
 use ::png::{BitDepth, ColorType, Decoder, Encoder, EncodingError, Transformations};

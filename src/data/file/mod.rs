@@ -1,12 +1,17 @@
 //! `.npy`, `.png` and raw files as a run of elements.
 
-use super::hashed::HashedFile;
-use super::npy;
-use super::picture::Picture;
-use super::scalar::{Format, Scalar};
+mod hashed;
+mod npy;
+mod picture;
+
+use crate::data::scalar::{Format, Scalar};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
 use crate::support::files;
+use hashed::HashedFile;
+pub use npy::npy_header;
+use picture::Picture;
+pub use picture::png;
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;

@@ -1,6 +1,6 @@
 //! The headers of NumPy's `.npy` files.
 
-use super::scalar::Scalar;
+use crate::data::scalar::Scalar;
 use crate::support::error::{Result, without_panic};
 use crate::support::text::joined;
 use std::error::Error;
