@@ -146,6 +146,8 @@ const MEASURE: &[Key] = &[
     key("cache", Choice(&["warm", "cold"]), "\"cold\" flushes the device's caches before every run"),
     key("scales_with", Text, "The name that time must grow with"),
     key("auto_ms", Formula, "How long `groups = \"auto\"` makes a dispatch, at least; default 4"),
+    key("bounds", Formula, "Check every access to buffers and shared memory in an untimed run; default true"),
+    key("robust", Formula, "Turn robust buffer access on, so that accesses past a binding are legal; default false"),
 ];
 
 const PLOT: &[Key] = &[
