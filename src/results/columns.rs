@@ -139,7 +139,7 @@ columns! {
     CompileMs "compile_ms" Number(6), "ms" Lower Results "Compiling to SPIR-V; empty for a cache hit, or if an earlier point built it";
     PipelineMs "pipeline_ms" Number(6), "ms" Lower Results "Creating the pipelines; empty likewise";
     FirstRunMs "first_run_ms" Number(6), "ms" Lower Results "The untimed first run, on the host's clock";
-    WorkgroupX "workgroup_x" Exact, "" Neither Results "The workgroup size of the first timed pass, in x";
+    WorkgroupX "workgroup_x" Exact, "" Neither Results "The workgroup size, in x, of the first timed pass; or of the first with `groups = \"auto\"`, if there is one";
     WorkgroupY "workgroup_y" Exact, "" Neither Results "In y";
     WorkgroupZ "workgroup_z" Exact, "" Neither Results "In z";
     GroupsX "groups_x" Exact, "" Neither Results "That pass's group count, in x";

@@ -3,6 +3,7 @@
 mod analysis;
 mod architecture;
 mod audit;
+mod automatic;
 mod believability;
 mod checks;
 mod data_files;

@@ -97,6 +97,11 @@ impl Job {
         self.timed().flat_map(Pass::launches)
     }
 
+    /// The launch that a row describes: the first timed one with `groups = "auto"`, or else the first timed one.
+    pub fn leading_launch(&self) -> Option<&Launch> {
+        self.timed_launches().find(|launch| launch.grid == Grid::Auto).or(self.timed_launches().next())
+    }
+
     /// Whether a timed pass has `groups = "auto"`.
     pub fn is_auto(&self) -> bool {
         self.timed_launches().any(|launch| launch.grid == Grid::Auto)

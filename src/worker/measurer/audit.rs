@@ -47,7 +47,7 @@ impl Audit<'_> {
     }
 
     fn demand(&self) -> Option<Demand> {
-        let launch = self.allocated.job.timed_launches().next()?;
+        let launch = self.allocated.job.leading_launch()?;
         let registers = self.allocated.pipeline_of(launch).and_then(|pipeline| pipeline.registers);
         Some(Demand::of(launch, self.timed.auto, registers, self.allocated.device()))
     }

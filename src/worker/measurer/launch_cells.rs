@@ -22,8 +22,8 @@ pub fn of(allocated: &AllocatedPoint, auto: [u32; 3]) -> Cells {
     cells.set(Column::CompileMs, compile_ms);
     cells.set(Column::PipelineMs, pipeline_ms);
     cells.set(Column::Sizing, if allocated.job.is_auto() { Sizing::Auto } else { Sizing::Fixed });
-    if let Some(first) = allocated.job.timed_launches().next() {
-        cells.extend(of_launch(allocated, first, auto));
+    if let Some(leading) = allocated.job.leading_launch() {
+        cells.extend(of_launch(allocated, leading, auto));
     }
     cells
 }

@@ -59,7 +59,7 @@ pub fn time(
 
 /// What a search divides this job's times by before it compares them.
 fn time_divisor(job: &Job, auto: [u32; 3]) -> f64 {
-    match job.timed_launches().next() {
+    match job.leading_launch() {
         Some(launch) if job.is_auto() => launch.invocations(auto) as f64,
         _ => 1.0,
     }
