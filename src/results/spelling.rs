@@ -1,6 +1,7 @@
 //! How cells are spelt in a file, so that spreadsheets keep numbers numbers and text text.
 
 use super::header::Header;
+use crate::support::numbers::is_plain_number;
 use crate::support::text::decimal;
 
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -24,17 +25,6 @@ pub enum Preset {
     Excel,
     /// A byte order mark, semicolons and decimal commas
     ExcelEu,
-}
-
-fn all_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// A number as the runner writes it. Any other spelling in a row is the user's text.
-pub fn is_plain_number(cell: &str) -> bool {
-    let unsigned = cell.strip_prefix('-').unwrap_or(cell);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, "1"));
-    all_digits(whole) && all_digits(fraction) && (whole == "0" || !whole.starts_with('0')) && !fraction.ends_with('0')
 }
 
 /// In a locale with decimal commas 7.673 reads as 7673, and 7.6730 stays as it is.

@@ -1,7 +1,6 @@
 //! Reads files of rows back: strictly where they are as the runner wrote them, and else as spreadsheets save them.
 
 mod headings;
-mod numbers;
 mod sanity;
 mod spreadsheet;
 pub(super) mod strict;

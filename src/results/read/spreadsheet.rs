@@ -1,6 +1,5 @@
 //! Reads a file that went through a spreadsheet or a data frame, or that a kill cut short.
 
-use super::numbers::Locale;
 use super::{Table, headings, offset_of, records, sanity};
 use crate::results::columns::{Column, ColumnKind};
 use crate::results::header::Header;
@@ -10,6 +9,7 @@ use crate::results::spelling::{Preset, unquoted};
 use crate::results::status::Status;
 use crate::results::value::PointId;
 use crate::support::error::{Error, Result};
+use crate::support::numbers::Locale;
 use csv::StringRecord;
 
 /// What a column of the file may hold.

@@ -4,7 +4,8 @@ use super::{Table, headings, records, sanity};
 use crate::results::columns::{Column, ColumnKind};
 use crate::results::header::Header;
 use crate::results::row::Row;
-use crate::results::spelling::{BYTE_ORDER_MARK, Preset, is_plain_number};
+use crate::results::spelling::{BYTE_ORDER_MARK, Preset};
+use crate::support::numbers::is_plain_number;
 
 /// The rows below the header line; none for a line that the runner would not have written.
 pub fn rows<'a>(text: &'a str, header: &'a Header, preset: Preset) -> impl Iterator<Item = Option<Row>> {

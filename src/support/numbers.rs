@@ -1,6 +1,5 @@
 //! Numbers as the locales of spreadsheets write them.
 
-use crate::results::spelling::is_plain_number;
 use crate::support::error::{Error, Result};
 
 /// What can stand between groups of three digits.
@@ -47,6 +46,17 @@ impl Locale {
                 .help("save the file with one decimal separator and no thousands separators")),
         }
     }
+}
+
+/// A number as the runner writes it. Any other spelling in a row is the user's text.
+pub fn is_plain_number(cell: &str) -> bool {
+    let unsigned = cell.strip_prefix('-').unwrap_or(cell);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, "1"));
+    all_digits(whole) && all_digits(fraction) && (whole == "0" || !whole.starts_with('0')) && !fraction.ends_with('0')
+}
+
+fn all_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The number in `cell` if `decimal` is its decimal separator and the other one groups thousands.
