@@ -9,4 +9,4 @@ pub mod scalar;
 pub use compare::{Comparison, Expectation, Tally, WrongElement};
 pub use condition::Condition;
 pub use contents::{Contents, Fill};
-pub use file::{DataFile, npy_header, png};
+pub use file::{DataFile, Wanted, npy_header, png};

@@ -119,10 +119,13 @@ const IMAGE: &[Key] = &[
     DOWNLOAD,
 ];
 
+const ARRAY_KEY: Key = key("key", Text, "The name of an array in an .npz `file`");
+
 /// The keys of an `init` that is a table.
 pub const INIT: &[Key] = &[
     key("expr", Formula, "The value of element i"),
-    key("file", Text, "A .npy, .png or raw file"),
+    key("file", Text, "A .npy, .npz, .png, .jpg, .csv, .tsv, .txt or raw file"),
+    ARRAY_KEY,
     key("random", Formula, "[low, high]"),
     key("seed", Formula, "Chooses the random data"),
 ];
@@ -130,6 +133,7 @@ pub const INIT: &[Key] = &[
 const VERIFY: &[Key] = &[
     key("expr", Formula, "The expected value of element i"),
     key("file", Text, "A file with the expected contents"),
+    ARRAY_KEY,
     key("point", Named(&Any), "Axes to replace to get the reference point"),
     key("holds", Formula, "A condition on element i of `output`, the contents after the run"),
     key("where", Formula, "Picks the elements to check"),

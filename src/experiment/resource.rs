@@ -43,7 +43,7 @@ impl ResourceKind {
 pub enum Init {
     Constant(Expr),
     PerElement(Expr),
-    File(Expr),
+    File { path: Expr, key: Option<Expr> },
     Random { range: Option<Expr>, seed: Option<Expr> },
     Fields(Expr),
 }
@@ -90,7 +90,7 @@ fn read_resource(entry: &Entry, kind: ResourceKind, reader: &mut Reader) -> Resu
         Some(init) if init.key == "init" => read_init(&init.item, reader)?,
         Some(fields) => Init::Fields(reader.formula(&fields.item, &[])?),
     };
-    let has_own_shape = matches!(init, Init::File(_) | Init::Fields(_));
+    let has_own_shape = matches!(init, Init::File { .. } | Init::Fields(_));
     if !has_own_shape {
         table.require(kind.element_key())?;
         table.require(kind.size_key())?;
@@ -128,12 +128,26 @@ fn read_init_table(table: &Item, reader: &mut Reader) -> Result<Init> {
     check_keys(table, keys::INIT)?;
     table.at_most_one(&["expr", "file", "seed"])?;
     let source = table.exactly_one(&["expr", "file", "random"])?;
+    let key = read_array_key(table, reader)?;
     Ok(match source.key.as_str() {
         "expr" => Init::PerElement(reader.formula(&source.item, &["i"])?),
-        "file" => Init::File(reader.template(&source.item, &[])?),
+        "file" => Init::File { path: reader.template(&source.item, &[])?, key },
         _ => Init::Random {
             range: Some(reader.formula(&source.item, &[])?),
             seed: reader.optional_formula(table, "seed", &[])?,
         },
     })
+}
+
+/// The `key` that names an array in the table's `file`.
+pub fn read_array_key(table: &Item, reader: &mut Reader) -> Result<Option<Expr>> {
+    if let Some(key) = table.get("key")
+        && table.get("file").is_none()
+    {
+        return Err(key
+            .place
+            .error("`key` names an array in an .npz file")
+            .help("give `file` too, or leave `key` out"));
+    }
+    reader.optional_template(table, "key", &[])
 }

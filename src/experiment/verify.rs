@@ -2,7 +2,7 @@
 
 use super::item::{Entry, Item};
 use super::reader::Reader;
-use super::resource::Resource;
+use super::resource::{Resource, read_array_key};
 use crate::expr::Expr;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Result, unknown};
@@ -37,6 +37,8 @@ impl Encode for Expected {
 pub struct Verify {
     pub resource: String,
     pub expected: Expected,
+    /// The array in the `file`.
+    pub key: Option<Expr>,
     /// The `where` that picks the elements to check.
     pub only: Option<Expr>,
     pub atol: Option<Expr>,
@@ -46,7 +48,8 @@ pub struct Verify {
 
 impl Encode for Verify {
     fn encode(&self, out: &mut Encoder) {
-        let Self { resource, expected, only, atol, rtol, max_wrong_pct } = self;
+        // The key is part of the digest of what was read from the file.
+        let Self { resource, expected, key: _, only, atol, rtol, max_wrong_pct } = self;
         out.put(resource).put(expected).put(only).put(atol).put(rtol).put(max_wrong_pct);
     }
 }
@@ -57,7 +60,7 @@ impl Verify {
             Expected::PerElement(expr) | Expected::File(expr) | Expected::Holds(expr) => vec![expr],
             Expected::Point(replacements) => replacements.iter().map(|(_, expr)| expr).collect(),
         };
-        let options = [&self.only, &self.atol, &self.rtol, &self.max_wrong_pct];
+        let options = [&self.key, &self.only, &self.atol, &self.rtol, &self.max_wrong_pct];
         expected.into_iter().chain(options.into_iter().flatten())
     }
 }
@@ -87,6 +90,7 @@ fn read_check(entry: &Entry, resources: &[&str], reader: &mut Reader) -> Result<
     Ok(Verify {
         resource: entry.key.clone(),
         expected,
+        key: read_array_key(table, reader)?,
         only: reader.optional_formula(table, "where", &per_element)?,
         atol: reader.optional_formula(table, "atol", &[])?,
         rtol: reader.optional_formula(table, "rtol", &[])?,

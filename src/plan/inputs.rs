@@ -1,7 +1,7 @@
 //! The shaders and data files that points share.
 
-use crate::data::DataFile;
-use crate::data::scalar::Format;
+use super::evaluate::optional;
+use crate::data::{DataFile, Wanted};
 use crate::experiment::Point;
 use crate::expr::Expr;
 use crate::shader::{Compiler, ShaderSource};
@@ -28,8 +28,7 @@ pub struct Inputs {
 #[derive(PartialEq, Eq, Hash)]
 struct DataFileKey {
     path: PathBuf,
-    /// What a picture is converted to.
-    format: Option<Format>,
+    wanted: Wanted,
 }
 
 /// The last attempt to open a data file.
@@ -66,16 +65,17 @@ impl Inputs {
         Self { compiler, data_files: Memo::new(KEPT_DATA_FILES), inline_sources: Memo::new(KEPT_INLINE_SOURCES) }
     }
 
-    /// The file that `path` names at `point`, opened anew if it was found to have changed.
+    /// The file that `path` and `key` name at `point`, opened anew if it was found to have changed.
     ///
     /// Two calls can therefore give two versions. The one that a point's identity names is in its job.
-    pub fn data_file(&self, path: &Expr, point: &Point, format: Option<&Format>) -> Result<Arc<DataFile>> {
+    pub fn data_file(&self, path: &Expr, key: &Option<Expr>, point: &Point, wanted: Wanted) -> Result<Arc<DataFile>> {
         let resolved = files::resolve(point.space.experiment.folder(), &path.text(point)?);
-        self.open(&resolved, format).map_err(|error| error.at(&path.place))
+        let key = optional(key, point, |name| Ok(name.to_string()))?;
+        self.open(&resolved, Wanted { key, ..wanted }.narrowed_to(&resolved)).map_err(|error| error.at(&path.place))
     }
 
-    fn open(&self, path: &Path, format: Option<&Format>) -> Result<Arc<DataFile>> {
-        let entry = self.data_files.get(DataFileKey { path: path.into(), format: format.cloned() }, Arc::default);
+    fn open(&self, path: &Path, wanted: Wanted) -> Result<Arc<DataFile>> {
+        let entry = self.data_files.get(DataFileKey { path: path.into(), wanted: wanted.clone() }, Arc::default);
         let mut last = entry.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(opened) = &*last
             && opened.is_current(path)
@@ -83,9 +83,9 @@ impl Inputs {
             return opened.file.clone();
         }
         let stamp = Stamp::of(path);
-        let file = DataFile::open(path, format).map(Arc::new);
+        let file = DataFile::open(path, &wanted).map(Arc::new);
         if let Ok(file) = &file {
-            self.compiler.reads.record(path, file.digest);
+            self.compiler.reads.record(path, file.stored_digest());
         }
         *last = Some(Opened { file: file.clone(), stamp });
         file

@@ -4,6 +4,7 @@ use super::inputs::Inputs;
 use super::job::{Job, Pass};
 use super::planner::Planner;
 use super::{bind, capabilities, fields, limits, pass, resources, settings, work};
+use crate::data::{Contents, Wanted};
 use crate::experiment::{Expected, Point, Verify};
 use crate::shader::Request;
 use crate::support::digest::Digest;
@@ -96,7 +97,10 @@ fn plan_check(planner: &mut Planner, check: &Verify) -> Result<()> {
     if let Expected::File(path) = &check.expected {
         let position = bind::position_of(&check.resource, &planner.resources)?;
         let resource = &mut planner.resources[position];
-        let file = planner.inputs.data_file(path, planner.point, resource.image().map(|image| &image.format))?;
+        let format = resource.image().map(|image| image.format.clone());
+        let Contents { scalar, count, .. } = resource.contents;
+        let wanted = Wanted { key: None, format, scalar: Some(scalar), count: Some(count) };
+        let file = planner.inputs.data_file(path, &check.key, planner.point, wanted)?;
         planner.identity.put(&file.digest);
         resource.expected_file = Some(file);
     }

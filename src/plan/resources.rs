@@ -4,7 +4,7 @@ use super::evaluate::{Sizes, choice, flag, optional};
 use super::inputs::Inputs;
 use super::job::{Image, MEMORIES, Resource, ResourceKind, product};
 use crate::data::scalar::{Format, Scalar};
-use crate::data::{Contents, DataFile, Fill};
+use crate::data::{Contents, DataFile, Fill, Wanted};
 use crate::experiment::{self, Init, Point};
 use crate::expr::{Expr, Value};
 use crate::shader::View;
@@ -35,8 +35,8 @@ pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -
 fn buffer(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
     let scalar = optional(&written.element, point, |name| Scalar::named(&name.to_string()))?;
     let length = optional(&written.size, point, |length| length.count(1))?;
-    let contents = if let Init::File(path) = &written.init {
-        let file = inputs.data_file(path, point, None)?;
+    let contents = if let Init::File { path, key } = &written.init {
+        let file = inputs.data_file(path, key, point, Wanted { scalar, count: length, ..Wanted::default() })?;
         file_contents(file, scalar, length).map_err(|error| error.at(&path.place))?
     } else {
         // Only a buffer with `fields` may leave these out.
@@ -50,11 +50,15 @@ fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Resu
         Some(format) => format,
         None => Format::named(DEFAULT_FORMAT)?,
     };
+    let given = optional(&written.size, point, Sizes::of)?;
     let file = match &written.init {
-        Init::File(path) => Some(inputs.data_file(path, point, Some(&format))?),
+        Init::File { path, key } => {
+            let count = given.map(|extent| component_count(extent, &format));
+            let wanted = Wanted { key: None, format: Some(format.clone()), scalar: Some(format.scalar), count };
+            Some(inputs.data_file(path, key, point, wanted)?)
+        }
         _ => None,
     };
-    let given = optional(&written.size, point, Sizes::of)?;
     let extent = image_extent(given, file.as_ref().and_then(|file| file.extent))?;
     let count = component_count(extent, &format);
     let contents = match file {
@@ -138,7 +142,7 @@ fn generated(written: &experiment::Resource, point: &Point, scalar: Scalar, coun
             random_fill(range.as_ref(), point, scalar, seed)?
         }
         // A block's contents are written once the shaders' layouts are known.
-        Init::Fields(_) | Init::File(_) => Fill::Constant(0),
+        Init::Fields(_) | Init::File { .. } => Fill::Constant(0),
     };
     Ok(Contents { scalar, count, fill })
 }

@@ -6,7 +6,7 @@ use crate::support::digest::{self, Digest};
 use crate::support::error::{Error, Kind, Result};
 use blake3::hazmat::{ChainingValue, HasherExt, Mode, merge_subtrees_non_root, merge_subtrees_root};
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -125,8 +125,8 @@ impl HashedFile {
     }
 
     /// The checked bytes as a stream, for a decoder.
-    pub fn reader(&self) -> BufReader<Reader<'_>> {
-        BufReader::with_capacity(BLOCK_BYTES, Reader { file: self, position: 0 })
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { file: self, position: 0, block: Vec::new(), block_start: 0 }
     }
 }
 
@@ -154,19 +154,38 @@ fn subtree_hash(blocks: &[ChainingValue]) -> ChainingValue {
     merge_subtrees_non_root(&left, &right, Mode::Hash)
 }
 
-/// A position in a [`HashedFile`].
+/// A position in a [`HashedFile`]. It keeps its block through seeks, as each block that is read is hashed whole.
 pub struct Reader<'a> {
     file: &'a HashedFile,
     position: u64,
+    block: Vec<u8>,
+    block_start: u64,
+}
+
+impl BufRead for Reader<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.position >= self.file.bytes {
+            return Ok(&[]);
+        }
+        let start = self.position - self.position % BLOCK_BYTES as u64;
+        if self.block.is_empty() || self.block_start != start {
+            let mut block = vec![0; (self.file.bytes - start).min(BLOCK_BYTES as u64) as usize];
+            self.file.read_at(start, &mut block).map_err(|error| io::Error::other(error.to_string()))?;
+            self.block = block;
+            self.block_start = start;
+        }
+        Ok(&self.block[(self.position - start) as usize..])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.position += count as u64;
+    }
 }
 
 impl Read for Reader<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.bytes.saturating_sub(self.position).min(out.len() as u64) as usize;
-        if count > 0 {
-            self.file.read_at(self.position, &mut out[..count]).map_err(|error| io::Error::other(error.to_string()))?;
-            self.position += count as u64;
-        }
+        let count = self.fill_buf()?.read(out)?;
+        self.consume(count);
         Ok(count)
     }
 }

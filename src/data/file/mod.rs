@@ -1,20 +1,53 @@
-//! `.npy`, `.png` and raw files as a run of elements.
+//! NumPy's files, pictures, text and raw files as a run of elements.
 
+mod cell;
+mod decoding;
 mod hashed;
+mod kinds;
 mod npy;
+mod npz;
 mod picture;
+mod sheet;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use crate::data::scalar::{Format, Scalar};
 use crate::support::digest::Digest;
-use crate::support::error::{Error, Result};
+use crate::support::encoding::stable_digest;
+use crate::support::error::{Error, Result, without_panic};
 use crate::support::files;
+use crate::support::text::size;
+use decoding::{damaged, zeroed};
 use hashed::HashedFile;
+use kinds::{FileKind, TELLING_BYTES};
 pub use npy::npy_header;
+use npy::{Elements, Location};
 use picture::Picture;
 pub use picture::png;
-use std::io::Seek;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+/// What an experiment says of the contents of a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Wanted {
+    /// The name of an array in an `.npz`.
+    pub key: Option<String>,
+    /// What a picture is converted to.
+    pub format: Option<Format>,
+    /// The type that text is read as.
+    pub scalar: Option<Scalar>,
+    /// The number of elements, which tells between two ways to read some text.
+    pub count: Option<u64>,
+}
+
+impl Wanted {
+    /// Without what makes no difference to the file at `path`, so that its uses can share one reading.
+    pub fn narrowed_to(self, path: &Path) -> Self {
+        if FileKind::named_by(path) == Some(FileKind::Text) { self } else { Self { scalar: None, count: None, ..self } }
+    }
+}
 
 /// One version of a data file: a read gives the elements that `digest` names, or fails as disturbed.
 #[derive(Debug)]
@@ -24,7 +57,7 @@ pub struct DataFile {
     pub scalar: Option<Scalar>,
     /// The size of the elements alone.
     pub bytes: u64,
-    /// A PNG's width and height.
+    /// A picture's width and height.
     pub extent: Option<[u32; 2]>,
     pub digest: Digest,
     stored: HashedFile,
@@ -34,8 +67,7 @@ pub struct DataFile {
 }
 
 impl DataFile {
-    /// A PNG is converted to `format` if there is one.
-    pub fn open(path: &Path, format: Option<&Format>) -> Result<Self> {
+    pub fn open(path: &Path, wanted: &Wanted) -> Result<Self> {
         if files::is_special(path) {
             return Err(Error::io("read", path, "it is not a file"));
         }
@@ -50,40 +82,75 @@ impl DataFile {
             header_bytes: 0,
             loaded: OnceLock::new(),
         };
-        let described = match path.extension() {
-            Some(extension) if extension.eq_ignore_ascii_case("npy") => file.read_npy_header(),
-            Some(extension) if extension.eq_ignore_ascii_case("png") => file.decode_png(format),
-            _ => Ok(()),
-        };
-        match described {
+        // Some decoders panic on some damage.
+        match without_panic(|| file.decode(wanted)).unwrap_or_else(|| Err("it is damaged".into())) {
             Ok(()) => Ok(file),
             Err(_) if file.is_stale() => Err(file.stored.changed()),
-            Err(cause) => Err(Error::io("read", path, cause)),
+            Err(error) => Err(error.context(format_args!("cannot read {}", path.display()))),
         }
     }
 
-    fn read_npy_header(&mut self) -> Result<(), Box<dyn std::error::Error>> {
+    fn decode(&mut self, wanted: &Wanted) -> Result<()> {
+        let kind = FileKind::of(&self.path, &self.first_bytes(TELLING_BYTES as u64)?)?;
+        let key = wanted.key.as_deref();
+        if key.is_some() && kind != FileKind::Npz {
+            return Err(Error::invalid("`key` names an array, but this is no .npz file").help("leave `key` out"));
+        }
         let mut reader = self.stored.reader();
-        let array = npy::read_header(&mut reader)?;
-        self.header_bytes = reader.stream_position()?;
-        if array.bytes > self.stored.bytes - self.header_bytes {
-            return Err("it is shorter than its header says".into());
+        let elements = match kind {
+            FileKind::Raw => return Ok(()),
+            FileKind::Npy => npy::read(&mut reader, self.stored.bytes, Some(0))?,
+            FileKind::Npz => npz::read(reader, key)?,
+            FileKind::Png => self.pixels_of(Picture::from_png(reader)?, wanted)?,
+            FileKind::Jpeg => self.pixels_of(Picture::from_jpeg(reader)?, wanted)?,
+            FileKind::Text => self.read_text(wanted)?,
+        };
+        self.scalar = Some(elements.scalar);
+        self.bytes = elements.bytes;
+        match elements.location {
+            Location::File(start) => self.header_bytes = start,
+            Location::Memory(bytes) => self.loaded = OnceLock::from(Ok(bytes)),
         }
-        self.scalar = Some(array.scalar);
-        self.bytes = array.bytes;
+        // Any other file was once read as raw bytes, and the ids of those rows must not be met again.
+        if !matches!(FileKind::named_by(&self.path), Some(FileKind::Npy | FileKind::Png)) || kind == FileKind::Npz {
+            self.digest = stable_digest(&(self.stored.digest, key));
+        }
         Ok(())
     }
 
-    fn decode_png(&mut self, format: Option<&Format>) -> Result<(), Box<dyn std::error::Error>> {
-        let mut picture = Picture::decode(self.stored.reader())?;
-        if let Some(format) = format {
-            picture = picture.converted(format).map_err(|error| error.to_string())?;
+    fn first_bytes(&self, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.stored.reader().take(most).read_to_end(&mut bytes).map_err(damaged)?;
+        Ok(bytes)
+    }
+
+    fn pixels_of(&mut self, mut picture: Picture, wanted: &Wanted) -> Result<Elements> {
+        if let Some(format) = &wanted.format {
+            picture = picture.converted(format)?;
         }
-        self.scalar = Some(picture.scalar);
-        self.bytes = picture.pixels.len() as u64;
         self.extent = Some(picture.extent);
-        self.loaded = OnceLock::from(Ok(picture.pixels));
-        Ok(())
+        Ok(Elements::in_memory(picture.scalar, picture.pixels))
+    }
+
+    fn read_text(&self, wanted: &Wanted) -> Result<Elements> {
+        if self.stored.bytes > text::MOST_TEXT_BYTES {
+            let message = format!("it is past the limit of {} for text", size(text::MOST_TEXT_BYTES));
+            return Err(Error::invalid(message).help("save the numbers with numpy.save"));
+        }
+        let scalar = wanted.scalar.ok_or("text does not say what type its numbers have, so `type` is needed")?;
+        let usual_delimiter = match kinds::extension_of(&self.path).as_str() {
+            "csv" => Some(','),
+            "tsv" => Some('\t'),
+            _ => None,
+        };
+        let decoded = files::decode(&self.first_bytes(self.stored.bytes)?)?;
+        let elements = text::read(&decoded, text::Expected { scalar, count: wanted.count, usual_delimiter })?;
+        Ok(Elements::in_memory(scalar, elements))
+    }
+
+    /// The hash of the file's bytes, whatever was read from them.
+    pub fn stored_digest(&self) -> Digest {
+        self.stored.digest
     }
 
     /// Whether a read has found that the file no longer holds what `digest` names.
@@ -111,7 +178,7 @@ impl DataFile {
     }
 
     fn load(&self) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; self.bytes as usize];
+        let mut bytes = zeroed(self.bytes).map_err(|error| error.context(self.path.display()))?;
         self.stored.read_at(self.header_bytes, &mut bytes)?;
         Ok(bytes)
     }

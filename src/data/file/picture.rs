@@ -1,15 +1,16 @@
-//! Images to and from PNG.
+//! Images from PNG and JPEG, and to PNG.
 
+use super::decoding::{check_unpacked, damaged, zeroed};
 use crate::data::scalar::{Format, Sampled, Scalar};
 use crate::expr::Value;
 use crate::support::error::{Error, Result};
 use ::png::{BitDepth, ColorType, Decoder, Encoder, EncodingError, Transformations};
 use std::io::{BufRead, Seek};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
 
-/// A picture is held in memory whole, and a small file can claim any size.
-const MOST_DECODED_BYTES: usize = 1 << 30;
-
-/// A decoded PNG, with little-endian components.
+/// A decoded picture, with little-endian components.
 pub struct Picture {
     pub extent: [u32; 2],
     pub scalar: Scalar,
@@ -18,15 +19,12 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub fn decode(file: impl BufRead + Seek) -> Result<Self, Box<dyn std::error::Error>> {
+    pub fn from_png(file: impl BufRead + Seek) -> Result<Self> {
         let mut decoder = Decoder::new(file);
         decoder.set_transformations(Transformations::EXPAND);
-        let mut reader = decoder.read_info()?;
-        let mut pixels = match reader.output_buffer_size() {
-            Some(bytes) if bytes <= MOST_DECODED_BYTES => vec![0; bytes],
-            _ => return Err("it is past the limit of 1 GiB".into()),
-        };
-        let frame = reader.next_frame(&mut pixels)?;
+        let mut reader = decoder.read_info().map_err(damaged)?;
+        let mut pixels = room_for_pixels(reader.output_buffer_size())?;
+        let frame = reader.next_frame(&mut pixels).map_err(damaged)?;
         let scalar = if frame.bit_depth == BitDepth::Sixteen { Scalar::U16 } else { Scalar::U8 };
         // PNG is big-endian.
         for component in pixels.chunks_exact_mut(scalar.size()) {
@@ -35,13 +33,34 @@ impl Picture {
         Ok(Self { extent: [frame.width, frame.height], scalar, channels: frame.color_type.samples(), pixels })
     }
 
+    /// Grey or RGB, with the rows as they are stored: an EXIF orientation is not applied.
+    pub fn from_jpeg(file: impl BufRead + Seek) -> Result<Self> {
+        // Unless it is strict, the decoder fills what is damaged or missing with grey.
+        let any_size = usize::from(u16::MAX);
+        let options = DecoderOptions::default().set_strict_mode(true).set_max_width(any_size).set_max_height(any_size);
+        let mut decoder = JpegDecoder::new_with_options(file, options);
+        decoder.decode_headers().map_err(damaged)?;
+        let info = decoder.info().ok_or("it holds no picture")?;
+        let colors = if info.components == 1 { ColorSpace::Luma } else { ColorSpace::RGB };
+        decoder.set_options(options.jpeg_set_out_colorspace(colors));
+        let mut pixels = room_for_pixels(decoder.output_buffer_size())?;
+        decoder.decode_into(&mut pixels).map_err(damaged)?;
+        let extent = [info.width.into(), info.height.into()];
+        Ok(Self { extent, scalar: Scalar::U8, channels: colors.num_components(), pixels })
+    }
+
     /// The same picture in `format`. Grey fills all three colours, and a missing alpha is opaque.
     pub fn converted(&self, format: &Format) -> Result<Self> {
         let stored = self.scalar;
         let scale = if format.sampled == Sampled::Float { full_scale(format.scalar) / full_scale(stored) } else { 1.0 };
         let channels = format.channels as usize;
         let sources = self.rgba_sources();
+        let [width, height] = self.extent.map(u64::from);
+        let bytes = width * height * format.texel_bytes();
         let mut pixels = Vec::new();
+        if pixels.try_reserve_exact(bytes as usize).is_err() {
+            return Err(format!("it does not fit in memory as {}", format.name).into());
+        }
         for pixel in self.pixels.chunks_exact(self.channels * stored.size()) {
             for source in &sources[..channels] {
                 let component = match source {
@@ -66,6 +85,13 @@ impl Picture {
             _ => [Some(0), Some(1), Some(2), Some(3)],
         }
     }
+}
+
+/// `bytes` is none if a decoder could not even count them.
+fn room_for_pixels(bytes: Option<usize>) -> Result<Vec<u8>> {
+    let bytes = bytes.unwrap_or(usize::MAX) as u64;
+    check_unpacked(bytes)?;
+    zeroed(bytes)
 }
 
 /// The stored value that a shader sees as 1.0.
@@ -112,7 +138,7 @@ mod tests {
 
     fn converted(pixel: &[u8], from: &str, to: &str) -> Vec<u8> {
         let file = png(pixel, &Format::named(from).unwrap(), [1, 1, 1]).unwrap();
-        let picture = Picture::decode(std::io::Cursor::new(file)).unwrap();
+        let picture = Picture::from_png(std::io::Cursor::new(file)).unwrap();
         picture.converted(&Format::named(to).unwrap()).unwrap().pixels
     }
 
