@@ -7,6 +7,8 @@ use crate::support::numbers::Locale;
 
 /// A cell is cut to this many characters in a message, as it may be any text at all.
 const LONGEST_SHOWN_CELL: usize = 40;
+/// Some locales write it in place of a hyphen.
+const MINUS_SIGN: char = '\u{2212}';
 /// From here on, a double does not hold every integer.
 const FIRST_ROUNDED_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -17,6 +19,7 @@ pub fn bits(cell: &str, locale: Option<&Locale>, scalar: Scalar) -> Result<u64> 
     }
     let respelled = match locale {
         Some(locale) => locale.number(cell)?,
+        None if cell.contains(MINUS_SIGN) => Some(cell.replace(MINUS_SIGN, "-")),
         None => None,
     };
     let plain = respelled.as_deref().unwrap_or(cell);

@@ -40,7 +40,9 @@ pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
     text.lines().zip(1..).filter_map(|(line, number)| {
         let line = line.trim_matches(' ');
         let before_comment = line.split_once(" # ").unwrap_or((line, "")).0;
-        (!is_comment(line)).then_some(Line { number, text: before_comment.trim_end_matches(' ') })
+        // Excel takes the delimiter from a first line such as `sep=;`.
+        let is_hint = number == 1 && line.starts_with("sep=");
+        (!is_hint && !is_comment(line)).then_some(Line { number, text: before_comment.trim_end_matches(' ') })
     })
 }
 

@@ -256,6 +256,7 @@ fn every_spelling_of_a_table_gives_the_same_numbers() {
     let utf16: Vec<u8> = "\u{feff}é\tb\r\n1,5\t-2\r\n3\t4000\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let spellings = [
         "1.5,-2\n3,4000",
+        "sep=,\n1.5,\u{2212}2\n3,4000",
         "\u{feff}1.5, -2,\r\n3, 4000,\r\n\r\n",
         "# x y\n1.500000000000000000e+00 -2.000000000000000000e+00\n3.000000000000000000e+00 4.0e+03\n",
         "  1.5    -2  # first\n\n    3  4000\n",
@@ -319,6 +320,7 @@ fn faulty_or_ambiguous_text_is_refused_with_its_place() {
         ("#N/A\n2\n", "line 1, column 1: `#N/A` is not a number"),
         ("NA\n2\n", "line 1, column 1: `NA` is not a number"),
         ("1.O\n2\n", "line 1, column 1: `1.O` is not a number"),
+        ("O 2\n3 4\n", "line 1, column 1: `O` is not a number"),
         ("x,2,3\n4,5,6\n", "line 1, column 1: `x` is not a number"),
         ("1;2\n3;1.234\n", "line 2, column 2: `1.234` is ambiguous"),
         ("1,\"2\n3,4\n", "line 1: a quotation mark is not closed"),

@@ -150,9 +150,8 @@ impl Table {
     fn as_header(&self, line: usize, cells: &[&str]) -> Option<Header> {
         let labels = cells.iter().take_while(|cell| cell.is_empty() || cell.starts_with("Unnamed: ")).count();
         let names = &cells[labels..];
-        // With spaces for delimiters, the words of `Run 2` are cells of their own.
-        let is_text = names.first().is_some_and(|first| is_name(first))
-            && (self.delimiter == ' ' || names.iter().all(|name| name.parse::<f64>().is_err()));
+        let is_text =
+            names.first().is_some_and(|first| is_name(first)) && names.iter().all(|name| name.parse::<f64>().is_err());
         let is_numbered = labels > 0 && self.header.is_none() && counts_from_zero(names);
         (is_text || is_numbered).then_some(Header { line, width: cells.len(), labels })
     }
