@@ -79,6 +79,11 @@ impl Globals {
         self.decorations.contains_key(&(subject.into(), decoration))
     }
 
+    /// Whether anything has the decoration.
+    pub fn any_has(&self, decoration: Decoration) -> bool {
+        self.decorations.keys().any(|(_, given)| *given == decoration)
+    }
+
     /// The number that a decoration gives, such as a binding or an offset.
     pub fn number(&self, subject: impl Into<Subject>, decoration: Decoration) -> Option<u32> {
         match self.operand(subject.into(), decoration)? {

@@ -5,6 +5,8 @@ mod compile;
 mod costs;
 mod definitions;
 mod facts;
+mod flow;
+mod fold;
 mod front_end;
 mod globals;
 mod includes;
@@ -24,6 +26,7 @@ mod values;
 
 pub use binding::{Binding, Descriptor, ImageUse, View};
 pub use compile::Compiler;
+pub use flow::{ContentUse, Flow};
 pub use layout::{Member, Shape, Type};
 pub use mix::{Mix, Operation};
 pub use module::Module;

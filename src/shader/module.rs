@@ -18,7 +18,7 @@ pub struct Module {
 impl Module {
     /// Reflects `named`, and runs `optimised` unless that is empty.
     pub fn new(named: &[u8], optimised: &[u8], entry: Option<&str>, compile_ms: Option<f64>) -> Result<Self> {
-        let reflection = Reflection::new(&spirv::parse(&spirv::words(named)?)?, entry)?;
+        let reflection = Reflection::new(spirv::words(named)?, entry)?;
         let bytes = if optimised.is_empty() { named } else { optimised };
         Ok(Self {
             code: spirv::words(bytes)?,

@@ -2,6 +2,7 @@
 
 use super::binding::{Binding, Variable};
 use super::facts::Facts;
+use super::flow::{Flow, Flows};
 use super::globals::Globals;
 use super::layout::Type;
 use super::options::Stage;
@@ -80,10 +81,12 @@ pub struct Reflection {
     /// The specialisation constants that the interface depends on, once one has been worked out.
     consulted: OnceLock<BTreeSet<u32>>,
     interfaces: Memo<Specialisation, Result<Arc<Interface>>>,
+    flows: Flows,
 }
 
 impl Reflection {
-    pub fn new(module: &dr::Module, entry: Option<&str>) -> Result<Self> {
+    pub fn new(words: Vec<u32>, entry: Option<&str>) -> Result<Self> {
+        let module = &spirv::parse(&words)?;
         let entry = spirv::entry_point(module, entry)?;
         let stage = stage_of(entry)?;
         let function = word(entry, 1).unwrap_or(0);
@@ -92,13 +95,19 @@ impl Reflection {
         let mentioned = functions.iter().flat_map(|function| function.all_inst_iter()).flat_map(spirv::ids);
         let extensions = module.extensions.iter().filter_map(|extension| spirv::string(extension, 0));
         let workgroup = workgroup_sizes(module, function, &globals);
+        let constants = spec_constants(&globals)?;
+        let flows = if constants.is_empty() {
+            Flows::fixed(module, function, &globals)
+        } else {
+            Flows::by_specialisation(words, function)
+        };
         Ok(Self {
             stage,
             entry: spirv::string(entry, 2).unwrap_or("main").into(),
             spirv_version: module.header.as_ref().map_or((1, 0), dr::ModuleHeader::version),
             capabilities: module.capabilities.iter().filter_map(capability_of).collect(),
             extensions: extensions.map(String::from).collect(),
-            constants: spec_constants(&globals)?,
+            constants,
             workgroup_ids: workgroup.map(|size| size.spec_id(&globals)),
             facts: Facts::of(module, &functions, &globals),
             used: mentioned.filter(|id| globals.definitions.contains_key(id)).collect(),
@@ -106,6 +115,7 @@ impl Reflection {
             workgroup,
             consulted: OnceLock::new(),
             interfaces: Memo::new(REMEMBERED_INTERFACES),
+            flows,
         })
     }
 
@@ -126,6 +136,11 @@ impl Reflection {
     pub fn input_locations(&self) -> impl Iterator<Item = u32> {
         let is_input = |id: &Word| spirv::variable_class(&self.globals.definitions[id]) == Some(StorageClass::Input);
         self.used.iter().copied().filter(is_input).filter_map(|id| self.globals.number(id, Decoration::Location))
+    }
+
+    /// Where the entry point's data goes, with these values of its specialisation constants.
+    pub fn flow(&self, values: &Specialisation) -> Arc<Flow> {
+        self.flows.get(&self.globals, values)
     }
 
     pub fn interface(&self, values: &Specialisation) -> Result<Arc<Interface>> {

@@ -119,6 +119,19 @@ fn shared_memory_follows_specialisation_constants() {
 }
 
 #[test]
+fn negative_specialisation_constants_fold_as_the_device_folds_them() {
+    for (length, expected) in [("7 % N + 5", 3), ("N % 5", 2), ("uint(N) >> 28", 15), ("(N >> 1) + 4", 2)] {
+        let module = compiled(&format!(
+            "layout(constant_id = 0) const int N = 1;
+            shared uint cells[({length}) + 1];
+            void main() {{ cells[0] = 1; }}"
+        ));
+        let interface = module.reflection.interface(&[(0, u64::from(-3i32 as u32))].into()).unwrap();
+        assert_eq!(interface.shared_bytes, 4 * (expected + 1), "{length}");
+    }
+}
+
+#[test]
 fn an_absurd_id_bound_is_refused() {
     let mut bytes = compiled("void main() {}").bytes();
     bytes[12..16].fill(0xff);

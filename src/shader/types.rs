@@ -1,5 +1,6 @@
 //! SPIR-V's types and constants, as they are once specialisation constants have their values.
 
+use super::fold::{Unfolded, fold, truncated};
 use super::globals::{Globals, Subject};
 use super::layout::{Member, Shape, Type};
 use super::spirv::{malformed, word};
@@ -50,7 +51,7 @@ pub struct Resolver<'a> {
     /// The specialisation constants that an answer so far depended on.
     pub consulted: BTreeSet<u32>,
     types: HashMap<(Word, MatrixLayout), Arc<Type>>,
-    constants: HashMap<Word, i128>,
+    constants: HashMap<Word, u64>,
     depth: usize,
 }
 
@@ -193,6 +194,12 @@ impl<'a> Resolver<'a> {
 
     /// The value of an integer or boolean constant.
     pub fn constant(&mut self, id: Option<Word>) -> Result<i128> {
+        let bits = self.bits(id)?;
+        self.scalar(self.globals.definition(id)?.result_type)?.decode(bits).integer()
+    }
+
+    /// The bits of a scalar constant.
+    pub fn bits(&mut self, id: Option<Word>) -> Result<u64> {
         let definition = self.globals.definition(id)?;
         let id = id.unwrap_or(0);
         if let Some(known) = self.constants.get(&id) {
@@ -202,16 +209,21 @@ impl<'a> Resolver<'a> {
             self.consulted.insert(spec_id);
             self.values.get(&spec_id).copied().unwrap_or(default_bits(definition))
         } else if definition.class.opcode == Op::SpecConstantOp {
-            self.nested(|this| this.derived_constant(definition))? as u64
+            self.nested(|this| this.derived_constant(definition))?
         } else {
             default_bits(definition)
         };
-        let value = self.scalar(definition.result_type)?.decode(bits).integer()?;
-        self.constants.insert(id, value);
-        Ok(value)
+        let bits = truncated(bits, self.width(definition.result_type)?);
+        self.constants.insert(id, bits);
+        Ok(bits)
     }
 
-    fn derived_constant(&mut self, definition: &Instruction) -> Result<i128> {
+    /// The bits in a scalar type.
+    fn width(&self, ty: Option<Word>) -> Result<u32> {
+        Ok(8 * self.scalar(ty)?.size() as u32)
+    }
+
+    fn derived_constant(&mut self, definition: &Instruction) -> Result<u64> {
         let Some(Operand::LiteralSpecConstantOpInteger(operation)) = definition.operands.first() else {
             return Err(malformed("a specialisation constant has no operation"));
         };
@@ -221,13 +233,21 @@ impl<'a> Resolver<'a> {
                 let index = word(definition, position).unwrap_or(0);
                 part = word(self.globals.definition(part)?, index as usize);
             }
-            return self.constant(part);
+            return self.bits(part);
         }
         let mut operands = [0; 3];
         for (operand, position) in operands.iter_mut().zip(1..definition.operands.len()) {
-            *operand = self.constant(word(definition, position))?;
+            *operand = self.bits(word(definition, position))?;
         }
-        evaluate(*operation, operands)
+        let width = self.width(self.globals.definition(word(definition, 1))?.result_type)?;
+        fold(*operation, width, operands).map_err(|cause| match cause {
+            Unfolded::DividesByZero => {
+                Error::invalid("a specialisation constant divides by zero").help("check the `spec` values")
+            }
+            Unfolded::Unsupported => {
+                format!("a size depends on Op{operation:?} of a specialisation constant, which is not supported").into()
+            }
+        })
     }
 }
 
@@ -246,38 +266,4 @@ fn component_count(definition: &Instruction) -> Result<u32> {
         Some(count @ 1..=MOST_COMPONENTS) => Ok(count),
         _ => Err(malformed("a vector's size")),
     }
-}
-
-/// Operands have at most 64 bits, and those that an operation lacks are 0.
-fn evaluate(operation: Op, [a, b, c]: [i128; 3]) -> Result<i128> {
-    let by_zero = || Error::invalid("a specialisation constant divides by zero").help("check the `spec` values");
-    Ok(match operation {
-        Op::SConvert | Op::UConvert => a,
-        Op::SNegate => -a,
-        Op::Not => !a,
-        Op::IAdd => a + b,
-        Op::ISub => a - b,
-        Op::IMul => a.wrapping_mul(b),
-        Op::UDiv | Op::SDiv => a.checked_div(b).ok_or_else(by_zero)?,
-        Op::UMod | Op::SMod => a.checked_rem_euclid(b).ok_or_else(by_zero)?,
-        Op::SRem => a.checked_rem(b).ok_or_else(by_zero)?,
-        Op::ShiftLeftLogical => a << (b & 63),
-        Op::ShiftRightLogical | Op::ShiftRightArithmetic => a >> (b & 63),
-        Op::BitwiseAnd | Op::LogicalAnd => a & b,
-        Op::BitwiseOr | Op::LogicalOr => a | b,
-        Op::BitwiseXor => a ^ b,
-        Op::LogicalNot => (a == 0).into(),
-        Op::IEqual | Op::LogicalEqual => (a == b).into(),
-        Op::INotEqual | Op::LogicalNotEqual => (a != b).into(),
-        Op::ULessThan | Op::SLessThan => (a < b).into(),
-        Op::ULessThanEqual | Op::SLessThanEqual => (a <= b).into(),
-        Op::UGreaterThan | Op::SGreaterThan => (a > b).into(),
-        Op::UGreaterThanEqual | Op::SGreaterThanEqual => (a >= b).into(),
-        Op::Select if a != 0 => b,
-        Op::Select => c,
-        other => {
-            let message = format!("a size depends on Op{other:?} of a specialisation constant, which is not supported");
-            return Err(message.into());
-        }
-    })
 }
