@@ -4,9 +4,9 @@ use super::profile::Profile;
 use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
 use crate::device::Device;
-use crate::plan::{self, Action, Job, Launch, Resource, Slot};
+use crate::plan::{self, Action, Job, Launch, Resource};
 use crate::shader::instrument::{Instrumented, Target, instrument};
-use crate::shader::{Compiler, Descriptor, Module, Operation};
+use crate::shader::{Compiler, Module, Operation};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
 use std::collections::HashMap;
@@ -25,41 +25,25 @@ struct CountingProgram {
     /// That of the program which it stands in for.
     key: Digest,
     instrumented: Instrumented,
-    /// The counters' binding, in set 0.
-    binding: u32,
     subgroup_size: u32,
 }
 
 impl CountingProgram {
     fn new(job: &Job, launch: &Launch, compiler: &Compiler, device: &Device) -> Result<Self> {
         let with_lines = compiler.compile(&launch.request.with_lines()).module.clone()?;
-        let binding = free_binding(launch);
+        let binding = launch.free_binding();
         let subgroup_size = launch.subgroup_size(device);
         let target =
             Target { values: &launch.program.values, binding, subgroup_size, texel_bytes: texel_bytes(job, launch) };
         let instrumented = instrument(&with_lines, &target)?;
         plan::check_module(&instrumented.module.reflection, device)?;
-        Ok(Self { key: launch.program.key(), instrumented, binding, subgroup_size })
+        Ok(Self { key: launch.program.key(), instrumented, subgroup_size })
     }
 
     fn counters(&self, number: usize) -> Resource {
         let zeros = Contents { scalar: Scalar::U8, count: self.instrumented.counter_bytes(), fill: Fill::Constant(0) };
         Resource { written: true, ..Resource::buffer(&format!("counters {number}"), zeros) }
     }
-
-    /// `counters` is a position among the job's resources.
-    fn stand_in(&self, launch: &mut Launch, counters: usize) {
-        launch.program.module = self.instrumented.module.clone();
-        let slot = Slot { set: 0, binding: self.binding, descriptor: Descriptor::StorageBuffer, count: 1 };
-        launch.program.slots.push(slot);
-        launch.bound.push(vec![Some(counters)]);
-    }
-}
-
-/// The binding after the shader's last in set 0.
-fn free_binding(launch: &Launch) -> u32 {
-    let taken = launch.interface.bindings.iter().filter(|binding| binding.set == 0);
-    taken.map(|binding| binding.binding.saturating_add(1)).max().unwrap_or(0)
 }
 
 /// The size of a texel of each image and texel buffer, by set and binding.
@@ -114,7 +98,7 @@ impl Counting {
                 if let Action::Launch(launch) = action
                     && let Some(number) = self.number_of(launch)
                 {
-                    self.programs[number].stand_in(launch, job.resources.len() + number);
+                    launch.instrument(&self.programs[number].instrumented.module, job.resources.len() + number);
                 }
             }
         }

@@ -14,6 +14,8 @@ pub struct Measure {
     pub timeout_s: Option<Expr>,
     pub auto_ms: Option<Expr>,
     pub cache: Option<Expr>,
+    pub bounds: Option<Expr>,
+    pub robust: Option<Expr>,
     /// An axis or a parameter, or a key of one, as in `case.size`.
     pub scales_with: Option<String>,
 }
@@ -28,6 +30,8 @@ impl Measure {
             timeout_s: reader.optional_formula(table, "timeout_s", &[])?,
             auto_ms: reader.optional_formula(table, "auto_ms", &[])?,
             cache: reader.optional_template(table, "cache", &[])?,
+            bounds: reader.optional_formula(table, "bounds", &[])?,
+            robust: reader.optional_formula(table, "robust", &[])?,
             scales_with: read_scales_with(table, reader)?,
         })
     }

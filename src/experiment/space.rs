@@ -281,7 +281,7 @@ impl Point<'_> {
         crate::results::describe_axes(self.cells())
     }
 
-    fn address_of(&self, buffer: &str) -> Result<u64> {
+    pub fn address_of(&self, buffer: &str) -> Result<u64> {
         let resources = self.space.experiment.resources.iter();
         let names = resources.filter(|resource| resource.kind == ResourceKind::Buffer).map(|buffer| &buffer.name);
         let Some(position) = names.clone().position(|name| name == buffer) else {

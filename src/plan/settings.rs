@@ -1,6 +1,6 @@
 //! Evaluates `[measure]`.
 
-use super::evaluate::{choice, optional};
+use super::evaluate::{choice, flag, optional};
 use super::job::Settings;
 use crate::experiment::{Measure, Point};
 use crate::expr::{Expr, Value};
@@ -37,6 +37,12 @@ pub fn resolve(measure: &Measure, point: &Point) -> Result<Settings> {
     }
     if let Some(cold) = choice(&measure.cache, point, "cache", &CACHES)? {
         settings.cold = cold;
+    }
+    if let Some(checks_bounds) = flag(&measure.bounds, point)? {
+        settings.checks_bounds = checks_bounds;
+    }
+    if let Some(is_robust) = flag(&measure.robust, point)? {
+        settings.is_robust = is_robust;
     }
     Ok(settings)
 }

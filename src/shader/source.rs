@@ -54,6 +54,11 @@ impl ShaderSource {
         }
     }
 
+    /// The file that it stands in.
+    pub fn path(&self) -> &Path {
+        &self.code.path
+    }
+
     /// Refuses defines and macros where the language would ignore them.
     pub fn check_options(&self, options: &Options) -> Result<()> {
         let has_definitions = !options.defines.is_empty() || !options.macros.is_empty();

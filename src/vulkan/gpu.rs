@@ -2,12 +2,14 @@
 
 use super::adapter::Adapter;
 use super::error::failed;
+use super::features::ROBUST_ACCESS;
 use super::instance::Instance;
 use crate::device::Device;
+use crate::plan::Job;
 use crate::support::error::{Error, Result};
 use ash::{prelude::VkResult, vk};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// An open device with its one queue, kept alive by every object that is made on it.
 pub struct Gpu {
@@ -17,7 +19,10 @@ pub struct Gpu {
     pub(super) raw: ash::Device,
     pub(super) queue: Mutex<vk::Queue>,
     /// Set once a submission fails to finish. The queue may still run, so objects leak from then on.
-    stuck: AtomicBool,
+    stuck: Arc<AtomicBool>,
+    pub(super) is_robust: bool,
+    /// The same device with robust buffer access, which only opening it can turn on. It is stuck when this one is.
+    robust_twin: OnceLock<Result<Arc<Gpu>>>,
 }
 
 impl Gpu {
@@ -26,19 +31,35 @@ impl Gpu {
         let Some(position) = found else {
             return Err(Error::runtime(format!("{} is no longer there", wanted.name)));
         };
+        Self::create(instance, position, false, Arc::default())
+    }
+
+    /// The logical device that a job runs on: this one, or its robust twin, which is opened when it is first needed.
+    pub fn for_job(self: &Arc<Self>, job: &Job) -> Result<Arc<Self>> {
+        if !job.settings.is_robust {
+            return Ok(self.clone());
+        }
+        self.robust_twin.get_or_init(|| Self::create(&self.instance, self.position, true, self.stuck.clone())).clone()
+    }
+
+    fn create(instance: &Arc<Instance>, position: usize, is_robust: bool, stuck: Arc<AtomicBool>) -> Result<Arc<Self>> {
         let adapter = &instance.adapters[position];
+        if is_robust && !adapter.device.has(ROBUST_ACCESS) {
+            return Err(Error::unsupported(format!("the device lacks {ROBUST_ACCESS}")));
+        }
         let extensions: Vec<_> = adapter.features.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
-        let created = adapter.features.enable(|p_next| {
+        let created = adapter.features.enable(is_robust, |p_next| {
             // SAFETY: the chain and the names are alive, and hold only what the device reported.
             unsafe { instance.raw.create_device(adapter.physical, &vk::DeviceCreateInfo { p_next, ..info }, None) }
         });
         let raw = created.map_err(failed("vkCreateDevice"))?;
         // SAFETY: the device was created with this queue.
         let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, 0) });
-        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, stuck: AtomicBool::new(false) }))
+        let robust_twin = OnceLock::new();
+        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, stuck, is_robust, robust_twin }))
     }
 
     pub(super) fn adapter(&self) -> &Adapter {

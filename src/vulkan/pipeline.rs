@@ -18,7 +18,7 @@ use std::ffi::CString;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// Pipelines by [`Program::key`].
+/// Pipelines by [`crate::plan::Job::pipeline_key`].
 pub type Pipelines = HashMap<Digest, Arc<Pipeline>>;
 
 /// A program that the driver has compiled, with what that cost and gave.
@@ -92,8 +92,10 @@ impl Constants {
             declared.iter().map(|constant| (constant.id, constant.scalar.size())).collect();
         let mut constants = Self::default();
         for (&constant_id, bits) in &program.values {
+            // The instrumented copy of an optimised module lacks the constants that nothing used.
+            let Some(&size) = sizes.get(&constant_id) else { continue };
             let offset = constants.data.len() as u32;
-            constants.entries.push(vk::SpecializationMapEntry { constant_id, offset, size: sizes[&constant_id] });
+            constants.entries.push(vk::SpecializationMapEntry { constant_id, offset, size });
             constants.data.extend(bits.to_le_bytes());
         }
         constants

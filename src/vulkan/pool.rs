@@ -22,6 +22,8 @@ const SNAPSHOT_MEMORY_DIVISOR: u64 = 4;
 
 /// The allocations of the last job, which the next one reuses where it can, and the queue that works on them.
 pub struct ResourcePool {
+    /// The device as it was opened. `gpu` is the one that the last job runs on.
+    opened: Arc<Gpu>,
     pub(super) gpu: Arc<Gpu>,
     pub(super) queue: Queue,
     /// In the order of the last allocated job's resources.
@@ -33,11 +35,18 @@ pub struct ResourcePool {
 
 impl ResourcePool {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        Ok(Self { gpu: gpu.clone(), queue: Queue::new(gpu)?, allocations: Vec::new(), staging: None, eviction: None })
+        Self::on(gpu.clone(), gpu.clone())
+    }
+
+    fn on(opened: Arc<Gpu>, gpu: Arc<Gpu>) -> Result<Self> {
+        Ok(Self { opened, queue: Queue::new(&gpu)?, gpu, allocations: Vec::new(), staging: None, eviction: None })
     }
 
     /// Makes room for a job's resources, reusing the last job's where they fit. Returns their addresses.
     pub fn allocate(&mut self, job: &Job) -> Result<Vec<u64>> {
+        if job.settings.is_robust != self.gpu.is_robust {
+            *self = Self::on(self.opened.clone(), self.opened.for_job(job)?)?;
+        }
         let shapes: Vec<Digest> = job.resources.iter().map(shape_of).collect();
         let mut reusable = std::mem::take(&mut self.allocations);
         reusable.retain(|allocation| shapes.contains(&allocation.shape));

@@ -72,7 +72,7 @@ impl<'a> BoundAction<'a> {
         match action {
             Action::Copy { from, to } => Ok(Self::Copy { from: *from, to: *to }),
             Action::Launch(launch) => {
-                let Some(pipeline) = pipelines.get(&launch.program.key()) else {
+                let Some(pipeline) = pipelines.get(&job.pipeline_key(launch)) else {
                     let error = Error::invalid("a shader cannot depend on `address()`");
                     return Err(error.help("pass it in `push` or `fields`"));
                 };

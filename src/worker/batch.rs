@@ -67,7 +67,7 @@ fn ignore_disturbance(result: Result<()>) -> Result<()> {
 }
 
 fn prepare<'a>(preparer: &'a Preparer, gpu: &OpeningGpu, tasks: &[Task]) -> Vec<Prepared<'a>> {
-    let plan = |task: &Task| preparer.plan(preparer.spaces[task.experiment].point(task.index));
+    let plan = |task: &Task| preparer.with_guards(preparer.plan(preparer.spaces[task.experiment].point(task.index)));
     // Entering rayon's pool gives even a lone point one of its large stacks.
     rayon::scope(|_| {
         let planned: Vec<Prepared> = tasks.par_iter().with_max_len(1).map(plan).collect();

@@ -29,7 +29,8 @@ impl Dump<'_> {
     pub fn write(self, point: &Point, loaded: &mut LoadedJob) -> Result<()> {
         let stem = format!("{}-device{}", file_stem(point, self.id), point.space.device.index);
         for (position, resource) in loaded.job.resources.iter().enumerate() {
-            if !resource.written {
+            // The runner's own buffers, which no pass of the experiment touches, are left out.
+            if !(resource.written && (resource.in_working_set || resource.written_in_set_up)) {
                 continue;
             }
             let name = format!("{stem}-{}", file_safe(&resource.name));

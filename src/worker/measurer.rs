@@ -1,8 +1,9 @@
-//! Measures one point on the device: verify, time, judge, audit.
+//! Measures one point on the device: bounds, verify, time, judge, audit.
 
 mod allocated;
 mod audit;
 mod backend;
+mod bounds;
 mod instruments;
 mod judge;
 mod launch_cells;
@@ -22,8 +23,9 @@ use crate::measure::{Telemetry, settings_for};
 use crate::protocol::{Effort, Outcome};
 use crate::results::PointId;
 use crate::support::error::Result;
-use crate::vulkan::{Gpu, ResourcePool};
+use crate::vulkan::{Gpu, LoadedJob, ResourcePool};
 use allocated::AllocatedPoint;
+use bounds::Screening;
 use instruments::Instruments;
 use outcome::Steps;
 use references::ReferenceOutputs;
@@ -59,19 +61,36 @@ impl Measurer {
         effort: &Effort,
     ) -> Result<Outcome> {
         let Self { pool, instruments, references } = self;
-        let expected = references.for_checks(ready, pool, &preparer.inputs)?;
-        let allocated = AllocatedPoint::new(pool, &preparer.inputs, point, &ready.job, &ready.pipelines)?;
-        let point = &allocated.point;
-        let settings = settings_for(effort, allocated.job.settings);
-        let mut loaded = allocated.load(pool)?;
-        let sizing_run_ms = instruments.size_if_auto(&mut loaded, settings.auto_ms)?;
-        let launch_cells = launch_cells::of(&allocated, loaded.auto);
-
+        let inputs = &preparer.inputs;
+        let settings = settings_for(effort, ready.job.settings);
         let dump = preparer.options.dump.as_deref().map(|folder| Dump { folder, id: id.as_str() });
+        let allocate = |pool: &mut ResourcePool| {
+            AllocatedPoint::new(pool, inputs, point, &ready.job, &ready.guards, &ready.pipelines)
+        };
+        let mut allocated = allocate(pool)?;
+        let Screening { auto, sizing_run_ms, trespasses } =
+            bounds::screen(&allocated, pool, &inputs.compiler, instruments, settings.auto_ms)?;
+        let launch_cells = launch_cells::of(&allocated, auto);
+        if trespasses.store.is_some() {
+            if let Some(dump) = dump {
+                dump.write(&allocated.point, &mut LoadedJob::new(pool, &allocated.job, allocated.pipelines)?)?;
+            }
+            return Ok(outcome::with_bounds(outcome::stores_out_of_bounds(launch_cells), trespasses, &ready.guards));
+        }
+        let expected = references.for_checks(ready, auto, pool, inputs)?;
+        if expected.iter().any(Option::is_some) {
+            // A reference point may have had the pool.
+            allocated = allocate(pool)?;
+        }
+        allocated.make_safe(&trespasses);
+
+        let point = &allocated.point;
+        let mut loaded = allocated.load(pool, auto)?;
         let verified = match verify::verify(point, &mut loaded, expected, dump, &mut instruments.pacer)? {
             Verification::Passed(verified) => verified,
             Verification::Failed { mismatch, max_error } => {
-                return Ok(outcome::wrong(launch_cells, &mismatch, max_error));
+                let wrong = outcome::wrong(launch_cells, &mismatch, max_error);
+                return Ok(outcome::with_bounds(wrong, trespasses, &ready.guards));
             }
         };
         let timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
@@ -86,6 +105,6 @@ impl Measurer {
         .run(ready.counting.as_ref(), pool)?;
 
         let steps = Steps { launch_cells, sizing_run_ms, verified, timed, judgement, findings };
-        outcome::timed(point, steps, &preparer.options)
+        Ok(outcome::with_bounds(outcome::timed(point, steps, &preparer.options)?, trespasses, &ready.guards))
     }
 }

@@ -6,6 +6,7 @@ mod device_lock;
 mod dump;
 mod emit;
 mod events;
+mod guards;
 mod identify;
 mod measurer;
 mod prepare;

@@ -2,6 +2,7 @@
 
 use super::emit::Emitter;
 use super::events::send;
+use super::guards::{GuardMaker, Guards};
 use crate::audit::Counting;
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
@@ -28,6 +29,7 @@ pub struct Preparer {
     pub inputs: Arc<Inputs>,
     pub options: Options,
     pub ceilings: Ceilings,
+    guard_maker: GuardMaker,
     pipelines: Memo<Digest, Result<Arc<Pipeline>>>,
 }
 
@@ -36,11 +38,13 @@ pub struct Reference<'a> {
     pub point: Point<'a>,
     pub identity: Digest,
     pub job: Job,
+    pub guards: Guards,
 }
 
 /// A job with all else that measuring it takes.
 pub struct ReadyJob<'a> {
     pub job: Job,
+    pub guards: Guards,
     /// For each of the experiment's checks.
     pub references: Vec<Option<Reference<'a>>>,
     /// In an audit: the instrumented shaders, or why there are none.
@@ -70,10 +74,11 @@ impl Preparer {
         }
         let disk = if options.no_cache { None } else { Some(DiskCache::open()) };
         let inputs = Arc::new(Inputs::new(Compiler::new(disk)));
-        Ok(Self { device, spaces, inputs, options, ceilings, pipelines: Memo::new(REMEMBERED_PIPELINES) })
+        let pipelines = Memo::new(REMEMBERED_PIPELINES);
+        Ok(Self { device, spaces, inputs, options, ceilings, guard_maker: GuardMaker::default(), pipelines })
     }
 
-    /// All but the pipelines, which need the device.
+    /// All but the guards and the pipelines, which only measuring needs.
     pub fn plan<'a>(&self, point: Point<'a>) -> Prepared<'a> {
         let planned = plan(&point, &self.inputs);
         let mut identities = vec![planned.identity];
@@ -111,10 +116,10 @@ impl Preparer {
             let planned = plan(&point, &self.inputs);
             identities.push(planned.identity);
             let job = planned.job.map_err(|error| blame_reference(error, &point))?;
-            references.push(Some(Reference { point, identity: planned.identity, job }));
+            references.push(Some(Reference { point, identity: planned.identity, job, guards: Guards::default() }));
         }
         let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
-        Ok(ReadyJob { job, references, counting, pipelines: Pipelines::new() })
+        Ok(ReadyJob { job, guards: Guards::default(), references, counting, pipelines: Pipelines::new() })
     }
 
     fn emit(&self, folder: &Path, prepared: &Prepared, rejected: Option<&Request>) -> Result<()> {
@@ -131,20 +136,30 @@ impl Preparer {
         Ok(())
     }
 
+    pub fn with_guards<'a>(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {
+        if let Ok(work) = &mut prepared.work {
+            work.guards = self.guard_maker.guards(&prepared.point, &work.job);
+            for reference in work.references.iter_mut().flatten() {
+                reference.guards = self.guard_maker.guards(&reference.point, &reference.job);
+            }
+        }
+        prepared
+    }
+
     pub fn with_pipelines<'a>(&self, gpu: &Arc<Gpu>, mut prepared: Prepared<'a>) -> Prepared<'a> {
         if let Ok(work) = &mut prepared.work
-            && let Err(error) = self.create_all_pipelines(gpu, work)
+            && let Err(error) = self.create_all_pipelines(gpu, &prepared.point, work)
         {
             prepared.work = Err(error);
         }
         prepared
     }
 
-    fn create_all_pipelines(&self, gpu: &Arc<Gpu>, work: &mut ReadyJob) -> Result<()> {
-        self.create_pipelines(gpu, &work.job, &mut work.pipelines)?;
-        for reference in work.references.iter().flatten() {
-            self.create_pipelines(gpu, &reference.job, &mut work.pipelines)
-                .map_err(|error| blame_reference(error, &reference.point))?;
+    fn create_all_pipelines(&self, gpu: &Arc<Gpu>, point: &Point, work: &mut ReadyJob) -> Result<()> {
+        work.pipelines = self.create_with_guards(gpu, point, &work.job, &mut work.guards)?;
+        for Reference { point, job, guards, .. } in work.references.iter_mut().flatten() {
+            let created = self.create_with_guards(gpu, point, job, guards);
+            work.pipelines.extend(created.map_err(|error| blame_reference(error, point))?);
         }
         if let Some(Ok(counting)) = &work.counting
             && let Err(error) = self.create_pipelines(gpu, &counting.apply(&work.job), &mut work.pipelines)
@@ -157,9 +172,31 @@ impl Preparer {
         Ok(())
     }
 
+    /// Builds a job's pipelines and its guarded copy's side by side. Guards that the driver refuses are dropped.
+    fn create_with_guards(&self, gpu: &Arc<Gpu>, point: &Point, job: &Job, guards: &mut Guards) -> Result<Pipelines> {
+        let mut pipelines = Pipelines::new();
+        let Some(guarded) = guards.apply(point, job) else {
+            self.create_pipelines(gpu, job, &mut pipelines)?;
+            return Ok(pipelines);
+        };
+        let mut copies = Pipelines::new();
+        let (created, copied) = rayon::join(
+            || self.create_pipelines(gpu, job, &mut pipelines),
+            || self.create_pipelines(gpu, &guarded.job, &mut copies),
+        );
+        created?;
+        match copied {
+            Ok(()) => pipelines.extend(copies),
+            Err(error) if error.kind() == Kind::Validation => return Err(error),
+            Err(error) => *guards = Guards::failed(&error),
+        }
+        Ok(pipelines)
+    }
+
     fn create_pipelines(&self, gpu: &Arc<Gpu>, job: &Job, pipelines: &mut Pipelines) -> Result<()> {
+        let gpu = &gpu.for_job(job)?;
         for launch in job.launches() {
-            let key = launch.program.key();
+            let key = job.pipeline_key(launch);
             pipelines.insert(key, self.pipelines.get(key, || self.create_pipeline(gpu, &launch.program))?);
         }
         Ok(())

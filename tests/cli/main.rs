@@ -5,6 +5,7 @@ mod architecture;
 mod audit;
 mod automatic;
 mod believability;
+mod bounds;
 mod checks;
 mod data_files;
 mod docs;

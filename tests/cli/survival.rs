@@ -24,6 +24,7 @@ sink = { type = "f32", length = 1 }
 [measure]
 max_time_s = 0
 timeout_s = 2
+bounds = false
 "#;
 
 const RESULTS: &str = "results/e.csv";

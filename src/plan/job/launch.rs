@@ -127,6 +127,20 @@ impl Launch {
         }
     }
 
+    /// The binding after the shader's last in set 0.
+    pub fn free_binding(&self) -> u32 {
+        let taken = self.interface.bindings.iter().filter(|binding| binding.set == 0);
+        taken.map(|binding| binding.binding.saturating_add(1)).max().unwrap_or(0)
+    }
+
+    /// Has it run an instrumented `module`, which finds the job's resource `buffer` at the [`Self::free_binding`].
+    pub fn instrument(&mut self, module: &Arc<Module>, buffer: usize) {
+        let slot = Slot { set: 0, binding: self.free_binding(), descriptor: Descriptor::StorageBuffer, count: 1 };
+        self.program.module = module.clone();
+        self.program.slots.push(slot);
+        self.bound.push(vec![Some(buffer)]);
+    }
+
     pub fn subgroup_size(&self, device: &Device) -> u32 {
         self.program.subgroup_size.unwrap_or(device.subgroup_size)
     }

@@ -3,6 +3,7 @@
 mod launch;
 mod resource;
 
+use crate::support::digest::{self, Digest};
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
 pub use launch::{Grid, Launch, PipelineKind, Program, Slot, product};
 pub use resource::{Image, MEMORIES, Memory, Resource, ResourceKind};
@@ -60,18 +61,36 @@ pub struct Settings {
     pub auto_ms: f64,
     /// Whether the device's caches are emptied before each run.
     pub cold: bool,
+    pub checks_bounds: bool,
+    /// Whether robust buffer access is on.
+    pub is_robust: bool,
 }
 
 impl Encode for Settings {
     fn encode(&self, out: &mut Encoder) {
-        let Self { precision_pct, min_samples, max_time_s, timeout_s, auto_ms, cold } = self;
+        let Self { precision_pct, min_samples, max_time_s, timeout_s, auto_ms, cold, checks_bounds, is_robust } = self;
         out.put(&[precision_pct, max_time_s, timeout_s, auto_ms]).put(min_samples).put(cold);
+        if !checks_bounds {
+            out.put("no bounds");
+        }
+        if *is_robust {
+            out.put("robust");
+        }
     }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { precision_pct: 0.5, min_samples: 3, max_time_s: 0.5, timeout_s: 10.0, auto_ms: 4.0, cold: false }
+        Self {
+            precision_pct: 0.5,
+            min_samples: 3,
+            max_time_s: 0.5,
+            timeout_s: 10.0,
+            auto_ms: 4.0,
+            cold: false,
+            checks_bounds: true,
+            is_robust: false,
+        }
     }
 }
 
@@ -87,6 +106,12 @@ pub struct Job {
 impl Job {
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
         self.passes.iter().flat_map(Pass::launches)
+    }
+
+    /// Equal for launches that can share one pipeline, whichever jobs they are in.
+    pub fn pipeline_key(&self, launch: &Launch) -> Digest {
+        let key = launch.program.key();
+        if self.settings.is_robust { digest::of(&(key, "robust")) } else { key }
     }
 
     pub fn timed(&self) -> impl Iterator<Item = &Pass> {

@@ -103,7 +103,7 @@ fn costs_for<'a>(module: &'a dr::Module, globals: &'a Globals, target: &Target<'
 }
 
 /// The strings that an `OpLine` can name, by id.
-fn file_names(module: &dr::Module) -> HashMap<Word, Arc<str>> {
+pub fn file_names(module: &dr::Module) -> HashMap<Word, Arc<str>> {
     let mut names = HashMap::new();
     for instruction in &module.debug_string_source {
         if let Some(id) = instruction.result_id
@@ -113,6 +113,11 @@ fn file_names(module: &dr::Module) -> HashMap<Word, Arc<str>> {
         }
     }
     names
+}
+
+/// What an `OpLine` says. `files` are the module's [`file_names`].
+pub fn location_of(line: &Instruction, files: &HashMap<Word, Arc<str>>) -> Option<Location> {
+    Some(Location { file: files.get(&word(line, 0)?)?.clone(), line: word(line, 1)? })
 }
 
 struct Describer<'a> {
@@ -129,7 +134,7 @@ impl Describer<'_> {
         let mut location = None;
         for instruction in &code.instructions {
             match instruction.class.opcode {
-                Op::Line => location = self.location(instruction),
+                Op::Line => location = location_of(instruction, &self.files),
                 opcode @ (Op::SelectionMerge | Op::LoopMerge) => {
                     block.merge = self.blocks_named_by(instruction).next();
                     block.is_loop = opcode == Op::LoopMerge;
@@ -147,10 +152,6 @@ impl Describer<'_> {
             block.add_work(&location, self.costs.of(instruction));
         }
         block
-    }
-
-    fn location(&self, line: &Instruction) -> Option<Location> {
-        Some(Location { file: self.files.get(&word(line, 0)?)?.clone(), line: word(line, 1)? })
     }
 
     fn blocks_named_by(&self, instruction: &Instruction) -> impl Iterator<Item = usize> {

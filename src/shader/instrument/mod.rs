@@ -1,10 +1,14 @@
 //! Makes a copy of a module that reports what it does as it runs.
 //!
 //! A probe is a module that adds its own buffer, function and calls through the one [`Rewriter`], and that reads
-//! its buffer after the run. [`visits`] is the probe that counts who enters each block.
+//! its buffer after the run. [`visits`] is the probe that counts who enters each block, and [`bounds`] the one that
+//! guards the [`accesses`] to memory.
 
+mod accesses;
 mod blocks;
+pub mod bounds;
 mod rewriter;
+mod splice;
 mod visits;
 
 use super::globals::Globals;
@@ -14,6 +18,8 @@ use crate::support::error::{Error, Result};
 use blocks::ControlFlow;
 pub use blocks::{Block, Location, Target};
 use rewriter::Rewriter;
+use rspirv::dr;
+use rspirv::spirv::Word;
 use std::sync::Arc;
 pub use visits::Visits;
 
@@ -36,10 +42,15 @@ impl Instrumented {
     }
 }
 
+/// The id of the function that `original` starts in. `parsed` is its code.
+fn entry_function(parsed: &dr::Module, original: &Module) -> Result<Word> {
+    Ok(word(spirv::entry_point(parsed, Some(&original.reflection.entry))?, 1).unwrap_or(0))
+}
+
 pub fn instrument(original: &Module, target: &Target) -> Result<Instrumented> {
     let module = spirv::parse(&original.code)?;
     let name = Some(original.reflection.entry.as_str());
-    let entry = word(spirv::entry_point(&module, name)?, 1).unwrap_or(0);
+    let entry = entry_function(&module, original)?;
     let globals = Globals::of(&module);
     let ControlFlow { blocks, positions } = ControlFlow::of(&module, entry, &globals, target);
     if blocks.is_empty() {

@@ -4,7 +4,7 @@ use crate::shader::globals::Globals;
 use crate::shader::spirv::{self, word};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word};
 use std::collections::HashMap;
 
 /// The SPIR-V that brought subgroup operations and the `StorageBuffer` class, which probes rest on.
@@ -37,7 +37,8 @@ pub struct Rewriter<'a> {
     /// The types that every probe needs. They are kept, as the builder searches the whole module for a type.
     pub void: Word,
     pub uint: Word,
-    globals: &'a Globals,
+    pub globals: &'a Globals,
+    constants: HashMap<u32, Word>,
     version: (u8, u8),
     /// The calls to put at the start of blocks, by their labels.
     entry_calls: HashMap<Word, Vec<Instruction>>,
@@ -57,12 +58,20 @@ impl<'a> Rewriter<'a> {
         let mut code = Builder::new_from_module(module);
         let version = code.version().unwrap_or(OLDEST_VERSION).max(OLDEST_VERSION);
         code.set_version(version.0, version.1);
-        Self { void: code.type_void(), uint: code.type_int(32, 0), code, globals, version, entry_calls: HashMap::new() }
+        Self {
+            void: code.type_void(),
+            uint: code.type_int(32, 0),
+            code,
+            globals,
+            constants: HashMap::new(),
+            version,
+            entry_calls: HashMap::new(),
+        }
     }
 
     /// A constant of the type [`Self::uint`].
     pub fn constant(&mut self, value: u32) -> Word {
-        self.code.constant_bit32(self.uint, value)
+        *self.constants.entry(value).or_insert_with(|| self.code.constant_bit32(self.uint, value))
     }
 
     /// Declares a buffer at `binding` of set 0.
@@ -86,6 +95,25 @@ impl<'a> Rewriter<'a> {
             self.list_in_entry_point(variable);
         }
         WordBuffer { variable, word_pointer, member: self.constant(0) }
+    }
+
+    /// Declares a variable of each invocation's own, which starts as zeros.
+    pub fn add_private(&mut self, ty: Word) -> Word {
+        let pointer = self.code.type_pointer(None, StorageClass::Private, ty);
+        let zeros = self.code.constant_null(ty);
+        let variable = self.code.variable(pointer, None, StorageClass::Private, Some(zeros));
+        if self.version >= LISTS_ALL_GLOBALS {
+            self.list_in_entry_point(variable);
+        }
+        variable
+    }
+
+    /// Declares a capability, unless the module has it.
+    pub fn require(&mut self, capability: Capability) {
+        let declared = &self.code.module_ref().capabilities;
+        if declared.iter().all(|known| known.operands != [Operand::Capability(capability)]) {
+            self.code.capability(capability);
+        }
     }
 
     /// The variable of a built-in input of three integers: the entry point's own, or else a new one. Call it outside
@@ -119,8 +147,13 @@ impl<'a> Rewriter<'a> {
     pub fn atomic_add(&mut self, buffer: &WordBuffer, index: Word, amount: Word) -> Built<Word> {
         let scope = self.constant(self.device_scope() as u32);
         let relaxed = self.constant(0);
-        let pointer = self.code.access_chain(buffer.word_pointer, None, buffer.variable, [buffer.member, index])?;
+        let pointer = self.pointer_to(buffer, index)?;
         self.code.atomic_i_add(self.uint, None, pointer, scope, relaxed, amount)
+    }
+
+    /// A pointer to a word of `buffer`.
+    pub fn pointer_to(&mut self, buffer: &WordBuffer, index: Word) -> Built<Word> {
+        self.code.access_chain(buffer.word_pointer, None, buffer.variable, [buffer.member, index])
     }
 
     /// Writes an `if` around the code that `body` writes.

@@ -1,5 +1,5 @@
 //! The optional features that shaders can need. All that a device has are enabled, as one device serves a
-//! whole sweep; robust buffer access is not among them, because it would change the timings.
+//! whole sweep; robust buffer access only where a point asks for it, because it changes the timings.
 
 mod chain;
 mod newer;
@@ -7,5 +7,5 @@ mod query;
 mod structure;
 mod table;
 
-pub use query::Features;
+pub use query::{Features, ROBUST_ACCESS};
 pub use structure::NEWEST_VULKAN;

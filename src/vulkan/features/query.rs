@@ -9,6 +9,9 @@ use ash::{ext::descriptor_indexing, vk};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_void};
 
+/// The one feature of the table that is not enabled just because a device has it.
+pub const ROBUST_ACCESS: &str = "robustBufferAccess";
+
 /// The features of the table that one device has.
 pub struct Features {
     /// The structures that the device knows, in the table's order.
@@ -75,12 +78,12 @@ impl Features {
     }
 
     /// Lends `create` the `pNext` chain that enables every supported feature.
-    pub fn enable<T>(&self, create: impl FnOnce(*mut c_void) -> T) -> T {
+    pub fn enable<T>(&self, is_robust: bool, create: impl FnOnce(*mut c_void) -> T) -> T {
         let mut links = Vec::new();
         for structure in &self.structures {
             let mut link = Link::new(structure);
             for member in structure.members {
-                if self.has(member.name) {
+                if self.has(member.name) && (is_robust || member.name != ROBUST_ACCESS) {
                     link.turn_on(member);
                 }
             }
@@ -103,9 +106,9 @@ mod tests {
     #[test]
     fn members_lie_where_ash_has_them() {
         let mut features = Features::select((1, 1), &offering(&[]), u32::MAX);
-        features.supported.extend(["imageCubeArray", "fragmentStoresAndAtomics", "shaderInt16"]);
+        features.supported.extend(["imageCubeArray", "fragmentStoresAndAtomics", "shaderInt16", ROBUST_ACCESS]);
         // SAFETY: the chain starts with this structure, and lives during the call.
-        let head = features.enable(|head| unsafe { *head.cast::<vk::PhysicalDeviceFeatures2>() });
+        let head = features.enable(false, |head| unsafe { *head.cast::<vk::PhysicalDeviceFeatures2>() });
         assert_eq!(head.s_type, vk::StructureType::PHYSICAL_DEVICE_FEATURES_2);
         assert_eq!(head.features.image_cube_array, vk::TRUE);
         assert_eq!(head.features.fragment_stores_and_atomics, vk::TRUE);

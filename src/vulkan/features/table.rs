@@ -25,6 +25,7 @@ macro_rules! structure {
 #[rustfmt::skip]
 pub const STRUCTURES: &[Structure] = &[
     structure!(vk::PhysicalDeviceFeatures2, Core, {
+        "robustBufferAccess" => features.robust_buffer_access,
         "imageCubeArray" => features.image_cube_array,
         "sampleRateShading" => features.sample_rate_shading,
         "fragmentStoresAndAtomics" => features.fragment_stores_and_atomics,

@@ -6,12 +6,18 @@ use crate::experiment::Point;
 use crate::plan::{self, Inputs, Job, Launch};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{LoadedJob, Pipeline, Pipelines, ResourcePool};
+use crate::worker::guards::{GuardedJob, Guards, Trespasses};
 use std::borrow::Cow;
 
 /// A point and its job, with the true addresses of their buffers.
 pub struct AllocatedPoint<'a> {
     pub point: Point<'a>,
     pub job: Cow<'a, Job>,
+    /// Whether `job` has become the guarded copy.
+    pub is_guarded: bool,
+    pub guards: &'a Guards,
+    /// None where no shader needs guarding.
+    pub guarded: Option<GuardedJob>,
     pub pipelines: &'a Pipelines,
 }
 
@@ -21,20 +27,40 @@ impl<'a> AllocatedPoint<'a> {
         inputs: &Inputs,
         point: &Point<'a>,
         job: &'a Job,
+        guards: &'a Guards,
         pipelines: &'a Pipelines,
     ) -> Result<Self> {
-        let point = point.with_addresses(pool.allocate(job)?);
-        let job = if point.space.experiment.uses_addresses {
-            Cow::Owned(plan_again(&point, inputs, job)?)
-        } else {
-            Cow::Borrowed(job)
-        };
-        Ok(Self { point, job, pipelines })
+        let mut guarded = guards.apply(point, job);
+        // The copy has all the job's resources, and then its own.
+        let point = point.with_addresses(pool.allocate(guarded.as_ref().map_or(job, |guarded| &guarded.job))?);
+        let mut job = Cow::Borrowed(job);
+        if point.space.experiment.uses_addresses {
+            job = Cow::Owned(plan_again(&point, inputs, &job)?);
+            guarded = guards.apply(&point, &job);
+        }
+        Ok(Self { point, job, is_guarded: false, guards, guarded, pipelines })
+    }
+
+    /// The job, unless it loads out of bounds: that can take the device down, so its guarded copy stands in.
+    pub fn safe_job(&self, trespasses: &Trespasses) -> &Job {
+        match &self.guarded {
+            Some(guarded) if trespasses.load.is_some() => &guarded.job,
+            _ => &self.job,
+        }
+    }
+
+    /// Goes on with the [`Self::safe_job`].
+    pub fn make_safe(&mut self, trespasses: &Trespasses) {
+        if trespasses.load.is_some() {
+            self.job = Cow::Owned(self.safe_job(trespasses).clone());
+            self.is_guarded = true;
+        }
     }
 
     /// Binds the job, and gives it fresh data. `pool` must have allocated nothing else since.
-    pub fn load<'b>(&'b self, pool: &'b mut ResourcePool) -> Result<LoadedJob<'b>> {
+    pub fn load<'b>(&'b self, pool: &'b mut ResourcePool, auto: [u32; 3]) -> Result<LoadedJob<'b>> {
         let mut loaded = LoadedJob::new(pool, &self.job, self.pipelines)?;
+        loaded.auto = auto;
         loaded.refresh()?;
         Ok(loaded)
     }
@@ -44,7 +70,7 @@ impl<'a> AllocatedPoint<'a> {
     }
 
     pub fn pipeline_of(&self, launch: &Launch) -> Option<&Pipeline> {
-        self.pipelines.get(&launch.program.key()).map(|pipeline| &**pipeline)
+        self.pipelines.get(&self.job.pipeline_key(launch)).map(|pipeline| &**pipeline)
     }
 }
 

@@ -23,6 +23,7 @@ impl Audit<'_> {
     pub fn run(&self, counting: Option<&Result<Counting>>, pool: &mut ResourcePool) -> Result<Findings> {
         let profile = match counting {
             None => return Ok(self.by_declaration()),
+            Some(_) if self.allocated.is_guarded => Err(Error::runtime("the shader loads out of bounds")),
             Some(Ok(counting)) => self.count(counting, pool),
             Some(Err(error)) => Err(error.clone()),
         };

@@ -55,7 +55,7 @@ impl PreparedKernel {
         let mut pipelines = Pipelines::new();
         for launch in job.launches() {
             let pipeline = Pipeline::new(gpu, &launch.program, None, inputs.compiler.disk.as_ref())?;
-            pipelines.insert(launch.program.key(), Arc::new(pipeline));
+            pipelines.insert(job.pipeline_key(launch), Arc::new(pipeline));
         }
         Ok(Self { job, pipelines })
     }

@@ -11,9 +11,13 @@ use crate::protocol::{Options, Outcome};
 use crate::results::{Cells, Column, Status};
 use crate::support::error::Result;
 use crate::support::stats::median;
+use crate::worker::guards::{Guards, Trespasses};
 
 const PROVES_NOTHING: &str = "every check passed before the kernel ran, so it would pass a kernel that does nothing; \
     give the inputs an `init`, start the output from other values, or tighten `atol`";
+
+const TIMED_WITH_GUARDS: &str = "the time is that of a slower copy in which such loads give 0; \
+    keep the index in range, or set `robust = true` in `[measure]` if your program has robust buffer access on";
 
 /// What each step returned, for a point that went through all of them.
 pub struct Steps {
@@ -29,6 +33,25 @@ pub struct Steps {
 pub fn wrong(mut cells: Cells, mismatch: &Mismatch, max_error: Option<f64>) -> Outcome {
     cells.set(Column::MaxError, max_error);
     Outcome { status: Status::Wrong, reason: mismatch.to_string(), cells, ..Outcome::default() }
+}
+
+pub fn stores_out_of_bounds(cells: Cells) -> Outcome {
+    Outcome { status: Status::Wrong, cells, ..Outcome::default() }
+}
+
+/// Adds what the guarded run found. It leads the reason, as it may be the cause of all else.
+pub fn with_bounds(mut outcome: Outcome, trespasses: Trespasses, guards: &Guards) -> Outcome {
+    let mut reasons: Vec<String> = trespasses.store.into_iter().chain(trespasses.load).collect();
+    if !reasons.is_empty() && outcome.status != Status::Wrong {
+        outcome.status = Status::Suspect;
+        reasons.push(TIMED_WITH_GUARDS.into());
+    }
+    if !outcome.reason.is_empty() {
+        reasons.push(outcome.reason);
+    }
+    outcome.reason = reasons.join("; ");
+    outcome.notes.extend(guards.note.clone());
+    outcome
 }
 
 pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> {

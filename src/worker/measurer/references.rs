@@ -1,10 +1,11 @@
 //! The outputs of the reference points that `[verify] point` names.
 
 use super::allocated::AllocatedPoint;
+use super::bounds::guarded_run;
 use crate::data::Contents;
 use crate::plan::Inputs;
-use crate::support::digest::Digest;
-use crate::support::error::Result;
+use crate::support::digest::{self, Digest};
+use crate::support::error::{Error, Result};
 use crate::vulkan::{Pipelines, ResourcePool};
 use crate::worker::prepare::{ReadyJob, Reference, blame_reference};
 use std::collections::HashMap;
@@ -29,9 +30,11 @@ struct Output {
 
 impl ReferenceOutputs {
     /// For each of the experiment's checks, the output of its reference point if it has one.
+    /// `auto` is what `groups = "auto"` came to for the point that is checked.
     pub fn for_checks(
         &mut self,
         ready: &ReadyJob,
+        auto: [u32; 3],
         pool: &mut ResourcePool,
         inputs: &Inputs,
     ) -> Result<Vec<Option<Contents>>> {
@@ -39,8 +42,10 @@ impl ReferenceOutputs {
         for (check, reference) in ready.references.iter().enumerate() {
             let Some(reference) = reference else { continue };
             let resource = &reference.point.space.experiment.checks[check].resource;
-            let key = OutputKey { identity: reference.identity, resource: resource.clone() };
-            let output = self.kept_or_run(check, key, || run(reference, resource, &ready.pipelines, pool, inputs));
+            let auto = if reference.job.is_auto() { auto } else { [1; 3] };
+            let key = OutputKey { identity: digest::of(&(reference.identity, auto)), resource: resource.clone() };
+            let output =
+                self.kept_or_run(check, key, || run(reference, resource, auto, &ready.pipelines, pool, inputs));
             outputs[check] = Some(output.map_err(|error| blame_reference(error, &reference.point))?);
         }
         Ok(outputs)
@@ -68,12 +73,19 @@ impl ReferenceOutputs {
 fn run(
     reference: &Reference,
     resource: &str,
+    auto: [u32; 3],
     pipelines: &Pipelines,
     pool: &mut ResourcePool,
     inputs: &Inputs,
 ) -> Result<Contents> {
-    let allocated = AllocatedPoint::new(pool, inputs, &reference.point, &reference.job, pipelines)?;
-    let mut loaded = allocated.load(pool)?;
+    let Reference { point, job, guards, .. } = reference;
+    let mut allocated = AllocatedPoint::new(pool, inputs, point, job, guards, pipelines)?;
+    let trespasses = guarded_run(&allocated, pool, &inputs.compiler, auto)?;
+    if let Some(store) = trespasses.store {
+        return Err(Error::runtime(store));
+    }
+    allocated.make_safe(&trespasses);
+    let mut loaded = allocated.load(pool, auto)?;
     loaded.run(1)?;
     loaded.contents(allocated.job.position_of(resource))
 }

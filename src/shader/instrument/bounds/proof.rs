@@ -1,0 +1,80 @@
+//! Settles checks without running the shader. It only ever clears an access: one that looks out of range may stand
+//! in a branch that is never taken, so the copy decides.
+
+use super::ranges::{Inputs, Ranges};
+use super::{Check, Checks, Test};
+use crate::shader::instrument::accesses::{Access, Extent, Length, Origin, Step};
+use std::collections::HashMap;
+
+/// The addresses of a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub start: u64,
+    pub bytes: u64,
+}
+
+/// What is known of one launch beforehand.
+pub struct Given<'a> {
+    pub inputs: Inputs<'a>,
+    /// The size of the smallest buffer at each set and binding.
+    pub bound_bytes: HashMap<(u32, u32), u64>,
+    pub buffers: &'a [Span],
+}
+
+impl Checks {
+    /// Marks in `open` each check that this launch might fail.
+    pub fn mark_open(&self, given: &Given, open: &mut [bool]) {
+        let proof = Proof { checks: self, given, ranges: self.formulas.evaluate(&given.inputs) };
+        for (check, is_open) in self.checks.iter().zip(open) {
+            *is_open = *is_open || proof.holds(check) != Some(true);
+        }
+    }
+}
+
+struct Proof<'a> {
+    checks: &'a Checks,
+    given: &'a Given<'a>,
+    ranges: Ranges<'a>,
+}
+
+impl Proof<'_> {
+    /// None where too little is known.
+    fn holds(&self, check: &Check) -> Option<bool> {
+        let access = &self.checks.accesses[check.access];
+        match check.test {
+            Test::Index(step) => {
+                let step = &access.pointer.steps[step];
+                Some(self.largest_index(step)? < self.length(step, &access.pointer.origin)?)
+            }
+            Test::Address => self.stays_in_buffer(access),
+            Test::Inherited | Test::TileEnd(_) | Test::Texel => None,
+        }
+    }
+
+    /// None if it may be negative.
+    fn largest_index(&self, step: &Step) -> Option<u64> {
+        let most = i32::try_from(self.ranges.of(step.index.id)?.most).ok()?;
+        Some(most as u64)
+    }
+
+    fn length(&self, step: &Step, origin: &Origin) -> Option<u64> {
+        match (step.length, origin) {
+            (Length::Fixed(length) | Length::Descriptors(Some(length)), _) => Some(length),
+            (Length::RestOfBuffer { offset, .. }, &Origin::Binding { set, binding }) => {
+                self.given.bound_bytes.get(&(set, binding))?.checked_sub(offset)?.checked_div(step.stride)
+            }
+            _ => None,
+        }
+    }
+
+    fn stays_in_buffer(&self, access: &Access) -> Option<bool> {
+        let Extent::Pointee = access.extent else { return None };
+        let pointer = &access.pointer;
+        let base = u64::from_le_bytes(self.given.inputs.pushed(*self.checks.pushed_addresses.get(&pointer.root)?)?);
+        let mut end = base.checked_add(pointer.offset)?.checked_add(pointer.bytes)?;
+        for step in &pointer.steps {
+            end = end.checked_add(self.largest_index(step)?.checked_mul(step.stride)?)?;
+        }
+        Some(self.given.buffers.iter().any(|span| span.start <= base && end <= span.start.saturating_add(span.bytes)))
+    }
+}
