@@ -1,165 +1,229 @@
 //! Compares a kernel's output with what is expected.
 
-use super::contents::{Contents, ELEMENTS_PER_TASK};
+use super::reference::{ExpectedBlock, Reference, blocks_of, retain_picked};
 use super::scalar::Scalar;
-use crate::expr::{Elements, PerElement, Value};
+use super::tally::{Miss, Tally, WrongElement, part_elements, tally_in_parts};
+use super::tolerance::Tolerance;
+use crate::expr::{Block, Column, PerElement, Value, indices_from};
+use crate::support::digest::{self, Digest};
+use crate::support::encoding::Encoder;
 use crate::support::error::Result;
-use rayon::prelude::*;
+use crate::support::kept::Kept;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
-/// Where the expected elements come from.
-pub enum Expectation {
-    PerElement(PerElement),
-    Contents(Contents),
+/// The expected values of all the checks that are kept take no more than this.
+const MOST_KEPT_BYTES: u64 = 1 << 30;
+
+/// What is kept for each part beside its values, with room for the allocator's own use.
+const BYTES_PER_PART: u64 = 512;
+
+/// What the expressions of earlier points came to.
+pub struct KeptReferences(Kept<Arc<Memory>>);
+
+impl Default for KeptReferences {
+    fn default() -> Self {
+        Self::within(MOST_KEPT_BYTES)
+    }
+}
+
+impl KeptReferences {
+    pub(super) fn within(most_bytes: u64) -> Self {
+        Self(Kept::new(most_bytes))
+    }
+}
+
+/// What is known of one reference.
+struct Memory {
+    has_room_for_values: bool,
+    parts: Vec<Mutex<Known>>,
+}
+
+/// What is known of one part of a reference.
+#[derive(Clone, Default)]
+enum Known {
+    #[default]
+    Nothing,
+    Values(Arc<[ExpectedBlock]>),
+    /// The last output that passed. The variants of a kernel mostly give the very same bytes.
+    Passed(Digest, Box<Tally>),
 }
 
 /// What an output must equal, and how closely.
 pub struct Comparison {
-    pub scalar: Scalar,
-    pub expected: Expectation,
-    /// Picks the elements to check; none picks all.
-    pub only: Option<PerElement>,
-    pub atol: f64,
-    pub rtol: f64,
-    /// Another kernel's NaN is no expectation: both may be broken.
-    pub may_expect_nan: bool,
-}
-
-/// How a stretch of an output compared.
-#[derive(Debug, Default)]
-pub struct Tally {
-    pub checked: u64,
-    pub wrong: u64,
-    /// The largest absolute difference; infinite if only one side of a pair is a finite number.
-    pub max_error: f64,
-    pub first: Option<WrongElement>,
-}
-
-/// An element that failed its check.
-#[derive(Debug)]
-pub struct WrongElement {
-    pub index: u64,
-    pub actual: Value,
-    /// None if it was held to a condition.
-    pub expected: Option<Value>,
-}
-
-impl Tally {
-    /// Adds the tally of the stretch that follows.
-    pub fn then(self, later: Self) -> Self {
-        Self {
-            checked: self.checked + later.checked,
-            wrong: self.wrong + later.wrong,
-            max_error: self.max_error.max(later.max_error),
-            first: self.first.or(later.first),
-        }
-    }
+    scalar: Scalar,
+    reference: Reference,
+    tolerance: Tolerance,
+    part_elements: u64,
+    memory: Option<Arc<Memory>>,
 }
 
 impl Comparison {
-    /// The default `(atol, rtol)`.
-    pub fn tolerance(scalar: Scalar) -> (f64, f64) {
-        match scalar {
-            Scalar::Bf16 => (1e-3, 2e-2),
-            Scalar::F16 => (1e-4, 2e-3),
-            Scalar::F32 => (1e-6, 1e-5),
-            Scalar::F64 => (1e-14, 1e-12),
-            _ => (0.0, 0.0),
+    pub fn new(scalar: Scalar, reference: Reference, tolerance: Tolerance) -> Self {
+        let part_elements = part_elements(reference.expression().into_iter().chain(&reference.only));
+        Self { scalar, reference, tolerance, part_elements, memory: None }
+    }
+
+    /// Shares what it computes with every other comparison that has the same expression, inputs and tolerances.
+    pub fn remembering(mut self, KeptReferences(kept): &KeptReferences) -> Self {
+        let Reference { only, count, may_expect_nan, .. } = &self.reference;
+        let Some(expr) = self.reference.expression() else { return self };
+        let mut key = Encoder::default();
+        key.put(&expr.identity()).put(&only.as_ref().map(PerElement::identity));
+        let key = key.put(&self.scalar).put(count).put(may_expect_nan).put(&self.tolerance.key()).digest();
+        self.memory = kept.get(&key);
+
+        let parts = count.div_ceil(self.part_elements);
+        let of_parts = parts.saturating_mul(BYTES_PER_PART);
+        if self.memory.is_none() && of_parts <= kept.most_bytes() {
+            // A value, and whether `where` picked it.
+            let each = 1 + if self.tolerance.precision().is_some() { 2 * size_of::<f64>() } else { size_of::<Value>() };
+            let with_values = count.saturating_mul(each as u64).saturating_add(of_parts);
+            let has_room_for_values = with_values <= kept.most_bytes();
+            let memory =
+                Arc::new(Memory { has_room_for_values, parts: (0..parts).map(|_| Mutex::default()).collect() });
+            kept.put(key, memory.clone(), if has_room_for_values { with_values } else { of_parts });
+            self.memory = Some(memory);
         }
+        self
+    }
+
+    /// The fewest elements that are worth comparing at once.
+    pub fn part_elements(&self) -> u64 {
+        self.part_elements
+    }
+
+    /// The largest difference that would have passed.
+    pub fn allowed(&self, miss: &Miss) -> f64 {
+        let atol = self.tolerance.atol(miss.rounding).max(self.tolerance.floor(&self.reference));
+        atol + self.tolerance.rtol * miss.expected.number().unwrap_or(0.0).abs()
     }
 
     /// Checks the output from byte `offset` on.
     pub fn tally(&self, offset: u64, output: &[u8]) -> Result<Tally> {
         let size = self.scalar.size();
         let first = offset / size as u64;
-        output
-            .par_chunks(ELEMENTS_PER_TASK * size)
-            .enumerate()
-            .map(|(task, part)| self.tally_part(first + (task * ELEMENTS_PER_TASK) as u64, part))
-            .try_reduce(Tally::default, |earlier, later| Ok(earlier.then(later)))
+        tally_in_parts(first..first + (output.len() / size) as u64, self.part_elements, |part| {
+            let bytes = (part.start - first) as usize * size..(part.end - first) as usize * size;
+            self.tally_part(part, &output[bytes])
+        })
     }
 
-    /// Checks the elements from number `first` on.
-    fn tally_part(&self, first: u64, part: &[u8]) -> Result<Tally> {
-        let mut tally = Tally::default();
-        for (element, index) in part.chunks_exact(self.scalar.size()).zip(first..) {
-            if let Some(only) = &self.only
-                && !only.at(index)?.truth()
+    fn tally_part(&self, part: Range<u64>, output: &[u8]) -> Result<Tally> {
+        let is_whole_part = part.start.is_multiple_of(self.part_elements)
+            && part.end == self.reference.count.min(part.start + self.part_elements);
+        let Some(memory) = self.memory.as_ref().filter(|_| is_whole_part) else {
+            return self.tally_afresh(part, output);
+        };
+        let mut known =
+            memory.parts[(part.start / self.part_elements) as usize].lock().unwrap_or_else(PoisonError::into_inner);
+        if !memory.has_room_for_values {
+            let digest = digest::of_bytes(output);
+            if let Known::Passed(passed, tally) = &*known
+                && *passed == digest
             {
-                continue;
+                return Ok(Tally::clone(tally));
             }
-            let actual = self.scalar.load(element);
-            let expected = self.expected_at(index)?;
-            tally.checked += 1;
-            let error = self.error(&actual, &expected)?;
-            tally.max_error = tally.max_error.max(error);
-            if !self.accepts(error, expected.number()?) {
-                tally.wrong += 1;
-                tally.first.get_or_insert(WrongElement { index, actual, expected: Some(expected) });
+            let tally = self.tally_afresh(part, output)?;
+            if tally.wrong == 0 {
+                *known = Known::Passed(digest, Box::new(tally.clone()));
             }
+            return Ok(tally);
+        }
+        let blocks = match &*known {
+            Known::Values(blocks) => blocks.clone(),
+            _ => blocks_of(part.clone()).map(|indices| self.expected(indices)).collect::<Result<_>>()?,
+        };
+        let mut tally = Tally::default();
+        for (expected, indices) in blocks.iter().zip(blocks_of(0..part.end - part.start)) {
+            tally = tally.then(self.tally_block(expected, indices, part.start, output));
+        }
+        *known = Known::Values(blocks);
+        Ok(tally)
+    }
+
+    fn tally_afresh(&self, part: Range<u64>, output: &[u8]) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for indices in blocks_of(part.clone()) {
+            let positions = indices_from(indices[0] as u64 - part.start, indices.len());
+            tally = tally.then(self.tally_block(&self.expected(indices)?, positions, part.start, output));
         }
         Ok(tally)
     }
 
-    fn expected_at(&self, index: u64) -> Result<Value> {
-        match &self.expected {
-            Expectation::PerElement(expr) => match expr.at(index)? {
-                number @ (Value::Bool(_) | Value::Int(_) | Value::Float(_)) => Ok(number),
-                other => Err(expr.blame(other.mismatch("a number"), index)),
-            },
-            Expectation::Contents(contents) => contents.get(index),
-        }
+    fn expected(&self, indices: Vec<i64>) -> Result<ExpectedBlock> {
+        self.reference.block(indices, self.tolerance.precision())
     }
 
-    fn error(&self, actual: &Value, expected: &Value) -> Result<f64> {
-        let got = actual.number()?;
-        let wanted = expected.number()?;
-        if !wanted.is_finite() || !got.is_finite() {
-            let is_same = got == wanted || (self.may_expect_nan && got.is_nan() && wanted.is_nan());
-            return Ok(if is_same { 0.0 } else { f64::INFINITY });
+    /// Checks the elements at `positions` in `output`, whose first is element number `first`.
+    fn tally_block(&self, expected: &ExpectedBlock, mut positions: Vec<i64>, first: u64, output: &[u8]) -> Tally {
+        if let Some(picked) = &expected.picked {
+            retain_picked(&mut positions, picked);
         }
-        Ok(match (actual.exact(), expected.exact()) {
-            // 64-bit integers can differ by less than their floats do.
-            (Some(got), Some(wanted)) => got.abs_diff(wanted) as f64,
-            _ => (got - wanted).abs(),
-        })
+        let expected = &expected.block;
+        let actual = self.scalar.column(output, &positions);
+        let mut tally = Tally { checked: positions.len() as u64, ..Tally::default() };
+        if let (Column::Integers(actual), Column::Integers(expected)) = (&actual, &expected.values)
+            && actual == expected
+        {
+            return tally;
+        }
+        let wanted = expected.values.floats().unwrap_or_default();
+        let errors = self.errors(&actual, &expected.values, &wanted);
+        // Errors are never negative, so their bits are in the order of their values.
+        tally.max_error = f64::from_bits(errors.iter().map(|error| error.to_bits()).max().unwrap_or(0));
+        let least_atol = self.tolerance.atol(0.0);
+        if errors.iter().zip(wanted.iter()).all(|(error, wanted)| self.accepts(*error, *wanted, least_atol)) {
+            return tally;
+        }
+
+        let of_stored = match self.reference.expression() {
+            Some(_) => 0.0,
+            None => self.tolerance.rounding_of_stored(&wanted, &self.reference),
+        };
+        for (lane, (error, wanted)) in errors.iter().zip(wanted.iter()).enumerate() {
+            let rounding = of_stored + expected.error(lane);
+            if !self.accepts(*error, *wanted, self.tolerance.atol(rounding)) && !self.floor_accepts(*error, *wanted) {
+                tally.wrong += 1;
+                let index = first + positions[lane] as u64;
+                tally.first.get_or_insert_with(|| wrong_element(index, &actual, expected, lane, rounding));
+            }
+        }
+        tally
     }
 
-    fn accepts(&self, error: f64, wanted: f64) -> bool {
-        error == 0.0 || (error.is_finite() && error <= self.atol + self.rtol * wanted.abs())
+    /// The absolute difference in each lane. `wanted` is `expected` as floats.
+    fn errors(&self, actual: &Column, expected: &Column, wanted: &[f64]) -> Vec<f64> {
+        let got = actual.floats().unwrap_or_default();
+        let mut errors: Vec<f64> = got.iter().zip(wanted).map(|(got, wanted)| (got - wanted).abs()).collect();
+        if errors.iter().fold(false, |found, error| found | error.is_nan()) {
+            for (lane, error) in errors.iter_mut().enumerate().filter(|(_, error)| error.is_nan()) {
+                let are_both_nan = self.reference.may_expect_nan && got[lane].is_nan() && wanted[lane].is_nan();
+                *error = if got[lane] == wanted[lane] || are_both_nan { 0.0 } else { f64::INFINITY };
+            }
+        }
+        // 64-bit integers can differ by less than their floats do.
+        if matches!(self.scalar, Scalar::U64 | Scalar::I64) {
+            for (lane, error) in errors.iter_mut().enumerate() {
+                if let (Some(got), Some(wanted)) = (actual.get(lane).exact(), expected.get(lane).exact()) {
+                    *error = got.abs_diff(wanted) as f64;
+                }
+            }
+        }
+        errors
+    }
+
+    fn accepts(&self, error: f64, wanted: f64, atol: f64) -> bool {
+        (error <= atol + self.tolerance.rtol * wanted.abs() && error < f64::INFINITY) || error == 0.0
+    }
+
+    /// The floor takes a look at the whole reference, which an element that is far off does not need.
+    fn floor_accepts(&self, error: f64, wanted: f64) -> bool {
+        self.accepts(error, wanted, self.tolerance.highest_floor())
+            && self.accepts(error, wanted, self.tolerance.floor(&self.reference))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn bytes_of(scalar: Scalar, values: &[Value]) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for value in values {
-            bytes.extend(&scalar.encode(value).unwrap().to_le_bytes()[..scalar.size()]);
-        }
-        bytes
-    }
-
-    fn wrong(scalar: Scalar, actual: &[Value], expected: &[Value]) -> u64 {
-        let (atol, rtol) = Comparison::tolerance(scalar);
-        let expected = Expectation::Contents(Contents::of_bytes(scalar, bytes_of(scalar, expected)));
-        let comparison = Comparison { scalar, expected, only: None, atol, rtol, may_expect_nan: true };
-        comparison.tally(0, &bytes_of(scalar, actual)).unwrap().wrong
-    }
-
-    #[test]
-    fn nan_and_infinity_pass_only_where_expected() {
-        let [nan, infinity, one] = [f64::NAN, f64::INFINITY, 1.0].map(Value::Float);
-        let special = [nan.clone(), infinity.clone()];
-        assert_eq!(wrong(Scalar::F32, &special, &special), 0);
-        assert_eq!(wrong(Scalar::F32, &special, &[one.clone(), one.clone()]), 2);
-        assert_eq!(wrong(Scalar::F32, &[one.clone(), one], &special), 2);
-        assert_eq!(wrong(Scalar::F32, &special, &[infinity, nan]), 2);
-    }
-
-    #[test]
-    fn large_integers_are_compared_exactly() {
-        assert_eq!(wrong(Scalar::U64, &[u64::MAX.into()], &[(u64::MAX - 1).into()]), 1);
-    }
+fn wrong_element(index: u64, actual: &Column, expected: &Block, lane: usize, rounding: f64) -> WrongElement {
+    WrongElement { index, actual: actual.get(lane), miss: Some(Miss { expected: expected.values.get(lane), rounding }) }
 }

@@ -1,10 +1,10 @@
 //! Holds each element of an output to a condition, where there is no one right value.
 
-use super::compare::{Tally, WrongElement};
-use super::contents::{Contents, ELEMENTS_PER_TASK};
-use crate::expr::{Elements, PerElement, Value};
+use super::contents::Contents;
+use super::reference::{blocks_of, retain_picked};
+use super::tally::{Tally, WrongElement, part_elements, tally_in_parts};
+use crate::expr::{Column, Elements, PerElement, Value};
 use crate::support::error::Result;
-use rayon::prelude::*;
 use std::ops::Range;
 
 /// A condition, with the output that it is bound to.
@@ -16,35 +16,54 @@ pub struct Condition<'a> {
 }
 
 impl Condition<'_> {
-    pub fn tally(&self, elements: Range<u64>) -> Result<Tally> {
-        let starts: Vec<u64> = elements.clone().step_by(ELEMENTS_PER_TASK).collect();
-        starts
-            .into_par_iter()
-            .map(|start| self.tally_part(start..elements.end.min(start + ELEMENTS_PER_TASK as u64)))
-            .try_reduce(Tally::default, |earlier, later| Ok(earlier.then(later)))
+    /// The fewest elements that are worth checking at once.
+    pub fn part_elements(&self) -> u64 {
+        part_elements([&self.holds].into_iter().chain(self.only))
     }
 
-    fn tally_part(&self, elements: Range<u64>) -> Result<Tally> {
-        let mut tally = Tally::default();
-        for index in elements {
-            if let Some(only) = self.only
-                && !only.at(index)?.truth()
-            {
-                continue;
+    pub fn tally(&self, elements: Range<u64>) -> Result<Tally> {
+        tally_in_parts(elements, self.part_elements(), |part| {
+            let mut tally = Tally::default();
+            for indices in blocks_of(part) {
+                tally = tally.then(self.tally_block(indices)?);
             }
-            let holds = match self.holds.at(index) {
-                Ok(Value::Bool(holds)) => holds,
-                Ok(other) => return Err(self.holds.blame(other.mismatch("true or false"), index)),
-                // A condition on neighbours has nothing to say of the last element.
-                Err(error) if error.is_past_end() && index + 1 == self.output.count => continue,
-                Err(error) => return Err(error),
-            };
-            tally.checked += 1;
-            if !holds {
-                tally.wrong += 1;
-                tally.first.get_or_insert(WrongElement { index, actual: self.output.get(index)?, expected: None });
-            }
+            Ok(tally)
+        })
+    }
+
+    fn tally_block(&self, mut indices: Vec<i64>) -> Result<Tally> {
+        if let Some(only) = self.only {
+            let picked = only.block(&indices, None)?.values.truths();
+            retain_picked(&mut indices, &picked);
+        }
+        // A condition on neighbours has nothing to say of the last element.
+        indices.pop_if(|index| {
+            let index = *index as u64;
+            index + 1 == self.output.count && self.holds.at(index).is_err_and(|error| error.is_past_end())
+        });
+        let truths = self.truths(&indices)?;
+        let wrong = truths.iter().filter(|holds| !**holds).count() as u64;
+        let mut tally = Tally { checked: truths.len() as u64, wrong, ..Tally::default() };
+        if wrong > 0
+            && let Some(lane) = truths.iter().position(|holds| !holds)
+        {
+            let index = indices[lane] as u64;
+            tally.first = Some(WrongElement { index, actual: self.output.get(index)?, miss: None });
         }
         Ok(tally)
+    }
+
+    fn truths(&self, indices: &[i64]) -> Result<Vec<bool>> {
+        let values = match self.holds.block(indices, None)?.values {
+            Column::Bools(truths) => return Ok(truths),
+            values => values,
+        };
+        for (lane, index) in indices.iter().enumerate() {
+            let value = values.get(lane);
+            if !matches!(value, Value::Bool(_)) {
+                return Err(self.holds.blame(value.mismatch("true or false"), *index as u64));
+            }
+        }
+        Ok(values.truths())
     }
 }

@@ -2,15 +2,16 @@
 
 use super::file::DataFile;
 use super::scalar::Scalar;
-use crate::expr::{Elements, PerElement, Value};
-use crate::support::digest::{Digest, random};
+use super::tally::ELEMENTS_PER_TASK;
+use crate::expr::{BLOCK_ELEMENTS, Column, Elements, Numbers, PerElement, Value, indices_from};
+use crate::support::digest::{self, Digest, random};
 use crate::support::encoding::{Encode, Encoder, stable_digest};
 use crate::support::error::Result;
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// Enough work to hide the cost of handing it to a core.
-pub const ELEMENTS_PER_TASK: usize = 1 << 14;
+/// So many bytes are hashed by one core.
+const BYTES_PER_HASH: usize = 1 << 20;
 
 /// Where the elements come from.
 #[derive(Clone, Debug)]
@@ -76,10 +77,7 @@ impl Contents {
             Fill::RandomFloats { seed, low, width } => {
                 Ok(scalar.float_bits(low + width * fraction(random(*seed, index), scalar)))
             }
-            Fill::RandomIntegers { seed, low, choices } => {
-                let choice = (u128::from(random(*seed, index)) * choices) >> 64;
-                Ok((low + choice as i128) as u64)
-            }
+            Fill::RandomIntegers { seed, low, choices } => Ok(choice(random(*seed, index), *low, *choices)),
             Fill::File(file) => {
                 let stored = file.scalar.unwrap_or(scalar);
                 let value = stored.load(&file.whole()?[index as usize * stored.size()..]);
@@ -88,6 +86,28 @@ impl Contents {
                     .map_err(|error| error.context(format_args!("element {index} of {}", file.path.display())))
             }
             Fill::Bytes(bytes) => scalar.encode(&scalar.load(&bytes[index as usize * scalar.size()..])),
+        }
+    }
+
+    /// The bits of the elements at `indices`. None leaves them, and any error, to [`Self::bits`].
+    fn bits_of_all(&self, indices: &[i64]) -> Option<Vec<u64>> {
+        let scalar = self.scalar;
+        let random_bits = |seed: u64| indices.iter().map(move |index| random(seed, *index as u64));
+        match &self.fill {
+            Fill::Constant(bits) => Some(vec![*bits; indices.len()]),
+            Fill::PerElement(expr) => scalar.encode_all(&expr.block(indices, None).ok()?.values),
+            Fill::RandomFloats { seed, low, width } => {
+                Some(scalar.float_bits_of_all(random_bits(*seed).map(|bits| low + width * fraction(bits, scalar))))
+            }
+            Fill::RandomIntegers { seed, low, choices } => {
+                Some(random_bits(*seed).map(|bits| choice(bits, *low, *choices)).collect())
+            }
+            Fill::File(file) => {
+                let stored = file.scalar.unwrap_or(scalar);
+                let bits = stored.load_all(file.whole().ok()?, indices);
+                if stored == scalar { Some(bits) } else { scalar.encode_all(&Column::from(stored.decode_all(&bits)?)) }
+            }
+            Fill::Bytes(bytes) => Some(scalar.load_all(bytes, indices)),
         }
     }
 
@@ -116,8 +136,14 @@ impl Contents {
 
     /// Writes the elements from number `first` on.
     fn compute(&self, first: u64, out: &mut [u8]) -> Result<()> {
-        for (element, index) in out.chunks_exact_mut(self.scalar.size()).zip(first..) {
-            self.scalar.store(self.bits(index)?, element);
+        let size = self.scalar.size();
+        for (block, start) in out.chunks_mut(BLOCK_ELEMENTS * size).zip((first..).step_by(BLOCK_ELEMENTS)) {
+            let indices = indices_from(start, block.len() / size);
+            let bits = match self.bits_of_all(&indices) {
+                Some(bits) => bits,
+                None => indices.iter().map(|index| self.bits(*index as u64)).collect::<Result<_>>()?,
+            };
+            self.scalar.store_all(&bits, block);
         }
         Ok(())
     }
@@ -125,6 +151,12 @@ impl Contents {
     pub fn into_value(self) -> Value {
         Value::Buffer(Arc::new(self))
     }
+}
+
+/// Random bits as one of the `choices` integers from `low` on.
+fn choice(random_bits: u64, low: i128, choices: u128) -> u64 {
+    let offset = (u128::from(random_bits) * choices) >> 64;
+    (low + offset as i128) as u64
 }
 
 /// Random bits as a number from 0 up to, but without, 1.
@@ -136,7 +168,7 @@ fn fraction(random_bits: u64, scalar: Scalar) -> f64 {
         Scalar::F32 => f32::MANTISSA_DIGITS,
         _ => f64::MANTISSA_DIGITS,
     };
-    (random_bits >> (64 - significant_bits)) as i64 as f64 / (1i64 << significant_bits) as f64
+    (random_bits >> (64 - significant_bits)) as i64 as f64 * ((1i64 << significant_bits) as f64).recip()
 }
 
 impl Elements for Contents {
@@ -149,6 +181,16 @@ impl Elements for Contents {
             Fill::Bytes(bytes) => Ok(self.scalar.load(&bytes[index as usize * self.scalar.size()..])),
             _ => Ok(self.scalar.decode(self.bits(index)?)),
         }
+    }
+
+    fn identity(&self) -> Digest {
+        let Fill::Bytes(bytes) = &self.fill else { return self.digest() };
+        let hashes: Vec<Digest> = bytes.par_chunks(BYTES_PER_HASH).map(digest::of_bytes).collect();
+        digest::of(&(self.scalar, hashes))
+    }
+
+    fn gather(&self, indices: &[i64]) -> Option<Numbers> {
+        self.scalar.decode_all(&self.bits_of_all(indices)?)
     }
 }
 

@@ -1,12 +1,23 @@
 //! The typed contents of buffers and images: filling, comparing, files.
 
+mod blocks;
 mod compare;
 mod condition;
 mod contents;
 mod file;
+mod reference;
 pub mod scalar;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tolerance;
+#[cfg(test)]
+mod tolerance_tests;
 
-pub use compare::{Comparison, Expectation, Tally, WrongElement};
+pub use compare::{Comparison, KeptReferences};
 pub use condition::Condition;
 pub use contents::{Contents, Fill};
 pub use file::{DataFile, Wanted, npy_header, png};
+pub use reference::{Expectation, Reference};
+pub use tally::{Tally, WrongElement};
+pub use tolerance::Tolerance;

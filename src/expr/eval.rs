@@ -11,7 +11,7 @@ use crate::support::error::{Error, Result};
 use std::fmt::Write;
 
 /// A fraction of a second, so that no expression can hang the program. A node is a step, as is a unit of weight.
-const MOST_STEPS: u64 = 10_000_000;
+pub const MOST_STEPS: u64 = 10_000_000;
 
 /// Too few steps to be worth saving.
 const FEW_STEPS: u64 = 1000;
@@ -23,7 +23,7 @@ const MOST_STEPS_AHEAD: u64 = MOST_STEPS / 50;
 const TERMS_WORTH_AN_ESTIMATE: u64 = 8;
 
 /// Parameters that each double a list would otherwise make one that takes for ever to print or to compare.
-const HEAVIEST_VALUE: usize = 100_000;
+pub const HEAVIEST_VALUE: usize = 100_000;
 
 /// The size of the largest shader source.
 const LONGEST_TEXT: usize = 64 << 20;

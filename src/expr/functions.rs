@@ -70,8 +70,8 @@ impl Function {
             Self::Sin => self.of_float(first, f64::sin),
             Self::Cos => self.of_float(first, f64::cos),
             Self::Len => first.length().map(Value::from),
-            Self::Sorted => whole::sorted(first),
-            Self::Cumsum => whole::cumsum(first),
+            Self::Sorted => whole::sorted(first, names),
+            Self::Cumsum => whole::cumsum(first, names),
             Self::Supports | Self::Address => match first {
                 Value::Text(subject) => names.ask(self.name(), subject),
                 other => Err(other.mismatch("a name in quotes")),

@@ -3,6 +3,7 @@
 use super::eval::Evaluator;
 use super::tests::{expressions, names, parse, samples};
 use super::{Elements, Expr, Names, Value, parser};
+use crate::support::digest::Digest;
 use crate::support::error::{Place, Result};
 use proptest::prelude::*;
 use std::sync::Arc;
@@ -60,6 +61,10 @@ impl Elements for Single {
 
     fn get(&self, _: u64) -> Result<Value> {
         Ok(Value::Int(self.0))
+    }
+
+    fn identity(&self) -> Digest {
+        self.0.to_le_bytes()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::value::Value;
 use crate::support::error::{Error, Result};
+use crate::support::kept::Kept;
 
 /// What the names in an expression stand for.
 pub trait Names: Sync {
@@ -11,6 +12,11 @@ pub trait Names: Sync {
     /// Answers `supports(subject)` and `address(subject)`. The default leaves the question to a lower layer.
     fn ask(&self, function: &str, _subject: &str) -> Result<Value> {
         Err(cannot_answer(function))
+    }
+
+    /// Where the results of `sorted` and `cumsum` are kept, if they are.
+    fn whole_results(&self) -> Option<&Kept<Value>> {
+        None
     }
 }
 
@@ -32,6 +38,20 @@ impl<S: AsRef<str> + Sync> Names for Vec<(S, Value)> {
     }
 }
 
+/// What is left of the names once an expression is bound.
+pub struct AllBound;
+
+impl Names for AllBound {
+    fn get(&self, _: &str) -> Option<Result<Value>> {
+        None
+    }
+
+    /// Binding has answered each question that has a constant subject.
+    fn ask(&self, function: &str, _: &str) -> Result<Value> {
+        Err(cannot_answer(function).help("its argument cannot change with `i`, nor with the counter of a `sum`"))
+    }
+}
+
 /// Two sets of names, of which the first hides the second.
 pub struct Layered<'a>(pub &'a dyn Names, pub &'a dyn Names);
 
@@ -47,5 +67,10 @@ impl Names for Layered<'_> {
             Err(error) if error.is_unanswered() => lower.ask(function, subject),
             answer => answer,
         }
+    }
+
+    fn whole_results(&self) -> Option<&Kept<Value>> {
+        let Self(upper, lower) = self;
+        upper.whole_results().or(lower.whole_results())
     }
 }

@@ -1,9 +1,11 @@
 //! Expressions that run once for each element of a buffer, or for each repeat of a macro.
 
+use super::block::{self, Block, Column};
 use super::eval::Evaluator;
-use super::names::{Names, cannot_answer};
+use super::names::{AllBound, Names};
 use super::node::{Failure, Node};
 use super::refusals::{self, Refusals, Task};
+use super::rounding::Precision;
 use super::value::Value;
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encode, Encoder};
@@ -34,6 +36,32 @@ impl PerElement {
         }
         // The hot path, which `recall_or` would slow by a copy of each value.
         Evaluator::new(&AllBound).element(&self.node, index).map_err(|error| self.refused(error, index))
+    }
+
+    /// The values with `i` at each of `indices`, or the error of the first that has none.
+    ///
+    /// With a `precision`, the block also says how far off a kernel that computes in it may be.
+    pub fn block(&self, indices: &[i64], precision: Option<Precision>) -> Result<Block> {
+        if let Some(block) = block::evaluate(&self.node, indices, precision) {
+            return Ok(block);
+        }
+        let mut values = Vec::with_capacity(indices.len());
+        for index in indices {
+            values.push(self.at(*index as u64)?);
+        }
+        Ok(Column::of(values).into())
+    }
+
+    /// A rough measure of the work for one element of a block.
+    pub fn steps_for_each_element(&self) -> u64 {
+        block::steps_for_each_element(&self.node)
+    }
+
+    /// The same for two bound expressions only if their values are: it takes in the contents of their buffers.
+    pub fn identity(&self) -> Digest {
+        let mut out = Encoder::default();
+        identify_buffers(&self.node, out.put(&self.node));
+        out.digest()
     }
 
     #[cold]
@@ -76,17 +104,12 @@ impl Encode for PerElement {
     }
 }
 
-/// What is left of the names once an expression is bound.
-struct AllBound;
-
-impl Names for AllBound {
-    fn get(&self, _: &str) -> Option<Result<Value>> {
-        None
+fn identify_buffers(node: &Node, out: &mut Encoder) {
+    if let Node::Constant(value) = node {
+        value.identify_buffers(out);
     }
-
-    /// Binding has answered each question that has a constant subject.
-    fn ask(&self, function: &str, _: &str) -> Result<Value> {
-        Err(cannot_answer(function).help("its argument cannot change with `i`, nor with the counter of a `sum`"))
+    for child in node.children() {
+        identify_buffers(child, out);
     }
 }
 
@@ -107,8 +130,14 @@ pub fn bind(node: &mut Node, names: &dyn Names) {
     }
     if is_constant {
         *node = match Evaluator::new(names).eval(node) {
+            // A constant could not say what rounding a buffer's floats have been through.
+            Ok(Value::Float(_)) if reads_buffer(node) => return,
             Ok(value) => Node::Constant(value),
             Err(error) => Node::Failed(Box::new(Failure { written: node.clone(), error })),
         };
     }
+}
+
+fn reads_buffer(node: &Node) -> bool {
+    matches!(node, Node::Index(pair) if matches!(pair.left, Node::Constant(Value::Buffer(_))))
 }

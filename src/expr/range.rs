@@ -29,6 +29,16 @@ impl Range {
         let count = self.next.abs_diff(self.end).div_ceil(self.step.unsigned_abs());
         u64::try_from(count).unwrap_or(u64::MAX)
     }
+
+    /// Up to `most` of the next values; none if the range is past 64 bits.
+    pub fn next_values(&mut self, most: usize) -> Option<Vec<i64>> {
+        let first = i64::try_from(self.next).ok()?;
+        let step = i64::try_from(self.step).ok()?;
+        let count = self.remaining().min(most as u64) as i64;
+        self.next += i128::from(count) * self.step;
+        i64::try_from(self.next - self.step).ok()?;
+        Some((0..count).map(|taken| first.wrapping_add(taken.wrapping_mul(step))).collect())
+    }
 }
 
 impl Iterator for Range {

@@ -1,5 +1,8 @@
 //! The values that expressions compute with.
 
+use super::numbers::Numbers;
+use super::rounding::Precision;
+use crate::support::digest::Digest;
 use crate::support::encoding::{Encode, Encoder};
 use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
@@ -19,6 +22,19 @@ pub trait Elements: Send + Sync + fmt::Debug {
 
     /// `index` is below the count.
     fn get(&self, index: u64) -> Result<Value>;
+
+    /// The same for two buffers only if their elements are the same.
+    fn identity(&self) -> Digest;
+
+    /// The elements at `indices`, which are below the count. None leaves them to [`Self::get`].
+    fn gather(&self, _indices: &[i64]) -> Option<Numbers> {
+        None
+    }
+
+    /// How far a kernel's values for those elements may be off, if they are results of arithmetic.
+    fn errors(&self, _indices: &[i64], _precision: &Precision) -> Option<Vec<f64>> {
+        None
+    }
 }
 
 /// What an expression gives. It is cheap to clone.
@@ -151,6 +167,26 @@ impl Value {
             Self::Table(entries) => 1 + entries.iter().map(|(_, value)| value.weight()).sum::<usize>(),
             Self::Text(text) => 1 + text.len() / TEXT_BYTES_PER_WEIGHT,
             _ => 1,
+        }
+    }
+
+    /// Encodes the contents of the buffers in it, of which its own encoding has only the lengths.
+    pub(super) fn identify_buffers(&self, out: &mut Encoder) {
+        match self {
+            Self::Buffer(elements) => {
+                out.put(&elements.identity());
+            }
+            Self::List(items) => {
+                for item in items.iter() {
+                    item.identify_buffers(out);
+                }
+            }
+            Self::Table(entries) => {
+                for (_, value) in entries.iter() {
+                    value.identify_buffers(out);
+                }
+            }
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Text(_) => {}
         }
     }
 

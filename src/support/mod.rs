@@ -5,6 +5,7 @@ pub mod digest;
 pub mod encoding;
 pub mod error;
 pub mod files;
+pub mod kept;
 pub mod numbers;
 pub mod platform;
 pub mod reads;

@@ -2,7 +2,7 @@
 
 use super::Fixture;
 use crate::data::scalar::{Format, Scalar};
-use crate::data::{Comparison, Expectation, npy_header, png};
+use crate::data::{Comparison, Expectation, Reference, Tolerance, npy_header, png};
 use crate::device::Device;
 use crate::expr::{Expr, Value};
 use crate::plan::{Job, file_contents};
@@ -107,9 +107,8 @@ fn what_is_in_memory_keeps_its_contents_and_its_id() {
 }
 
 fn count_wrong(expected: Expectation, output: &[u8]) -> Result<u64> {
-    let comparison =
-        Comparison { scalar: Scalar::U8, expected, only: None, atol: 0.0, rtol: 0.0, may_expect_nan: true };
-    Ok(comparison.tally(0, output)?.wrong)
+    let reference = Reference { expected, only: None, count: output.len() as u64, may_expect_nan: true };
+    Ok(Comparison::new(Scalar::U8, reference, Tolerance::new(Scalar::U8, None, None)).tally(0, output)?.wrong)
 }
 
 fn expected_of(job: &Job) -> Expectation {

@@ -1,18 +1,27 @@
 //! One `[verify]` table: what a resource must hold after a run from fresh data.
 
-use crate::data::{Comparison, Condition, Contents, Expectation, Tally, WrongElement};
+use crate::data::{
+    Comparison, Condition, Contents, Expectation, KeptReferences, Reference, Tally, Tolerance, WrongElement,
+};
 use crate::experiment::{Expected, OUTPUT, Point, Verify};
-use crate::expr::{Expr, Layered, Names, PerElement, Value};
+use crate::expr::{Expr, Layered, Names, PerElement, Value, WholeResults};
 use crate::plan::{Resource, file_contents};
 use crate::support::error::{Error, Result};
 use crate::support::text::readable;
 use crate::vulkan::LoadedJob;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Nearly every check fails at once on the data from before the run, so that is compared in growing pieces.
-const FIRST_PIECE_ELEMENTS: u64 = 64;
 const LARGEST_PIECE_ELEMENTS: u64 = 1 << 22;
+
+/// What the checks of earlier points computed, for those of later ones.
+#[derive(Default)]
+pub struct KeptForChecks {
+    references: KeptReferences,
+    whole_results: Arc<WholeResults>,
+}
 
 /// A check with all its inputs, which can be applied to any run of the point's job.
 pub struct OutputCheck {
@@ -34,12 +43,14 @@ struct UnboundCondition {
     only: Option<PerElement>,
     /// The buffers that it names, as they were before the run.
     initial: Vec<(String, Value)>,
+    whole_results: Arc<WholeResults>,
 }
 
 impl UnboundCondition {
     fn bind(&self, output: Contents, point: &Point) -> Result<Condition<'_>> {
         let after_run = vec![(OUTPUT.to_owned(), output.clone().into_value())];
-        let holds = self.holds.per_element(&Layered(&after_run, &Layered(&self.initial, point)))?;
+        let before_run = Layered(&self.initial, &*self.whole_results);
+        let holds = self.holds.per_element(&Layered(&after_run, &Layered(&before_run, point)))?;
         Ok(Condition { holds, only: self.only.as_ref(), output })
     }
 }
@@ -50,6 +61,8 @@ pub struct Mismatch {
     wrong: u64,
     checked: u64,
     first: WrongElement,
+    /// The largest difference that would have passed there.
+    allowed: f64,
 }
 
 /// What checks found after one run.
@@ -63,11 +76,12 @@ pub struct Checked {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { resource, wrong, checked, first: WrongElement { index, actual, expected } } = self;
+        let Self { resource, wrong, checked, first: WrongElement { index, actual, miss }, allowed } = self;
         write!(out, "{wrong} of {} elements of `{resource}` are wrong; ", readable(*checked as f64))?;
         write!(out, "the first is {resource}[{index}] = {}, ", shown(actual))?;
-        match expected {
-            Some(expected) => write!(out, "expected {}", shown(expected)),
+        match miss {
+            Some(miss) if allowed.is_normal() => write!(out, "expected {} within {allowed:.1e}", shown(&miss.expected)),
+            Some(miss) => write!(out, "expected {}", shown(&miss.expected)),
             None => write!(out, "for which `holds` is false"),
         }
     }
@@ -100,29 +114,36 @@ pub fn named_buffers(
 
 impl OutputCheck {
     /// `loaded` holds the fresh data. `reference` is the reference point's output, where there is one.
-    pub fn new(written: &Verify, point: &Point, loaded: &mut LoadedJob, reference: Option<Contents>) -> Result<Self> {
+    pub fn new(
+        written: &Verify,
+        point: &Point,
+        loaded: &mut LoadedJob,
+        reference: Option<Contents>,
+        kept: &KeptForChecks,
+    ) -> Result<Self> {
         let position = loaded.job.position_of(&written.resource);
         let resource = &loaded.job.resources[position];
         let expressions: Vec<&Expr> = written.expressions().collect();
         let initial = named_buffers(&expressions, loaded, |resource| resource.written_in_set_up)?;
-        let names = Layered(&initial, point);
+        let buffers = Layered(&initial, &*kept.whole_results);
+        let names = Layered(&buffers, point);
 
         let only = match &written.only {
             Some(only) => Some(only.per_element(&names)?),
             None => None,
         };
-        let max_wrong_pct = tolerance(&written.max_wrong_pct, point, 0.0)?;
+        let max_wrong_pct = tolerance(&written.max_wrong_pct, point)?.unwrap_or(0.0);
         if let Expected::Holds(holds) = &written.expected {
-            let rule = Rule::Holds(UnboundCondition { holds: holds.clone(), only, initial });
+            let whole_results = kept.whole_results.clone();
+            let rule = Rule::Holds(UnboundCondition { holds: holds.clone(), only, initial, whole_results });
             return Ok(Self { position, rule, max_wrong_pct });
         }
         let may_expect_nan = reference.is_none();
         let expected = expectation(written, resource, &names, reference)?;
-        let scalar = resource.contents.scalar;
-        let (atol, rtol) = Comparison::tolerance(scalar);
-        let atol = tolerance(&written.atol, point, atol)?;
-        let rtol = tolerance(&written.rtol, point, rtol)?;
-        let comparison = Comparison { scalar, expected, only, atol, rtol, may_expect_nan };
+        let Contents { scalar, count, .. } = resource.contents;
+        let tolerance = Tolerance::new(scalar, tolerance(&written.atol, point)?, tolerance(&written.rtol, point)?);
+        let reference = Reference { expected, only, count, may_expect_nan };
+        let comparison = Comparison::new(scalar, reference, tolerance).remembering(&kept.references);
         Ok(Self { position, rule: Rule::Equals(comparison), max_wrong_pct })
     }
 
@@ -133,7 +154,7 @@ impl OutputCheck {
             if resource.written_in_set_up { loaded.contents(self.position)? } else { resource.contents.clone() };
         let count = fresh.count;
         Ok(match &self.rule {
-            Rule::Equals(comparison) => self.passes_piece_by_piece(count, |elements| {
+            Rule::Equals(comparison) => self.passes_piece_by_piece(count, comparison.part_elements(), |elements| {
                 let element_bytes = fresh.scalar.size() as u64;
                 let mut piece = vec![0; ((elements.end - elements.start) * element_bytes) as usize];
                 fresh.write(elements.start * element_bytes, &mut piece)?;
@@ -141,16 +162,21 @@ impl OutputCheck {
             }),
             Rule::Holds(unbound) => {
                 let condition = unbound.bind(fresh, point)?;
-                self.passes_piece_by_piece(count, |elements| condition.tally(elements))
+                self.passes_piece_by_piece(count, condition.part_elements(), |elements| condition.tally(elements))
             }
         })
     }
 
-    fn passes_piece_by_piece(&self, count: u64, tally_of: impl Fn(Range<u64>) -> Result<Tally>) -> bool {
+    fn passes_piece_by_piece(
+        &self,
+        count: u64,
+        first_piece: u64,
+        tally_of: impl Fn(Range<u64>) -> Result<Tally>,
+    ) -> bool {
         let mut tally = Tally::default();
         let mut start = 0;
         while start < count && !self.is_too_many(tally.wrong, count) {
-            let end = count.min(start + start.clamp(FIRST_PIECE_ELEMENTS, LARGEST_PIECE_ELEMENTS));
+            let end = count.min(start + start.clamp(first_piece, LARGEST_PIECE_ELEMENTS));
             // A fault of the check itself shows again after the run.
             let Ok(more) = tally_of(start..end) else { return false };
             tally = tally.then(more);
@@ -193,7 +219,11 @@ impl OutputCheck {
         if let Some(first) = first
             && self.is_too_many(wrong, checked)
         {
-            found.mismatch = Some(Mismatch { resource, wrong, checked, first });
+            let allowed = match (&self.rule, &first.miss) {
+                (Rule::Equals(comparison), Some(miss)) => comparison.allowed(miss),
+                _ => 0.0,
+            };
+            found.mismatch = Some(Mismatch { resource, wrong, checked, first, allowed });
         }
         Ok(found)
     }
@@ -243,10 +273,10 @@ pub fn expectation(
     }
 }
 
-fn tolerance(written: &Option<Expr>, point: &Point, default: f64) -> Result<f64> {
-    let Some(expr) = written else { return Ok(default) };
+fn tolerance(written: &Option<Expr>, point: &Point) -> Result<Option<f64>> {
+    let Some(expr) = written else { return Ok(None) };
     expr.eval_as(point, |value| match value.number()? {
-        number @ 0.0.. => Ok(number),
+        number @ 0.0.. => Ok(Some(number)),
         _ => Err(value.mismatch("0 or more")),
     })
 }

@@ -38,7 +38,7 @@ pub fn verify(
     let experiment = &point.space.experiment;
     let mut checks = Vec::new();
     for (written, reference) in experiment.checks.iter().zip(references) {
-        checks.push(OutputCheck::new(written, point, loaded, reference)?);
+        checks.push(OutputCheck::new(written, point, loaded, reference, &Default::default())?);
     }
     let proves_nothing = all_pass_before_run(&checks, point, loaded)?;
     let host_ms = loaded.run(1)?.host_ms;
