@@ -8,6 +8,7 @@ use crate::experiment::{Experiment, ExperimentFile, Space};
 use crate::expr::{Expr, Value};
 use crate::report;
 use crate::results::Table;
+use crate::shader::instrument::bounds::{Checks, Given, Inputs, Rules};
 use crate::shader::{Macro, Module, Options, Request, ShaderSource, Specialisation, Stage, instrument};
 use crate::support::error::{Place, Result};
 use crate::support::files;
@@ -91,6 +92,13 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
     }
     let target = instrument::Target { values: &values, binding: 9, subgroup_size: 32, texel_bytes: Default::default() };
     instrument::instrument(&module, &target)?;
+    let rules =
+        Rules { values: &values, descriptor_counts: Default::default(), is_robust: false, may_load_eagerly: true };
+    let checks = Checks::of(&module, &rules)?;
+    let mut open = vec![false; checks.count()];
+    let inputs = Inputs { push: bytes, workgroup: interface.workgroup, groups: Some([2; 3]) };
+    checks.mark_open(&Given { inputs, bound_bytes: Default::default(), buffers: &[] }, &mut open);
+    checks.guard(&module, &open, 9, 1)?;
     Ok(())
 }
 

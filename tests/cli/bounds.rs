@@ -53,9 +53,13 @@ fn sweep_of(cases: &[Case], source: &str, rest: &str) -> String {
     format!("[sweep]\nbody = {bodies:?}\n[kernel]\nsource = '{source}'\ndefines = {{ BODY = '${{body}}' }}\n{rest}")
 }
 
+fn is_failure(status: &str) -> bool {
+    status != "ok" && status != "suspect"
+}
+
 #[track_caller]
-fn assert_cases(sandbox: &Sandbox, arguments: &str, cases: &[Case]) {
-    let run = sandbox.run(&format!("e.toml {arguments}"));
+fn assert_cases(sandbox: &Sandbox, cases: &[Case]) {
+    let run = sandbox.run("e.toml");
     assert_ne!(run.status, 2, "{}", run.stderr);
     let rows = sandbox.rows("results/e.csv");
     assert_eq!(rows.len(), cases.len(), "{run:?}");
@@ -63,9 +67,9 @@ fn assert_cases(sandbox: &Sandbox, arguments: &str, cases: &[Case]) {
         let said = format!("{body}: {} {}", row["reason"], row["notes"]);
         assert!(row["status"] == *status && row["reason"].contains(words), "{} for {said}", row["status"]);
         assert!(!row["notes"].contains("not checked"), "{said}");
-        assert_eq!(row["time_ms"].is_empty(), *status == "wrong", "{said}");
+        assert_eq!(row["time_ms"].is_empty(), is_failure(status), "{said}");
     }
-    run.expect(i32::from(cases.iter().any(|(_, status, _)| *status == "wrong")));
+    run.expect(i32::from(cases.iter().any(|(_, status, _)| is_failure(status))));
 }
 
 #[track_caller]
@@ -73,7 +77,7 @@ fn assert_glsl(cases: &[Case], kernel_keys: &str, ending: &str) {
     let sandbox = Sandbox::new();
     sandbox.write("k.comp", DECLARATIONS);
     sandbox.write("e.toml", sweep_of(cases, "k.comp", &format!("{kernel_keys}{RESOURCES}{ending}")));
-    assert_cases(&sandbox, "", cases);
+    assert_cases(&sandbox, cases);
 }
 
 const EVERY_KIND: &[Case] = &[
@@ -210,7 +214,7 @@ robust = true"#;
     ];
     let sandbox = Sandbox::new();
     sandbox.write("k.comp", source).write("e.toml", sweep_of(&cases, "k.comp", rest));
-    assert_cases(&sandbox, "", &cases);
+    assert_cases(&sandbox, &cases);
 }
 
 #[test]
@@ -233,7 +237,7 @@ max_time_s = 0"#;
     ];
     let sandbox = Sandbox::new();
     sandbox.write("k.comp", source).write("e.toml", sweep_of(&cases, "k.comp", rest));
-    assert_cases(&sandbox, "", &cases);
+    assert_cases(&sandbox, &cases);
 }
 
 #[test]
@@ -256,7 +260,7 @@ void main(uint3 id : SV_DispatchThreadID) {
     ];
     let sandbox = Sandbox::new();
     sandbox.write("k.hlsl", source).write("e.toml", sweep_of(&cases, "k.hlsl", rest));
-    assert_cases(&sandbox, "", &cases);
+    assert_cases(&sandbox, &cases);
 }
 
 #[test]
@@ -272,7 +276,7 @@ void main() { uint x = uint(gl_FragCoord.x); BODY; }";
     ];
     let sandbox = Sandbox::new();
     sandbox.write("k.frag", source).write("e.toml", sweep_of(&cases, "k.frag", rest));
-    assert_cases(&sandbox, "", &cases);
+    assert_cases(&sandbox, &cases);
 }
 
 /// The store would kill the worker, were it ever dispatched unguarded.
@@ -319,4 +323,155 @@ fn sizing_goes_on_after_a_load_out_of_bounds() {
     let rows = Sandbox::new().measure(&format!("[params]\nfrom = 1\n[kernel]\n{loads}groups = 'auto'\n{SINK}"), 0);
     assert!(rows[0]["status"] == "suspect" && rows[0]["reason"].contains("load out of bounds"), "{rows:?}");
     assert!(number(&rows[0], "invocations") > 8.0);
+}
+
+/// No names and no lines. One function gets a pointer to an element and another the whole buffer, and the loop
+/// around `BODY` is a single block.
+const ASSEMBLY: &str = r#"OpCapability Shader
+OpCapability Int64
+OpCapability VariablePointers
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main" %id
+OpExecutionMode %main LocalSize 8 1 1
+OpDecorate %id BuiltIn LocalInvocationIndex
+OpDecorate %words ArrayStride 4
+OpDecorate %block Block
+OpMemberDecorate %block 0 Offset 0
+OpDecorate %buffer DescriptorSet 0
+OpDecorate %buffer Binding 0
+%void = OpTypeVoid
+%bool = OpTypeBool
+%uint = OpTypeInt 32 0
+%long = OpTypeInt 64 1
+%words = OpTypeRuntimeArray %uint
+%block = OpTypeStruct %words
+%to_block = OpTypePointer StorageBuffer %block
+%to_word = OpTypePointer StorageBuffer %uint
+%to_input = OpTypePointer Input %uint
+%plain = OpTypeFunction %void
+%of_word = OpTypeFunction %void %to_word %bool
+%of_block = OpTypeFunction %void %to_block %uint
+%zero = OpConstant %uint 0
+%one = OpConstant %uint 1
+%seven = OpConstant %uint 7
+%far = OpConstant %long 4294967296
+%always = OpConstantTrue %bool
+%buffer = OpVariable %to_block StorageBuffer
+%id = OpVariable %to_input Input
+%put_if = OpFunction %void None %of_word
+%target = OpFunctionParameter %to_word
+%wanted = OpFunctionParameter %bool
+%put_start = OpLabel
+OpSelectionMerge %put_end None
+OpBranchConditional %wanted %put %put_end
+%put = OpLabel
+OpStore %target %one
+OpBranch %put_end
+%put_end = OpLabel
+OpReturn
+OpFunctionEnd
+%put_at = OpFunction %void None %of_block
+%whole = OpFunctionParameter %to_block
+%at = OpFunctionParameter %uint
+%at_start = OpLabel
+%chosen = OpAccessChain %to_word %whole %zero %at
+%handed_on = OpFunctionCall %void %put_if %chosen %always
+OpReturn
+OpFunctionEnd
+%main = OpFunction %void None %plain
+%start = OpLabel
+%i = OpLoad %uint %id
+%inside = OpULessThan %bool %i %seven
+%first = OpAccessChain %to_word %buffer %zero %zero
+%own = OpAccessChain %to_word %buffer %zero %i
+OpBranch %loop
+%loop = OpLabel
+%round = OpPhi %uint %zero %start %next %loop
+%next = OpIAdd %uint %round %one
+BODY
+%goes_on = OpULessThan %bool %next %seven
+OpLoopMerge %end %loop None
+OpBranchConditional %goes_on %loop %end
+%end = OpLabel
+OpReturn
+OpFunctionEnd"#;
+
+#[test]
+fn ready_spirv_is_followed_through_calls_and_copies_or_else_noted() {
+    let cases = [
+        ("%call = OpFunctionCall %void %put_if %own %inside", "ok", ""),
+        ("%call = OpFunctionCall %void %put_if %own %always", "wrong", "1.spv: store out of bounds: `a` at index 7,"),
+        ("%call = OpFunctionCall %void %put_at %buffer %round", "ok", ""),
+        ("%call = OpFunctionCall %void %put_at %buffer %next", "wrong", "`a` at index 7, of length 7"),
+        ("OpCopyMemory %first %own", "suspect", "load out of bounds"),
+        ("OpCopyMemory %own %first", "wrong", "store out of bounds"),
+        ("%p = OpAccessChain %to_word %buffer %zero %far\nOpStore %p %one", "wrong", "at index 4294967296,"),
+        ("%p = OpAccessChain %to_word %buffer %zero %round\nOpStore %p %one", "ok", ""),
+        ("%p = OpSelect %to_word %inside %own %first\nOpStore %p %one", "ok", ""),
+    ];
+    let sandbox = Sandbox::new();
+    for (number, (body, ..)) in cases.iter().enumerate() {
+        sandbox.write("k.txt", ASSEMBLY.replace("BODY", body));
+        let arguments = ["--target-env", "vulkan1.1", "k.txt", "-o", &format!("{number}.spv")];
+        finish(sandbox.program("spirv-as").args(arguments)).expect(0);
+    }
+    let experiment = "[sweep]\nn = { from = 0, to = 7 }\n[kernel]\nsource = '${n}.spv'\nbind = { 0 = 'a' }\n\
+        [buffers]\na = { type = 'u32', length = 7 }\n[measure]\nmax_time_s = 0";
+    assert_cases(sandbox.write("e.toml", experiment), &cases[..8]);
+    let rows = sandbox.measure(&experiment.replace("from = 0, to = 7", "from = 8, to = 8"), 0);
+    assert!(rows[0]["notes"].contains("bounds are not checked in full: the shader chooses between pointers"));
+}
+
+/// Debian's lavapipe ends every loop by itself, and has no cooperative matrices.
+fn with_newer_device() -> Sandbox {
+    let mut sandbox = Sandbox::with_two_devices();
+    let drivers = &mut sandbox.environment[0].1;
+    drivers.truncate(drivers.find(':').unwrap());
+    sandbox
+}
+
+const SEARCHES: &[Case] = &[
+    ("uint k = i; while (a[k] != 101) k++; sums[i] = k", "timeout", "load out of bounds: `a` at index"),
+    ("uint k = i; while (true) { if (a[k] == 101) break; k++; } sums[i] = k", "timeout", "a loop did not end"),
+    ("uint k = i; do k++; while (a[k] != 101); sums[i] = k", "timeout", "a loop did not end"),
+    ("uint k = lane; while (a[k] != 101) k++; sums[i] = k", "ok", ""),
+    ("uint k = i; while (a[k] > 0) k++; sums[i] = k", "suspect", "load out of bounds"),
+];
+
+#[test]
+#[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
+fn a_search_that_runs_off_its_array_is_ended() {
+    let sandbox = with_newer_device();
+    sandbox.write("k.comp", DECLARATIONS);
+    for optimize in [false, true] {
+        sandbox.write("e.toml", sweep_of(SEARCHES, "k.comp", &format!("optimize = {optimize}{RESOURCES}")));
+        assert_cases(&sandbox, SEARCHES);
+    }
+}
+
+#[test]
+#[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
+fn cooperative_matrices_are_checked_to_their_last_element() {
+    let source = "#version 460
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+layout(binding = 0) buffer A { float16_t a[]; };
+layout(binding = 0) buffer Quads { uvec4 quads[]; };
+void main() {
+    coopmat<float16_t, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
+    coopMatLoad(m, a, 0, 8, 0);
+    BODY;
+}";
+    let rest = "workgroup = 'device.subgroup_size'\ngroups = 1\n[buffers]\na = { type = 'f16', length = 128 }\n\
+        [measure]\nmax_time_s = 0";
+    let cases = [
+        ("coopMatStore(m, a, 8, 16, 0)", "ok", ""),
+        ("coopMatStore(m, a, 16, 16, 1)", "wrong", "`a` at index 135, of length 128"),
+        ("coopMatLoad(m, quads, 8, 1, 0); coopMatStore(m, a, 0, 8, 0)", "ok", ""),
+        ("coopMatLoad(m, quads, 9, 1, 0); coopMatStore(m, a, 0, 8, 0)", "suspect", "at index 16, of length 16"),
+    ];
+    let sandbox = with_newer_device();
+    sandbox.write("k.comp", source).write("e.toml", sweep_of(&cases, "k.comp", rest));
+    assert_cases(&sandbox, &cases);
 }

@@ -4,7 +4,9 @@ use crate::shader::globals::Globals;
 use crate::shader::spirv::{self, word};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, FunctionControl, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word,
+};
 use std::collections::HashMap;
 
 /// The SPIR-V that brought subgroup operations and the `StorageBuffer` class, which probes rest on.
@@ -101,7 +103,11 @@ impl<'a> Rewriter<'a> {
     pub fn add_private(&mut self, ty: Word) -> Word {
         let pointer = self.code.type_pointer(None, StorageClass::Private, ty);
         let zeros = self.code.constant_null(ty);
-        let variable = self.code.variable(pointer, None, StorageClass::Private, Some(zeros));
+        // The builder would put it in the block that is being written.
+        let variable = self.code.id();
+        let operands = vec![Operand::StorageClass(StorageClass::Private), Operand::IdRef(zeros)];
+        let definition = Instruction::new(Op::Variable, Some(pointer), Some(variable), operands);
+        self.code.module_mut().types_global_values.push(definition);
         if self.version >= LISTS_ALL_GLOBALS {
             self.list_in_entry_point(variable);
         }
@@ -175,6 +181,42 @@ impl<'a> Rewriter<'a> {
         let operands = std::iter::once(&function).chain(arguments).map(|id| Operand::IdRef(*id)).collect();
         let call = Instruction::new(Op::FunctionCall, Some(self.void), Some(self.code.id()), operands);
         self.entry_calls.entry(label).or_default().push(call);
+    }
+
+    /// Makes the entry point a function that calls `functions` in turn. The shader's own is to be among them.
+    pub fn replace_entry(&mut self, functions: &[Word]) -> Built<()> {
+        let entry = self.add_procedure(|rewriter| {
+            for &function in functions {
+                rewriter.code.function_call(rewriter.void, None, function, [])?;
+            }
+            Ok(())
+        })?;
+        let module = self.code.module_mut();
+        for point in &mut module.entry_points {
+            point.operands[1] = Operand::IdRef(entry);
+        }
+        for mode in &mut module.execution_modes {
+            mode.operands[0] = Operand::IdRef(entry);
+        }
+        Ok(())
+    }
+
+    /// Adds a `void` function without parameters, whose code `body` writes.
+    pub fn add_procedure(&mut self, body: impl FnOnce(&mut Self) -> Built<()>) -> Built<Word> {
+        let signature = self.code.type_function(self.void, []);
+        let function = self.code.begin_function(self.void, None, FunctionControl::NONE, signature)?;
+        self.code.begin_block(None)?;
+        body(self)?;
+        self.code.ret()?;
+        self.code.end_function()?;
+        Ok(function)
+    }
+
+    /// A value of any type, which may be anything.
+    pub fn undefined(&mut self, ty: Word) -> Word {
+        let id = self.code.id();
+        self.code.module_mut().types_global_values.push(Instruction::new(Op::Undef, Some(ty), Some(id), Vec::new()));
+        id
     }
 
     /// The bytes of the new module.

@@ -3,7 +3,7 @@
 use super::rewriter::{Built, Rewriter};
 use crate::shader::spirv::{self, word};
 use rspirv::dr::{self, InsertPoint, Instruction, Operand};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::{Op, SelectionControl, Word};
 use std::collections::HashMap;
 
 /// Where an instruction stands in the original module.
@@ -32,12 +32,11 @@ impl Rewriter<'_> {
                 for (position, instruction) in block.instructions.into_iter().enumerate() {
                     write(self, Place { block: label, position }, instruction)?;
                 }
-                let last_label = self.current_label();
                 self.code.select_block(None)?;
-                if last_label != label {
-                    last_labels.insert(label, last_label);
+                if self.current_label() != label {
                     self.sink_sampled_images(first);
                     self.restore_loop_header(first)?;
+                    last_labels.insert(label, self.current_label());
                 }
             }
             rename_predecessors(self.blocks(), &last_labels);
@@ -88,6 +87,7 @@ impl Rewriter<'_> {
     /// on declared one, it keeps its phis and that declaration, and all else becomes the start of the loop's body.
     fn restore_loop_header(&mut self, first: usize) -> Built<()> {
         let body_label = self.code.id();
+        let continue_label = self.code.id();
         let blocks = self.blocks();
         let header_label = blocks[first].label_id();
         let last = blocks.len() - 1;
@@ -105,16 +105,38 @@ impl Rewriter<'_> {
             return Err(dr::Error::MismatchedTerminator);
         }
         if word(&merge, 1) == header_label {
-            merge.operands[1] = Operand::IdRef(body_label);
+            // The loop was a single block. Its back edge gets one of its own.
+            merge.operands[1] = Operand::IdRef(continue_label);
+            let back_edge = ending.split_off(position);
+            ending.push(branch_to(continue_label));
+            blocks.push(labelled(continue_label, back_edge));
         }
         let header = &mut blocks[first].instructions;
         let phis =
             header.iter().rposition(|instruction| instruction.class.opcode == Op::Phi).map_or(0, |last| last + 1);
         let instructions = header.split_off(phis);
         header.push(merge);
-        header.push(Instruction::new(Op::Branch, None, None, vec![Operand::IdRef(body_label)]));
-        let label = Some(Instruction::new(Op::Label, None, Some(body_label), Vec::new()));
-        blocks.insert(first + 1, dr::Block { label, instructions });
+        header.push(branch_to(body_label));
+        blocks.insert(first + 1, labelled(body_label, instructions));
+        Ok(())
+    }
+
+    /// Leaves the function that is being rewritten if `condition` holds, with any value.
+    pub fn return_when(&mut self, condition: Word) -> Built<()> {
+        let function = &self.code.module_ref().functions[self.code.selected_function().unwrap_or(0)];
+        let ty = function.def.as_ref().and_then(|definition| definition.result_type).unwrap_or(self.void);
+        let leaving = self.code.id();
+        let after = self.code.id();
+        self.code.selection_merge(after, SelectionControl::NONE)?;
+        self.code.branch_conditional(condition, leaving, after, [])?;
+        self.code.begin_block(Some(leaving))?;
+        if ty == self.void {
+            self.code.ret()?;
+        } else {
+            let value = self.undefined(ty);
+            self.code.ret_value(value)?;
+        }
+        self.code.begin_block(Some(after))?;
         Ok(())
     }
 
@@ -138,6 +160,14 @@ impl Rewriter<'_> {
         self.code.phi(ty, Some(result), [(value, taken), (otherwise, skipped)])?;
         Ok(())
     }
+}
+
+fn branch_to(label: Word) -> Instruction {
+    Instruction::new(Op::Branch, None, None, vec![Operand::IdRef(label)])
+}
+
+fn labelled(label: Word, instructions: Vec<Instruction>) -> dr::Block {
+    dr::Block { label: Some(Instruction::new(Op::Label, None, Some(label), Vec::new())), instructions }
 }
 
 /// A phi names the block that branches to it, which is the last piece of one that was split.

@@ -14,6 +14,8 @@ const FURTHEST_OVERRUN_BYTES: u64 = 1 << 24;
 pub struct Trespasses {
     pub load: Option<String>,
     pub store: Option<String>,
+    /// Whether the load made a loop endless.
+    pub is_endless: bool,
 }
 
 /// All that a report is about.
@@ -27,6 +29,7 @@ pub struct Context<'a> {
 
 impl Trespasses {
     pub(super) fn add(&mut self, report: &Report, context: &Context) {
+        self.is_endless |= report.is_endless;
         if let (None, Some(fault)) = (&self.load, &report.load) {
             self.load = Some(context.describe(fault, "load"));
         }

@@ -59,7 +59,11 @@ pub fn guarded_run(
         let context = format!("in the run that checks bounds, which may take {SLOWDOWN} times `timeout_s`");
         return Err(if error.kind() == Kind::Timeout { error.context(context) } else { error });
     }
-    allocated.guards.trespasses(guarded, compiler, |position| loaded.bytes(position))
+    let found = allocated.guards.trespasses(guarded, compiler, |position| loaded.bytes(position))?;
+    if let Trespasses { load: Some(load), store: None, is_endless: true } = &found {
+        return Err(Error::new(Kind::Timeout, format!("{load}; a loop did not end after that, as such loads give 0")));
+    }
+    Ok(found)
 }
 
 /// A job that is being sized, whose guarded copy goes first at each new group count.
@@ -86,17 +90,17 @@ impl Timer for Sizer<'_> {
     fn run(&mut self, count: usize) -> Result<Batch> {
         let Self { allocated, pool, compiler, found, .. } = self;
         if !self.is_screened && allocated.guarded.is_some() {
-            let Trespasses { load, store } = guarded_run(allocated, pool, compiler, found.auto)?;
-            found.trespasses = Trespasses { load: load.or(found.trespasses.load.take()), store };
+            let latest = guarded_run(allocated, pool, compiler, found.auto)?;
+            found.trespasses = Trespasses { load: latest.load.or(found.trespasses.load.take()), ..latest };
             self.is_screened = true;
-            self.needs_refresh = true;
         }
         if let Some(store) = &found.trespasses.store {
             return Err(Error::runtime(store));
         }
         let mut loaded = LoadedJob::new(pool, allocated.safe_job(&found.trespasses), allocated.pipelines)?;
         loaded.auto = found.auto;
-        if std::mem::take(&mut self.needs_refresh) {
+        // The guarded run answers only for fresh data.
+        if std::mem::take(&mut self.needs_refresh) || allocated.guarded.is_some() {
             loaded.refresh()?;
         }
         loaded.run(count)

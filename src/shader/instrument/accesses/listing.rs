@@ -12,6 +12,7 @@ use std::collections::HashMap;
 pub struct Listed<'a> {
     pub instruction: &'a Instruction,
     pub place: Place,
+    pub function: Word,
     pub location: Option<Location>,
     /// Whether it is in its function's first block, which runs before all others.
     pub leads_function: bool,
@@ -53,7 +54,8 @@ impl<'a> Listing<'a> {
                         location = location_of(instruction, &files);
                     }
                     let place = Place { block: block.label_id().unwrap_or(0), position };
-                    listing.add(Listed { instruction, place, location: location.clone(), leads_function: number == 0 });
+                    let location = location.clone();
+                    listing.add(Listed { instruction, place, function: id, location, leads_function: number == 0 });
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::shader::spirv::{self, malformed, word};
 use crate::shader::types::Resolver;
 use crate::support::error::{Error, Result};
 pub use listing::Listing;
-pub use pointer::{Integer, LONGEST_WALK, Length, Origin, Pointer, Step};
+pub use pointer::{Integer, LONGEST_WALK, Length, Origin, Pointer, Step, chain_of};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{CooperativeMatrixLayout, Dim, Op, StorageClass, Word};
 pub use selection::Condition;

@@ -191,7 +191,7 @@ impl Elements {
 }
 
 /// The pointer that a run of access chains starts from, and all their indices.
-fn chain_of(mut pointer: Word, listing: &Listing) -> (Word, Vec<Word>) {
+pub fn chain_of(mut pointer: Word, listing: &Listing) -> (Word, Vec<Word>) {
     let mut indices = Vec::new();
     for _ in 0..LONGEST_WALK {
         let Some(definition) = listing.definition(pointer) else { break };

@@ -4,7 +4,7 @@ use super::report::{FIRST_SPAN_WORD, NO_BUFFER, Recorder};
 use crate::shader::instrument::accesses::{LONGEST_WALK, Listing};
 use crate::shader::instrument::rewriter::{Built, Rewriter};
 use crate::shader::spirv::word;
-use rspirv::spirv::{Capability, FunctionControl, Op, Word};
+use rspirv::spirv::{Capability, Op, Word};
 
 /// The variables that hold one buffer's start and size.
 struct SpanVariables {
@@ -23,11 +23,12 @@ pub struct AddressTable {
     pub ulong: Word,
     boolean: Word,
     spans: Vec<SpanVariables>,
+    /// The function that reads them.
+    pub read: Word,
 }
 
 impl AddressTable {
-    /// `first_block` is the label of the entry point's first block.
-    pub fn new(rewriter: &mut Rewriter, recorder: &Recorder, buffers: usize, first_block: Word) -> Built<Self> {
+    pub fn new(rewriter: &mut Rewriter, recorder: &Recorder, buffers: usize) -> Built<Self> {
         rewriter.require(Capability::Int64);
         let ulong = rewriter.code.type_int(64, 0);
         let pair = rewriter.code.type_vector(rewriter.uint, 2);
@@ -35,25 +36,17 @@ impl AddressTable {
         for _ in 0..buffers {
             spans.push(SpanVariables { start: rewriter.add_private(ulong), bytes: rewriter.add_private(ulong) });
         }
-        let signature = rewriter.code.type_function(rewriter.void, []);
-        let function = rewriter.code.begin_function(rewriter.void, None, FunctionControl::NONE, signature)?;
-        rewriter.code.begin_block(None)?;
-        let variables = spans.iter().flat_map(|span| [span.start, span.bytes]);
-        for (variable, first_word) in variables.zip((FIRST_SPAN_WORD..).step_by(2)) {
-            let mut halves = Vec::new();
-            for position in [first_word, first_word + 1] {
-                let index = rewriter.constant(position);
-                let pointer = rewriter.pointer_to(&recorder.buffer, index)?;
-                halves.push(rewriter.code.load(rewriter.uint, None, pointer, None, [])?);
+        let read = rewriter.add_procedure(|rewriter| {
+            let variables = spans.iter().flat_map(|span| [span.start, span.bytes]);
+            for (variable, first_word) in variables.zip((FIRST_SPAN_WORD..).step_by(2)) {
+                let halves = [recorder.read_word(rewriter, first_word)?, recorder.read_word(rewriter, first_word + 1)?];
+                let halves = rewriter.code.composite_construct(pair, None, halves)?;
+                let value = rewriter.code.bitcast(ulong, None, halves)?;
+                rewriter.code.store(variable, value, None, [])?;
             }
-            let halves = rewriter.code.composite_construct(pair, None, halves)?;
-            let value = rewriter.code.bitcast(ulong, None, halves)?;
-            rewriter.code.store(variable, value, None, [])?;
-        }
-        rewriter.code.ret()?;
-        rewriter.code.end_function()?;
-        rewriter.call_on_entry(first_block, function, &[]);
-        Ok(Self { ulong, boolean: recorder.boolean, spans })
+            Ok(())
+        })?;
+        Ok(Self { ulong, boolean: recorder.boolean, spans, read })
     }
 
     /// The `bytes` at `address` must lie in the buffer that `base` points into, so that an overrun does not pass by

@@ -2,6 +2,7 @@
 
 use super::addresses::AddressTable;
 use super::report::Recorder;
+use super::runaway;
 use super::verdicts::{Tester, Verdict};
 use super::{Check, Checks, Test};
 use crate::shader::globals::Globals;
@@ -11,7 +12,7 @@ use crate::shader::instrument::splice::Place;
 use crate::shader::spirv::{self, word};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Capability, Op, StorageClass, Word};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// What the copy is to check.
 pub struct Probe<'a> {
@@ -33,30 +34,30 @@ struct Guarded<'a> {
 
 impl Probe<'_> {
     pub fn add_to(&self, rewriter: &mut Rewriter) -> Built<()> {
-        let functions = &rewriter.code.module_ref().functions;
-        let function_count = functions.len();
-        let entry = functions.iter().find(|function| function.def_id() == Some(self.entry));
-        let entry_blocks: Vec<Word> =
-            entry.iter().flat_map(|entry| &entry.blocks).filter_map(dr::Block::label_id).collect();
-        let first_block = *entry_blocks.first().ok_or(dr::Error::BlockNotFound)?;
-        let entry_blocks: HashSet<Word> = entry_blocks.into_iter().collect();
-
+        let function_count = rewriter.code.module_ref().functions.len();
         let guarded = self.by_place();
+        let all = || guarded.values().flatten();
+        let loads = all().filter(|one| one.access.effect == Effect::Load).map(|one| one.access.place).collect();
+        let loops_at_risk = runaway::loops_at_risk(self.listing, &loads);
+
         let recorder = Recorder::new(rewriter, self.binding);
         let hand_in = recorder.add_hand_in(rewriter)?;
         let mut table = None;
-        if guarded.values().flatten().flat_map(|one| &one.tests).any(|(test, _)| *test == Test::Address) {
-            table = Some(AddressTable::new(rewriter, &recorder, self.buffers, first_block)?);
+        let mut steps = Vec::new();
+        if all().flat_map(|one| &one.tests).any(|(test, _)| *test == Test::Address) {
+            steps.push(table.insert(AddressTable::new(rewriter, &recorder, self.buffers)?).read);
         }
+        steps.extend([self.entry, hand_in]);
+        rewriter.replace_entry(&steps)?;
+
         let tester = Tester { listing: self.listing, recorder, table, inherited: HashMap::new() };
         let mut writer = Writer { tester, stand_ins: HashMap::new() };
         rewriter.rewrite(function_count, |rewriter, place, instruction| {
-            let is_end = match instruction.class.opcode {
-                Op::Return => entry_blocks.contains(&place.block),
-                opcode => matches!(opcode, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation),
-            };
-            if is_end {
+            if matches!(instruction.class.opcode, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation) {
                 rewriter.code.function_call(rewriter.void, None, hand_in, [])?;
+            }
+            if loops_at_risk.contains(&place) {
+                runaway::add_exit(rewriter, &writer.tester.recorder)?;
             }
             match guarded.get(&place) {
                 Some(accesses) => writer.guard(rewriter, accesses, instruction),
@@ -123,6 +124,12 @@ impl Writer<'_> {
             Op::TypeInt | Op::TypeFloat | Op::TypeBool | Op::TypeVector if is_redirected => {
                 self.load_or_zero(rewriter, all_hold, instruction, definition)
             }
+            Op::TypePointer => {
+                let pair = rewriter.code.type_vector(rewriter.uint, 2);
+                let zeros = self.stand_in(rewriter, pair);
+                let null = rewriter.code.bitcast(ty, None, zeros)?;
+                rewriter.keep_when(all_hold, instruction, Some(null))
+            }
             _ => {
                 let stand_in = self.stand_in(rewriter, ty);
                 rewriter.keep_when(all_hold, instruction, Some(stand_in))
@@ -176,7 +183,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Zeros, as robust access gives on most devices. SPIR-V has no constant for an address.
+    /// Zeros, as robust access gives on most devices. SPIR-V has no constant for a struct that holds an address.
     fn stand_in(&mut self, rewriter: &mut Rewriter, ty: Word) -> Word {
         *self.stand_ins.entry(ty).or_insert_with(|| {
             let mut parts = Vec::new();
@@ -187,10 +194,7 @@ impl Writer<'_> {
             if parts.iter().all(|part| part.class.opcode != Op::TypePointer) {
                 return rewriter.code.constant_null(ty);
             }
-            let id = rewriter.code.id();
-            let undefined = Instruction::new(Op::Undef, Some(ty), Some(id), Vec::new());
-            rewriter.code.module_mut().types_global_values.push(undefined);
-            id
+            rewriter.undefined(ty)
         })
     }
 }

@@ -8,6 +8,7 @@ mod guards;
 mod proof;
 mod ranges;
 mod report;
+mod runaway;
 mod tracer;
 mod verdicts;
 

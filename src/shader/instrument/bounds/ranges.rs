@@ -113,7 +113,9 @@ fn range_of_built_in(built_in: BuiltIn, axis: usize, inputs: &Inputs) -> Option<
     let size = *inputs.workgroup.get(axis)?;
     Some(match built_in {
         BuiltIn::LocalInvocationId => Range::below(size),
-        BuiltIn::LocalInvocationIndex => Range::below(inputs.workgroup.iter().product()),
+        BuiltIn::LocalInvocationIndex => {
+            Range::below(size.checked_mul(inputs.workgroup[1])?.checked_mul(inputs.workgroup[2])?)
+        }
         BuiltIn::WorkgroupId => Range::below(inputs.groups?[axis]),
         BuiltIn::NumWorkgroups => Range::exactly(inputs.groups?[axis]),
         BuiltIn::GlobalInvocationId => Range::below(inputs.groups?[axis].checked_mul(size)?),

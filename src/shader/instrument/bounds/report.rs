@@ -1,7 +1,9 @@
 //! The buffer through which a guarded shader reports, and the code that writes to it.
 //!
 //! It holds an entry for loads and one for stores: the count of invocations at fault, and the record of the first to
-//! finish. The spans of the job's buffers follow. A record is four words: its number, two for the index or the
+//! finish. A word that says whether a loop was ended follows, and then the spans of the job's buffers.
+//!
+//! A record is four words: its number, two for the index or the
 //! address, and the length or the buffer that this was held against. Until it finishes, an invocation keeps its first
 //! record in a variable, which takes no branch and so leaves the shader's loops as easy to unroll as they were.
 
@@ -9,12 +11,15 @@ use super::proof::Span;
 use super::{Check, Checks, Test};
 use crate::shader::instrument::accesses::{Extent, Length};
 use crate::shader::instrument::rewriter::{Built, Rewriter, WordBuffer};
-use rspirv::spirv::{FunctionControl, Word};
+use rspirv::spirv::Word;
 
 const RECORD_WORDS: u32 = 4;
 const ENTRY_WORDS: u32 = 1 + RECORD_WORDS;
+const ENDLESS_WORD: u32 = 2 * ENTRY_WORDS;
 /// Where the spans start. Each is a start and a size, of two words.
-pub const FIRST_SPAN_WORD: u32 = 2 * ENTRY_WORDS;
+pub const FIRST_SPAN_WORD: u32 = ENDLESS_WORD + 1;
+/// How many rounds of loops an invocation may make after its first load out of bounds.
+pub const MOST_ROUNDS_ASTRAY: u32 = 1 << 16;
 /// In the record of an address: the pointer that it was reached from is in no buffer.
 pub const NO_BUFFER: u32 = u32::MAX;
 
@@ -62,6 +67,8 @@ pub struct Fault {
 pub struct Report {
     pub load: Option<Fault>,
     pub store: Option<Fault>,
+    /// Whether a loop went on for so long after a load out of bounds that it was ended.
+    pub is_endless: bool,
 }
 
 impl Checks {
@@ -73,8 +80,9 @@ impl Checks {
     /// Reads the report buffer after a run.
     pub fn report(&self, buffer: &[u8]) -> Report {
         let words: Vec<u32> = buffer.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        let is_endless = words.get(ENDLESS_WORD as usize).is_some_and(|word| *word != 0);
         match words.as_chunks().0 {
-            [load, store, ..] => Report { load: self.fault(*load), store: self.fault(*store) },
+            [load, store, ..] => Report { load: self.fault(*load), store: self.fault(*store), is_endless },
             _ => Report::default(),
         }
     }
@@ -109,13 +117,15 @@ impl Checks {
 
 /// Writes the code that keeps records and hands them in.
 pub struct Recorder {
-    pub buffer: WordBuffer,
+    buffer: WordBuffer,
     pub boolean: Word,
     pub record_type: Word,
     four_booleans: Word,
     /// The variables with an invocation's first record of each kind.
     pub load: Word,
     pub store: Word,
+    /// The variable that counts the rounds of loops since the first load out of bounds.
+    pub rounds_astray: Word,
 }
 
 impl Recorder {
@@ -129,6 +139,7 @@ impl Recorder {
             four_booleans: rewriter.code.type_vector(boolean, RECORD_WORDS),
             load: rewriter.add_private(record_type),
             store: rewriter.add_private(record_type),
+            rounds_astray: rewriter.add_private(rewriter.uint),
         }
     }
 
@@ -153,18 +164,30 @@ impl Recorder {
 
     /// Adds `void hand_in()`, for an invocation to call as it ends.
     pub fn add_hand_in(&self, rewriter: &mut Rewriter) -> Built<Word> {
-        let signature = rewriter.code.type_function(rewriter.void, []);
-        let function = rewriter.code.begin_function(rewriter.void, None, FunctionControl::NONE, signature)?;
-        rewriter.code.begin_block(None)?;
-        for (variable, entry) in [(self.load, 0), (self.store, ENTRY_WORDS)] {
-            let record = rewriter.code.load(self.record_type, None, variable, None, [])?;
-            let is_blank = self.is_blank(rewriter, record)?;
-            let is_fault = rewriter.code.logical_not(self.boolean, None, is_blank)?;
-            rewriter.when(is_fault, |rewriter| self.write_entry(rewriter, entry, record))?;
-        }
-        rewriter.code.ret()?;
-        rewriter.code.end_function()?;
-        Ok(function)
+        rewriter.add_procedure(|rewriter| {
+            for (variable, entry) in [(self.load, 0), (self.store, ENTRY_WORDS)] {
+                let record = rewriter.code.load(self.record_type, None, variable, None, [])?;
+                let is_blank = self.is_blank(rewriter, record)?;
+                let is_fault = rewriter.code.logical_not(self.boolean, None, is_blank)?;
+                rewriter.when(is_fault, |rewriter| self.write_entry(rewriter, entry, record))?;
+            }
+            let most = rewriter.constant(MOST_ROUNDS_ASTRAY);
+            let rounds = rewriter.code.load(rewriter.uint, None, self.rounds_astray, None, [])?;
+            let is_endless = rewriter.code.u_greater_than(self.boolean, None, rounds, most)?;
+            rewriter.when(is_endless, |rewriter| self.write_word(rewriter, ENDLESS_WORD, most))
+        })
+    }
+
+    pub fn read_word(&self, rewriter: &mut Rewriter, position: u32) -> Built<Word> {
+        let index = rewriter.constant(position);
+        let pointer = rewriter.pointer_to(&self.buffer, index)?;
+        rewriter.code.load(rewriter.uint, None, pointer, None, [])
+    }
+
+    fn write_word(&self, rewriter: &mut Rewriter, position: u32, value: Word) -> Built<()> {
+        let index = rewriter.constant(position);
+        let pointer = rewriter.pointer_to(&self.buffer, index)?;
+        rewriter.code.store(pointer, value, None, [])
     }
 
     fn write_entry(&self, rewriter: &mut Rewriter, entry: u32, record: Word) -> Built<()> {
@@ -176,9 +199,7 @@ impl Recorder {
         rewriter.when(is_first, |rewriter| {
             for position in 0..RECORD_WORDS {
                 let value = rewriter.code.composite_extract(rewriter.uint, None, record, [position])?;
-                let index = rewriter.constant(entry + 1 + position);
-                let pointer = rewriter.pointer_to(&self.buffer, index)?;
-                rewriter.code.store(pointer, value, None, [])?;
+                self.write_word(rewriter, entry + 1 + position, value)?;
             }
             Ok(())
         })
