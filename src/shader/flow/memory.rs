@@ -170,6 +170,7 @@ impl<'a> Walk<'a> {
             let effect = self.effect(&[parts, &[pointer.address]].concat());
             if let (Root::Memory(contents), true) = (pointer.root, self.here.is_possible) {
                 self.graph.link(contents, effect);
+                self.ends.stored.push(contents);
             }
             return Some(Rc::new([effect]));
         }

@@ -34,6 +34,7 @@ const REMEMBERED_FLOWS: usize = 256;
 pub struct ContentUse {
     /// By a load, a sample or an atomic.
     pub is_read: bool,
+    pub is_written: bool,
     /// Whether what is read can decide a branch or a loop.
     pub steers_control: bool,
     /// Whether it can decide where a buffer, an image or shared memory is accessed.
@@ -41,9 +42,10 @@ pub struct ContentUse {
 }
 
 impl ContentUse {
-    const ANY: Self = Self { is_read: true, steers_control: true, steers_address: true };
+    const ANY: Self = Self { is_read: true, is_written: true, steers_control: true, steers_address: true };
 
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
+        self.is_written |= other.is_written;
         self.is_read |= other.is_read;
         self.steers_control |= other.steers_control;
         self.steers_address |= other.steers_address;
@@ -68,7 +70,9 @@ impl Flow {
         };
         let [read, control, address] =
             [&walk.ends.reads, &walk.ends.conditions, &walk.ends.addresses].map(|ends| walk.graph.behind(ends));
+        let stored_images = walk.graph.behind(&walk.ends.stored_images);
         let use_of = |contents| ContentUse {
+            is_written: walk.ends.stored.contains(&contents) || stored_images.has(contents),
             is_read: read.has(contents),
             steers_control: control.has(contents),
             steers_address: address.has(contents),

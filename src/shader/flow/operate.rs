@@ -210,8 +210,11 @@ impl<'a> Walk<'a> {
     }
 
     fn access_image(&mut self, instruction: &Instruction) -> Option<()> {
-        if instruction.class.opcode != Op::ImageWrite {
-            self.end_at(self.scalar(word(instruction, 0))?, |ends| &mut ends.reads);
+        let image = self.scalar(word(instruction, 0))?;
+        if instruction.class.opcode == Op::ImageWrite {
+            self.end_at(image, |ends| &mut ends.stored_images);
+        } else {
+            self.end_at(image, |ends| &mut ends.reads);
         }
         if let Some(coordinates) = self.parts(word(instruction, 1)) {
             let address = self.graph.add(&coordinates);

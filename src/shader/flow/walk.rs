@@ -53,6 +53,10 @@ pub struct Ends {
     pub conditions: Vec<Node>,
     pub addresses: Vec<Node>,
     pub reads: Vec<Node>,
+    /// The contents that are stored to through a pointer,
+    pub stored: Vec<Node>,
+    /// and the images that are, which depend on their contents.
+    pub stored_images: Vec<Node>,
 }
 
 /// An instruction that may stand for work, in one call of its function.

@@ -69,3 +69,16 @@ fn a_use_that_specialisation_removes_is_none() {
     assert_eq!(letters(flow_of(&text, &[].into()).use_of(0, 0)), "");
     assert_eq!(letters(flow_of(&text, &[(0, 1)].into()).use_of(0, 0)), "ra");
 }
+
+#[test]
+fn only_what_is_stored_to_counts_as_written() {
+    for (body, expected) in [
+        ("b[i] = a[i];", [false, true, false]),
+        ("atomicAdd(a[0], imageLoad(picture, ivec2(i)).x);", [true, false, false]),
+        ("imageStore(picture, ivec2(a[i]), uvec4(b[i]));", [false, false, true]),
+        ("if (ON) a[i] = 1; pointer.far[i] = b[i];", [false, false, false]),
+    ] {
+        let flow = flow_of(&shader(body), &[].into());
+        assert_eq!([0, 1, 2].map(|binding| flow.use_of(0, binding).is_written), expected, "{body}");
+    }
+}
