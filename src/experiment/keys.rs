@@ -92,7 +92,8 @@ const MACRO: &[Key] =
     &[key("code", Text, "The code; ${i} counts from 0"), key("repeat", Formula, "How many times; default 1")];
 
 const INIT_KEY: Key = key("init", Any, "A number, \"random\", or a table with `expr`, `file` or `random`");
-const RESET: Key = key("reset", Formula, "Restore the contents before every run, untimed");
+const RESET: Key =
+    key("reset", Formula, "Restore the contents before every run, untimed; default: if that changes the time");
 const UPLOAD: Key = key("upload", Formula, "Time a transfer from the host");
 const DOWNLOAD: Key = key("download", Formula, "Time a transfer to the host");
 

@@ -45,6 +45,29 @@ pub trait Timer: Clock {
     fn set_groups(&mut self, groups: [u32; 3]);
 }
 
+/// What a run finds in the resources that the job both reads and writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    /// What the last run left.
+    #[default]
+    AsLeft,
+    /// What the checked run found.
+    Fresh,
+    /// The same, written over the kept leftovers, so that the caches are as after [`Self::KeptOverFresh`].
+    FreshOverKept,
+    /// The kept leftovers, written over fresh data.
+    KeptOverFresh,
+}
+
+/// A job whose data can be restored before each run, untimed.
+pub trait Restorable: Timer {
+    /// Holds for all runs until the next call.
+    fn start_from(&mut self, start: Start);
+
+    /// Sets aside a copy of what the last run left.
+    fn keep_leftovers(&mut self) -> Result<()>;
+}
+
 /// A kernel of the runner's own, which calibrates a device or keeps it warm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, enum_map::Enum, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

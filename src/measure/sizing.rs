@@ -47,7 +47,7 @@ pub fn size_automatically(timer: &mut impl Timer, target_ms: f64) -> Result<Auto
 }
 
 /// The device's time, or the host's where that cannot be true.
-fn time_one_run(timer: &mut impl Timer) -> Result<f64> {
+pub(super) fn time_one_run(timer: &mut impl Timer) -> Result<f64> {
     let batch = timer.run(1)?;
     Ok(match batch.first_device_ms() {
         Some(device_ms) if device_ms > 0.0 => device_ms.min(batch.host_ms),

@@ -3,6 +3,7 @@
 mod attach;
 mod bind;
 mod capabilities;
+mod carried;
 mod constants;
 mod evaluate;
 mod fields;
@@ -22,6 +23,7 @@ mod tests;
 mod work;
 
 pub use capabilities::check_module;
+pub use carried::Carried;
 pub use inputs::Inputs;
 pub use job::*;
 pub use limits::check_launch;

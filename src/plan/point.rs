@@ -63,6 +63,12 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
         planner.identity.put(name);
         planner.identify_later(metric);
     }
+    for resource in &planner.resources {
+        // A resource's own part of the identity does not tell `false` from unset.
+        if resource.reset == Some(false) && resource.written {
+            planner.identity.put(&resource.name);
+        }
+    }
     let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings };
     limits::check_resources(&job, planner.device())?;
     // Only to find a faulty amount now: the true one waits for the automatic group count.

@@ -26,7 +26,7 @@ pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -
     if let Some(memory) = choice(&written.memory, point, "memory", &MEMORIES)? {
         resource.memory = memory;
     }
-    resource.reset = flag(&written.reset, point)?.unwrap_or(false);
+    resource.reset = flag(&written.reset, point)?;
     resource.upload = flag(&written.upload, point)?.unwrap_or(false);
     resource.download = flag(&written.download, point)?.unwrap_or(false);
     Ok(resource)

@@ -87,12 +87,14 @@ impl Allocation {
             Some(snapshot) => snapshot,
             None => Buffer::new(gpu, self.buffer.bytes, Memory::Device)?,
         };
-        queue.execute(|recorder| {
-            self.update_buffer(recorder);
-            recorder.copy(&self.buffer, &snapshot);
-        })?;
+        queue.execute(|recorder| self.save_to(recorder, &snapshot))?;
         self.snapshot = Some(snapshot);
         Ok(())
+    }
+
+    pub fn save_to(&self, recorder: &Recorder, copy: &Buffer) {
+        self.update_buffer(recorder);
+        recorder.copy(&self.buffer, copy);
     }
 
     /// Fills the resource with `word`, or without one from its snapshot.

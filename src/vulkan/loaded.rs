@@ -3,11 +3,12 @@
 use super::pipeline::Pipelines;
 use super::pool::{ResourcePool, STAGING_BYTES};
 use super::queue::MOST_TIMESTAMPS;
+use super::restoring::Restoring;
 use super::submission::{BoundPass, RunCommands, Submission};
 use crate::data::Contents;
 use crate::device::Device;
-use crate::measure::{Batch, Run};
-use crate::plan::{Job, Resource};
+use crate::measure::{Batch, Run, Start};
+use crate::plan::Job;
 use crate::support::error::Result;
 use std::hint::black_box;
 use std::time::Instant;
@@ -42,18 +43,9 @@ pub struct LoadedJob<'a> {
     pool: &'a mut ResourcePool,
     pub job: &'a Job,
     timed: Vec<Submission>,
+    restoring: Restoring,
     /// The group counts that `"auto"` stands for.
     pub auto: [u32; 3],
-}
-
-/// Whether the resource is restored before each run.
-fn is_reset(resource: &Resource) -> bool {
-    resource.reset && resource.written
-}
-
-/// The word that a `reset` writes, where it needs no snapshot.
-fn reset_word(resource: &Resource) -> Option<u32> {
-    if resource.written_in_set_up { None } else { resource.contents.repeated_word() }
 }
 
 impl<'a> LoadedJob<'a> {
@@ -66,7 +58,8 @@ impl<'a> LoadedJob<'a> {
         if job.settings.cold {
             pool.allocate_eviction_buffer()?;
         }
-        Ok(Self { passes, pool, job, timed: Submission::of_timed_passes(job), auto: [1; 3] })
+        let timed = Submission::of_timed_passes(job);
+        Ok(Self { passes, pool, job, timed, restoring: Restoring::of(job), auto: [1; 3] })
     }
 
     pub fn device(&self) -> &Device {
@@ -85,12 +78,28 @@ impl<'a> LoadedJob<'a> {
         for submission in Submission::of_set_up_passes(job) {
             pool.queue.submit_untimed(job.settings.timeout_s, |recorder| commands.record(recorder, &submission))?;
         }
-        for (position, resource) in job.resources.iter().enumerate() {
-            if is_reset(resource) && reset_word(resource).is_none() {
-                pool.keep_for_reset(position, resource)?;
-            }
+        self.restoring.keep_fresh(job, pool)
+    }
+
+    /// Makes these the resources that [`Self::start_from`] is about.
+    pub fn make_restorable(&mut self, positions: Vec<usize>) -> Result<()> {
+        if self.restoring.set_optional(positions, self.job, self.pool) {
+            return Ok(());
         }
-        Ok(())
+        let refreshed = self.refresh();
+        if refreshed.is_err() {
+            self.restoring = Restoring::of(self.job);
+        }
+        refreshed
+    }
+
+    pub fn start_from(&mut self, start: Start) {
+        self.restoring.start = start;
+    }
+
+    /// Sets aside a copy of what the restorable resources hold now.
+    pub fn keep_leftovers(&mut self) -> Result<()> {
+        self.restoring.keep_leftovers(self.pool)
     }
 
     /// How many runs may share a submission. Restoring data between them would make it too long.
@@ -102,18 +111,14 @@ impl<'a> LoadedJob<'a> {
     }
 
     fn needs_preparing(&self) -> bool {
-        self.job.settings.cold || self.job.resources.iter().any(is_reset)
+        self.job.settings.cold || self.restoring.is_needed()
     }
 
     /// Restores the resources that are `reset`, and for a `cold` job empties the device's caches.
     fn prepare(&mut self) -> Result<()> {
         let ResourcePool { queue, allocations, eviction, .. } = &mut *self.pool;
         queue.execute(|recorder| {
-            for (resource, allocation) in self.job.resources.iter().zip(allocations) {
-                if is_reset(resource) {
-                    allocation.restore(recorder, reset_word(resource));
-                }
-            }
+            self.restoring.record(recorder, self.job, allocations);
             if self.job.settings.cold
                 && let Some(eviction) = eviction
             {

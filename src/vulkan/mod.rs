@@ -25,6 +25,7 @@ mod pool;
 mod properties;
 mod queue;
 mod recorder;
+mod restoring;
 mod shader_module;
 mod statistics;
 mod submission;

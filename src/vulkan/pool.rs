@@ -97,13 +97,9 @@ impl ResourcePool {
         Ok(())
     }
 
-    /// Makes sure that the snapshot holds the resource's present state, right after `init` and set-up.
-    pub(super) fn keep_for_reset(&mut self, position: usize, resource: &Resource) -> Result<()> {
-        let allocation = &mut self.allocations[position];
-        if !resource.written_in_set_up && allocation.snapshot_contents == Some(resource.contents.digest()) {
-            return Ok(());
-        }
-        allocation.take_snapshot(&self.gpu, &mut self.queue)
+    /// Whether the snapshot is known to hold the resource's state after `init` and set-up.
+    pub(super) fn has_fresh_snapshot(&self, position: usize, resource: &Resource) -> bool {
+        !resource.written_in_set_up && self.allocations[position].snapshot_contents == Some(resource.contents.digest())
     }
 
     /// Has `produce` make the resource's contents, piece by piece with each one's offset.

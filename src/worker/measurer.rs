@@ -4,6 +4,7 @@ mod allocated;
 mod audit;
 mod backend;
 mod bounds;
+mod fresh_data;
 mod instruments;
 mod judge;
 mod launch_cells;

@@ -10,6 +10,7 @@ mod checks;
 mod data_files;
 mod docs;
 mod expressions;
+mod fresh_data;
 mod outputs;
 mod releases;
 mod resuming;

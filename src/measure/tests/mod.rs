@@ -2,6 +2,7 @@
 
 mod cautions;
 mod doubts;
+mod leftovers;
 mod pacing;
 mod sampling;
 mod scripted;

@@ -76,7 +76,8 @@ pub struct Resource {
     pub contents: Contents,
     pub memory: Memory,
     pub kind: ResourceKind,
-    pub reset: bool,
+    /// None leaves it to the runner.
+    pub reset: Option<bool>,
     pub upload: bool,
     pub download: bool,
     /// Whether any pass may change it.
@@ -91,7 +92,7 @@ pub struct Resource {
 impl Encode for Resource {
     fn encode(&self, out: &mut Encoder) {
         out.put(&self.name).put(&self.contents).put(&self.memory).put(&self.image()).put(&self.texels());
-        out.put(&self.reset).put(&self.upload).put(&self.download);
+        out.put(&self.reset.unwrap_or(false)).put(&self.upload).put(&self.download);
         out.put(&self.written).put(&self.written_in_set_up).put(&self.in_working_set);
     }
 }
@@ -125,7 +126,7 @@ impl Resource {
             contents,
             memory: Memory::Device,
             kind: ResourceKind::Buffer { texels: None },
-            reset: false,
+            reset: None,
             upload: false,
             download: false,
             written: false,

@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Space};
-use crate::measure::{Batch, Clock, ReferenceKernel, ReferenceKernels, Timer};
+use crate::measure::{Batch, Clock, ReferenceKernel, ReferenceKernels, Restorable, Start, Timer};
 use crate::plan::{self, Inputs, Job};
 use crate::support::error::Result;
 use crate::vulkan::{Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
@@ -31,6 +31,16 @@ impl Timer for LoadedJob<'_> {
 
     fn set_groups(&mut self, groups: [u32; 3]) {
         self.auto = groups;
+    }
+}
+
+impl Restorable for LoadedJob<'_> {
+    fn start_from(&mut self, start: Start) {
+        LoadedJob::start_from(self, start);
+    }
+
+    fn keep_leftovers(&mut self) -> Result<()> {
+        LoadedJob::keep_leftovers(self)
     }
 }
 

@@ -63,7 +63,8 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
     cells.extend(findings.cells);
     let metrics = metrics::compute(point, &cells, &timed.pass_ms, verified.metric_buffers)?;
 
-    let mut notes: Vec<String> = judgement.cautions.iter().map(ToString::to_string).collect();
+    let mut notes = Vec::from_iter(timed.data_note);
+    notes.extend(judgement.cautions.iter().map(ToString::to_string));
     notes.extend(findings.notes.iter().map(ToString::to_string));
     notes.extend(metrics.notes);
     let doubt = match judgement.doubt {

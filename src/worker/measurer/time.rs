@@ -1,10 +1,11 @@
 //! The second step: times a point's runs on a warm device, and then its transfers.
 
 use super::allocated::AllocatedPoint;
+use super::fresh_data::{self, NotedTiming};
 use super::instruments::Instruments;
 use crate::experiment::DeclaredWork;
 use crate::expr::Value;
-use crate::measure::{Measurement, Timing, Workload, hopeless_ms};
+use crate::measure::{Measurement, Stopwatch, Timing, Workload, hopeless_ms};
 use crate::plan::{self, Job, Resource, Settings};
 use crate::protocol::Effort;
 use crate::support::error::Result;
@@ -29,6 +30,8 @@ pub struct Timed {
     pub pass_ms: Vec<(String, f64)>,
     pub download_ms: Option<f64>,
     pub upload_ms: Option<f64>,
+    /// What the row must say of the data that was timed.
+    pub data_note: Option<String>,
 }
 
 /// Takes `loaded`, as it leaves the data overwritten.
@@ -45,7 +48,9 @@ pub fn time(
     let declared = amounts.clone().map(|_, amount| amount?.number().ok());
     let hopeless_ms = hopeless_ms(effort, &declared, time_divisor(job, auto));
 
-    let timing = instruments.pacer.time(&mut instruments.kernels, &mut loaded, settings, hopeless_ms)?;
+    let mut stopwatch =
+        Stopwatch { pacer: &mut instruments.pacer, kernels: &mut instruments.kernels, settings, hopeless_ms };
+    let NotedTiming { timing, note: data_note } = fresh_data::time(&mut loaded, &mut stopwatch)?;
     let reading = instruments.telemetry.read();
     let mut host_memory = Vec::new();
     let download_ms = transfer_ms(&mut loaded, Direction::Download, &mut host_memory)?;
@@ -54,7 +59,15 @@ pub fn time(
 
     let pass_ms = named_pass_ms(allocated, &timing);
     let workload = Workload::of(job, auto, declared, |launch| allocated.pipeline_of(launch)?.binary_bytes);
-    Ok(Timed { measurement: Measurement { workload, timing, reading }, auto, amounts, pass_ms, download_ms, upload_ms })
+    Ok(Timed {
+        measurement: Measurement { workload, timing, reading },
+        auto,
+        amounts,
+        pass_ms,
+        download_ms,
+        upload_ms,
+        data_note,
+    })
 }
 
 /// What a search divides this job's times by before it compares them.
