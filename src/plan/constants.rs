@@ -44,7 +44,7 @@ pub fn specialise(
 /// `key` is a constant's name or its id.
 fn find_constant<'a>(key: &str, constants: &'a [SpecConstant]) -> Result<&'a SpecConstant> {
     for constant in constants {
-        if constant.name.as_deref() == Some(key) || key.parse() == Ok(constant.id) {
+        if constant.names.iter().any(|name| name == key) || key.parse() == Ok(constant.id) {
             return Ok(constant);
         }
     }
@@ -53,7 +53,7 @@ fn find_constant<'a>(key: &str, constants: &'a [SpecConstant]) -> Result<&'a Spe
 }
 
 fn describe(constant: &SpecConstant) -> String {
-    format!("{} (id {})", constant.name.as_deref().unwrap_or("unnamed"), constant.id)
+    format!("{} (id {})", constant.names.first().map_or("unnamed", String::as_str), constant.id)
 }
 
 /// `push`, as the shader's block lays it out.

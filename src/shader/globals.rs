@@ -24,7 +24,8 @@ impl From<Word> for Subject {
 #[derive(Debug, Default)]
 pub struct Globals {
     pub definitions: IndexMap<Word, Instruction>,
-    names: HashMap<Subject, String>,
+    /// A constant has several if others were defined as equal to it. Its own comes first.
+    names: HashMap<Subject, Vec<String>>,
     /// With the decoration's first operand, where it has one.
     decorations: HashMap<(Subject, Decoration), Option<Operand>>,
 }
@@ -53,7 +54,7 @@ impl Globals {
         };
         match said {
             [Operand::LiteralString(name)] if !name.is_empty() => {
-                self.names.insert(subject, name.clone());
+                self.names.entry(subject).or_default().push(name.clone());
             }
             [Operand::Decoration(decoration), operands @ ..] => {
                 self.decorations.insert((subject, *decoration), operands.first().cloned());
@@ -72,7 +73,11 @@ impl Globals {
     }
 
     pub fn name(&self, subject: impl Into<Subject>) -> Option<&str> {
-        self.names.get(&subject.into()).map(String::as_str)
+        self.names(subject).first().map(String::as_str)
+    }
+
+    pub fn names(&self, subject: impl Into<Subject>) -> &[String] {
+        self.names.get(&subject.into()).map(Vec::as_slice).unwrap_or_default()
     }
 
     pub fn has(&self, subject: impl Into<Subject>, decoration: Decoration) -> bool {

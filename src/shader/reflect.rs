@@ -23,7 +23,8 @@ const REMEMBERED_INTERFACES: usize = 64;
 #[derive(Clone, Debug)]
 pub struct SpecConstant {
     pub id: u32,
-    pub name: Option<String>,
+    /// Its own, and then those of the constants that were defined as equal to it.
+    pub names: Vec<String>,
     pub scalar: Scalar,
     pub is_bool: bool,
     pub default_bits: u64,
@@ -222,7 +223,7 @@ fn spec_constants(globals: &Globals) -> Result<Vec<SpecConstant>> {
         let Some(id) = globals.number(result, Decoration::SpecId) else { continue };
         constants.push(SpecConstant {
             id,
-            name: globals.name(result).map(String::from),
+            names: globals.names(result).to_vec(),
             scalar: resolver.scalar(definition.result_type)?,
             is_bool: definition.class.opcode != Op::SpecConstant,
             default_bits: default_bits(definition),

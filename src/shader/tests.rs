@@ -132,6 +132,17 @@ fn negative_specialisation_constants_fold_as_the_device_folds_them() {
 }
 
 #[test]
+fn a_constant_keeps_its_name_when_another_is_defined_as_equal_to_it() {
+    let module = compiled(
+        "layout(constant_id = 0) const uint K = 1;
+        const uint stride = K;
+        layout(binding = 0) buffer Result { uint result; };
+        void main() { result = K + stride; }",
+    );
+    assert_eq!(module.reflection.constants[0].names, ["K", "stride"]);
+}
+
+#[test]
 fn an_absurd_id_bound_is_refused() {
     let mut bytes = compiled("void main() {}").bytes();
     bytes[12..16].fill(0xff);

@@ -121,7 +121,7 @@ fn spec_lines(reflection: &Reflection) -> Vec<String> {
     let mut lines = Vec::new();
     for constant in &reflection.constants {
         if set_already.insert(constant.id) {
-            let name = key(&constant.name.clone().unwrap_or(constant.id.to_string()));
+            let name = key(&constant.names.first().cloned().unwrap_or(constant.id.to_string()));
             let value = default_value(constant);
             lines.push(format!("spec.{name} = {value}  # the shader's default; name an axis to sweep it"));
         }
