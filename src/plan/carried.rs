@@ -64,6 +64,11 @@ impl Carried {
         }
         carried
     }
+
+    /// Whether what a run leaves can change which instructions the next one runs, or where they access memory.
+    pub fn can_steer(&self) -> bool {
+        !self.positions.is_empty() && (self.steers_control || self.steers_address)
+    }
 }
 
 /// For each of the job's resources.

@@ -6,6 +6,7 @@ use super::allocated::AllocatedPoint;
 use super::instruments::Instruments;
 use crate::device::Device;
 use crate::measure::{Batch, Clock, Timer, size_automatically};
+use crate::plan::Carried;
 use crate::shader::Compiler;
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{LoadedJob, ResourcePool};
@@ -35,7 +36,8 @@ pub fn screen(
     }
     instruments.pacer.warm_up(&mut instruments.kernels)?;
     let found = Screening { auto, sizing_run_ms: None, trespasses: Trespasses::default() };
-    let mut sizer = Sizer { allocated, pool, compiler, found, is_screened: false, needs_refresh: true };
+    let is_steered = Carried::of(&allocated.job).can_steer();
+    let mut sizer = Sizer { allocated, pool, compiler, found, is_screened: false, needs_refresh: true, is_steered };
     match size_automatically(&mut sizer, auto_ms) {
         Ok(size) => sizer.found.sizing_run_ms = Some(size.first_run_ms),
         Err(_) if sizer.found.trespasses.store.is_some() => {}
@@ -74,6 +76,8 @@ struct Sizer<'a> {
     found: Screening,
     is_screened: bool,
     needs_refresh: bool,
+    /// Whether what a run leaves can change the course of the next, so that each needs fresh data.
+    is_steered: bool,
 }
 
 impl Clock for Sizer<'_> {
@@ -100,7 +104,7 @@ impl Timer for Sizer<'_> {
         let mut loaded = LoadedJob::new(pool, allocated.safe_job(&found.trespasses), allocated.pipelines)?;
         loaded.auto = found.auto;
         // The guarded run answers only for fresh data.
-        if std::mem::take(&mut self.needs_refresh) || allocated.guarded.is_some() {
+        if std::mem::take(&mut self.needs_refresh) || allocated.guarded.is_some() || self.is_steered {
             loaded.refresh()?;
         }
         loaded.run(count)

@@ -3,12 +3,15 @@
 use super::allocated::AllocatedPoint;
 use super::bounds::guarded_run;
 use crate::data::Contents;
-use crate::plan::Inputs;
+use crate::plan::{Inputs, Job, product};
 use crate::support::digest::{self, Digest};
 use crate::support::error::{Error, Result};
 use crate::vulkan::{Pipelines, ResourcePool};
 use crate::worker::prepare::{ReadyJob, Reference, blame_reference};
 use std::collections::HashMap;
+
+/// What every device allows.
+const MOST_GROUPS_IN_X: u128 = 65535;
 
 /// The last reference output of each check, as the points of a sweep mostly share their reference.
 #[derive(Default)]
@@ -42,7 +45,7 @@ impl ReferenceOutputs {
         for (check, reference) in ready.references.iter().enumerate() {
             let Some(reference) = reference else { continue };
             let resource = &reference.point.space.experiment.checks[check].resource;
-            let auto = if reference.job.is_auto() { auto } else { [1; 3] };
+            let auto = groups_of_reference(&ready.job, &reference.job, auto);
             let key = OutputKey { identity: digest::of(&(reference.identity, auto)), resource: resource.clone() };
             let output =
                 self.kept_or_run(check, key, || run(reference, resource, auto, &ready.pipelines, pool, inputs));
@@ -68,6 +71,24 @@ impl ReferenceOutputs {
         self.by_check.insert(check, Output { key, contents: contents.clone() });
         Ok(contents)
     }
+}
+
+/// What `"auto"` stands for at a reference point: as many invocations as the checked job has, if whole groups can
+/// make them up, and else as many groups.
+fn groups_of_reference(checked: &Job, reference: &Job, auto: [u32; 3]) -> [u32; 3] {
+    let workgroup_of = |job: &Job| job.leading_launch().map(|launch| product(launch.interface.workgroup));
+    if checked.is_auto()
+        && reference.is_auto()
+        && let (Some(own), Some(other)) = (workgroup_of(checked), workgroup_of(reference))
+    {
+        let [x, y, z] = auto;
+        let in_a_row = u128::from(x) * own;
+        if in_a_row.is_multiple_of(other) && in_a_row / other <= MOST_GROUPS_IN_X {
+            return [(in_a_row / other) as u32, y, z];
+        }
+        return auto;
+    }
+    [1; 3]
 }
 
 fn run(
