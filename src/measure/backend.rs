@@ -1,6 +1,6 @@
 //! What measuring asks of a device. The worker answers with Vulkan, and the tests with a script.
 
-use crate::device::Device;
+use crate::device::{Device, MatrixShape};
 use crate::support::error::Result;
 use std::time::Instant;
 
@@ -77,6 +77,14 @@ pub enum ReferenceKernel {
     MultiplyAdd,
     /// Chains of `x * x + z`.
     SquareAdd,
+    /// The same two in fp16,
+    HalfMultiplyAdd,
+    HalfSquareAdd,
+    /// and in fp64.
+    DoubleMultiplyAdd,
+    DoubleSquareAdd,
+    /// Products of cooperative matrices, in the first shape that the device lists.
+    MatrixProduct,
     /// A copy that is too large for any cache.
     Copy,
 }
@@ -84,7 +92,13 @@ pub enum ReferenceKernel {
 impl ReferenceKernel {
     /// Whether it has `groups = "auto"`.
     pub fn is_auto(self) -> bool {
-        matches!(self, Self::MultiplyAdd | Self::SquareAdd)
+        !matches!(self, Self::Empty | Self::Copy)
+    }
+
+    /// Whether it can be planned for the device, which may still lack a feature that it needs.
+    pub fn suits(self, device: &Device) -> bool {
+        let is_fp16 = |shape: &MatrixShape| shape.a == "f16" && shape.b == "f16" && shape.c == shape.result;
+        self != Self::MatrixProduct || device.matrix_shapes.first().is_some_and(is_fp16)
     }
 }
 

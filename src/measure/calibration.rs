@@ -5,19 +5,42 @@ use super::sampler::sample;
 use super::sizing::size_automatically;
 use crate::device::Device;
 use crate::plan::Settings;
-use crate::support::error::Result;
+use crate::support::error::{Kind, Result};
 use crate::support::stats::Distribution;
+use enum_map::EnumMap;
 
 /// Long enough to hide the cost of a dispatch, and short enough for every sweep to pay.
 const RUN_MS: f64 = 1.0;
 /// Enough for one to escape a passing disturbance.
 const SAMPLES: usize = 5;
 
+/// A type of arithmetic that has reference kernels.
+#[derive(Clone, Copy, Debug, PartialEq, enum_map::Enum)]
+pub enum Arithmetic {
+    Fp16,
+    Fp32,
+    Fp64,
+    Matrix,
+}
+
+impl Arithmetic {
+    fn kernels(self) -> &'static [ReferenceKernel] {
+        use ReferenceKernel::*;
+        match self {
+            Self::Fp16 => &[HalfMultiplyAdd, HalfSquareAdd],
+            Self::Fp32 => &[MultiplyAdd, SquareAdd],
+            Self::Fp64 => &[DoubleMultiplyAdd, DoubleSquareAdd],
+            Self::Matrix => &[MatrixProduct],
+        }
+    }
+}
+
 /// What has been measured of a device so far.
 #[derive(Debug, Default)]
 pub struct Calibration {
     floor_ms: Option<f64>,
-    gflops: Option<f64>,
+    /// The inner none is for a type that the device cannot be calibrated in.
+    gflops: EnumMap<Arithmetic, Option<Option<f64>>>,
     copy_gb_per_s: Option<f64>,
 }
 
@@ -53,21 +76,28 @@ impl<K: ReferenceKernels> Calibrator<'_, K> {
         Ok(floor_ms)
     }
 
-    /// The best fp32 rate so far.
-    pub fn gflops(&mut self) -> Result<f64> {
-        match self.known.gflops {
+    /// The best rate so far; none if the device cannot run the type's kernels.
+    pub fn gflops(&mut self, arithmetic: Arithmetic) -> Result<Option<f64>> {
+        match self.known.gflops[arithmetic] {
             Some(gflops) => Ok(gflops),
-            None => self.measure_gflops(),
+            None => self.measure_gflops(arithmetic),
         }
     }
 
-    /// The best fp32 rate, after one more measurement.
-    pub fn measure_gflops(&mut self) -> Result<f64> {
-        let mut best = self.known.gflops.unwrap_or(0.0);
-        for kernel in [ReferenceKernel::MultiplyAdd, ReferenceKernel::SquareAdd] {
-            best = best.max(self.best_rate(kernel)?);
+    /// The best rate, after one more measurement.
+    pub fn measure_gflops(&mut self, arithmetic: Arithmetic) -> Result<Option<f64>> {
+        let mut best = self.known.gflops[arithmetic].flatten();
+        for &kernel in arithmetic.kernels() {
+            if !kernel.suits(self.device()) {
+                continue;
+            }
+            match self.best_rate(kernel) {
+                Ok(gflops) => best = Some(gflops.max(best.unwrap_or(0.0))),
+                Err(error) if error.kind() == Kind::Unsupported => {}
+                Err(error) => return Err(error),
+            }
         }
-        self.known.gflops = Some(best);
+        self.known.gflops[arithmetic] = Some(best);
         Ok(best)
     }
 

@@ -1,13 +1,16 @@
 //! How a run is timed, and whether the time can be believed. A device is reached only through the traits of `backend`.
 
+mod account;
 mod backend;
 mod calibration;
 mod caution;
+mod dead_work;
 mod doubt;
 mod effort;
 mod judge;
 mod leftovers;
 mod pacing;
+mod rates;
 mod sampler;
 mod samples;
 mod sizing;
@@ -17,8 +20,10 @@ pub mod tests;
 mod timing;
 mod workload;
 
+pub use account::JobRun;
 pub use backend::{Batch, Clock, ReferenceKernel, ReferenceKernels, Restorable, Run, Start, Timer};
 pub use calibration::Calibration;
+pub use dead_work::{DeadWork, Survey};
 pub use effort::{hopeless_ms, settings_for};
 pub use judge::{Judgement, judge};
 pub use leftovers::{Settled, Stopwatch};

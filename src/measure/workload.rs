@@ -1,9 +1,12 @@
 //! What a job's timed passes ask of a device, as plain data.
 
-use crate::experiment::DeclaredWork;
+use super::account::{Account, FEW_ROUNDS, JobRun, MANY_ROUNDS};
+use super::dead_work::DeadWork;
+use crate::experiment::{DeclaredWork, WorkKind};
 use crate::plan::{Action, Job, Launch, Memory};
-use crate::shader::{Mix, Operation};
+use crate::shader::{Fate, Mix, Operation, Tile};
 use rspirv::spirv::Capability;
+use strum::IntoEnumIterator;
 
 /// Vulkan does not tell cache sizes. A working set up to this may be served from the last-level cache.
 pub const LARGEST_CACHE_BYTES: u64 = 64 << 20;
@@ -22,21 +25,25 @@ pub struct Workload {
     pub certain_flops: f64,
     /// Whether anything is stored that outlives a workgroup.
     pub has_effects: bool,
-    pub arithmetic: Arithmetic,
+    /// The most of each operation that can reach a store; infinite where the code does not bound it.
+    pub most_live: Mix,
+    pub integers: Integers,
+    pub has_8_bit_matrices: bool,
+    /// Declared work that cannot happen. Finding it may take the device, so it is filled in later.
+    pub dead: Option<DeadWork>,
     /// For each launch of which the driver tells.
     pub code_sizes: Vec<CodeSize>,
     pub working_set: WorkingSet,
     pub dispatches: u64,
 }
 
-/// The fastest kind of arithmetic that the shaders' types allow; the slowest comes first.
+/// The narrowest integers that the shaders have; the slowest comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Arithmetic {
+pub enum Integers {
     #[default]
     Plain,
     Packed16,
     Packed8,
-    Matrix,
 }
 
 /// A shader before and after the driver compiled it.
@@ -59,13 +66,9 @@ pub struct WorkingSet {
 }
 
 impl Workload {
-    /// `auto` stands for `groups = "auto"`, and `binary_bytes` gives the size of a launch's machine code.
-    pub fn of(
-        job: &Job,
-        auto: [u32; 3],
-        declared: DeclaredWork<f64>,
-        binary_bytes: impl Fn(&Launch) -> Option<u64>,
-    ) -> Self {
+    /// `binary_bytes` gives the size of a launch's machine code.
+    pub fn of(run: JobRun, declared: DeclaredWork<f64>, binary_bytes: impl Fn(&Launch) -> Option<u64>) -> Self {
+        let JobRun { job, auto, .. } = run;
         let mut workload = Self { declared, working_set: WorkingSet::of(job), ..Self::default() };
         for pass in job.timed() {
             workload.dispatches += pass.repeat;
@@ -79,7 +82,34 @@ impl Workload {
                 }
             }
         }
+        if workload.claims_work() {
+            workload.bound_live_work(run);
+        }
         workload
+    }
+
+    fn bound_live_work(&mut self, run: JobRun) {
+        let accounts = [FEW_ROUNDS, MANY_ROUNDS].map(|rounds| Account::of(run, |_| rounds));
+        for operation in Operation::iter() {
+            self.most_live[operation] = match &accounts {
+                [Some(few), Some(many)] => {
+                    let live = few.by_fate[Fate::Live][operation];
+                    if many.by_fate[Fate::Live][operation] > live { f64::INFINITY } else { live }
+                }
+                _ if self.written[operation] > 0.0 => f64::INFINITY,
+                _ => 0.0,
+            };
+        }
+        // Dead code is bound to leave no machine code. Whether it was declared is a rule of its own.
+        if let [Some(few), _] = &accounts
+            && self.declared[WorkKind::Flops].is_some()
+        {
+            let amounts = few.amounts(WorkKind::Flops);
+            let live_share = amounts[Fate::Live] / (amounts[Fate::Live] + amounts[Fate::Dead]).max(1.0);
+            for code in &mut self.code_sizes {
+                code.instructions = (code.instructions as f64 * live_share) as u64;
+            }
+        }
     }
 
     fn add_launch(&mut self, launch: &Launch, invocations: f64, binary_bytes: Option<u64>) {
@@ -91,8 +121,10 @@ impl Workload {
         }
         self.has_effects |= facts.has_effects || !launch.program.is_compute();
         for capability in &reflection.capabilities {
-            self.arithmetic = self.arithmetic.max(Arithmetic::allowed_by(*capability));
+            self.integers = self.integers.max(Integers::allowed_by(*capability));
         }
+        let is_8_bit = |tile: &Tile| matches!(tile.component, "i8" | "u8" | "e4m3" | "e5m2");
+        self.has_8_bit_matrices |= launch.interface.tiles.iter().any(is_8_bit);
         if let Some(binary_bytes) = binary_bytes {
             self.code_sizes.push(CodeSize { instructions: facts.certain_instructions, binary_bytes });
         }
@@ -109,12 +141,11 @@ impl Workload {
     }
 }
 
-impl Arithmetic {
+impl Integers {
     fn allowed_by(capability: Capability) -> Self {
         match capability {
-            Capability::CooperativeMatrixKHR => Self::Matrix,
-            Capability::DotProduct | Capability::Int8 => Self::Packed8,
-            Capability::Float16 | Capability::Int16 | Capability::BFloat16TypeKHR => Self::Packed16,
+            Capability::Int8 => Self::Packed8,
+            Capability::Int16 => Self::Packed16,
             _ => Self::Plain,
         }
     }
@@ -125,7 +156,6 @@ impl Arithmetic {
             Self::Plain => 1.0,
             Self::Packed16 => 4.0,
             Self::Packed8 => 8.0,
-            Self::Matrix => 64.0,
         }
     }
 }

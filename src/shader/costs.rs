@@ -11,9 +11,9 @@ use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass, Word};
 use std::collections::HashMap;
 
 /// The commonest size, for when no device is known.
-const DEFAULT_SUBGROUP_SIZE: f64 = 32.0;
+pub const DEFAULT_SUBGROUP_SIZE: f64 = 32.0;
 /// That of `rgba8` and `r32f`, for when no image is known.
-const DEFAULT_TEXEL_BYTES: u64 = 4;
+pub const DEFAULT_TEXEL_BYTES: u64 = 4;
 /// Bounds the search for a pointer's variable, as a damaged module can define a pointer by itself.
 const LONGEST_POINTER_CHAIN: usize = 64;
 /// A dot product of two scalars multiplies the four bytes of each.

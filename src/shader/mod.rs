@@ -26,7 +26,8 @@ mod values;
 
 pub use binding::{Binding, Descriptor, ImageUse, View};
 pub use compile::Compiler;
-pub use flow::{ContentUse, Flow};
+pub use costs::{DEFAULT_SUBGROUP_SIZE, DEFAULT_TEXEL_BYTES};
+pub use flow::{ContentUse, Entry, Evidence, Fate};
 pub use layout::{Member, Shape, Type};
 pub use mix::{Mix, Operation};
 pub use module::Module;

@@ -1,14 +1,16 @@
 //! Each rule that makes a row `suspect`, beside an honest twin just inside its limit.
 
-use super::scripted::{GB_PER_S, GFLOPS, ScriptedDevice};
+use super::scripted::{FP16_GFLOPS, FP64_GFLOPS, GB_PER_S, GFLOPS, MATRIX_GFLOPS, ScriptedDevice};
 use super::{measured, saved, timing_of};
+use crate::device::MatrixShape;
 use crate::device::ceilings::{Ceiling, Ceilings, Unit};
 use crate::experiment::WorkKind;
 use crate::measure::doubt::Doubt;
 use crate::measure::samples::{ClockFault, Samples};
-use crate::measure::workload::{Arithmetic, CodeSize};
+use crate::measure::workload::{CodeSize, Integers};
 use crate::measure::{Calibration, Measurement, ReferenceKernel, Timer, WorkingSet, Workload, judge};
 use crate::plan::Settings;
+use crate::shader::Operation;
 
 const JUST_OVER: f64 = 1.001;
 const JUST_UNDER: f64 = 0.999;
@@ -88,26 +90,96 @@ fn many_instructions_cannot_become_fewer_bytes_of_code() {
         Judge::gpu().doubt_of(Workload { code_sizes: vec![CodeSize { instructions, binary_bytes }], ..live() })
     };
     assert_eq!(doubt_of(256, 255), Some(Doubt::NoCode(CodeSize { instructions: 256, binary_bytes: 255 })));
-    assert_eq!([doubt_of(256, 256), doubt_of(255, 16), doubt_of(256, 0)], [None; 3]);
+    assert_eq!([doubt_of(256, 256), doubt_of(255, 16), doubt_of(256, 0)], [None, None, None]);
+}
+
+/// Does `rate` times 10^9 of `kind` a second, of which the code holds these shares.
+fn mixing(kind: WorkKind, shares: &[(Operation, f64)], rate: f64) -> Measurement {
+    let mut measurement = working_at(kind, rate);
+    for (operation, share) in shares {
+        measurement.workload.most_live[*operation] = share * rate * 1e6;
+    }
+    measurement
+}
+
+fn ceiling_in(doubt: &Doubt) -> Ceiling {
+    match doubt {
+        Doubt::ImpossibleRate(excess) => excess.limit.ceiling,
+        other => panic!("{other:?}"),
+    }
+}
+
+fn gpu_with_matrices() -> Judge {
+    let mut judge = Judge::gpu();
+    let [a, b, c, result] = ["f16"; 4].map(String::from);
+    judge.device.description.matrix_shapes = vec![MatrixShape { m: 16, n: 16, k: 16, a, b, c, result }];
+    judge
 }
 
 #[test]
-fn each_kind_of_work_and_of_arithmetic_has_its_allowance() {
-    for (kind, arithmetic, allowance, expected_unit) in [
-        (WorkKind::Flops, Arithmetic::Plain, 1.0, Unit::Gflops),
-        (WorkKind::Flops, Arithmetic::Packed16, 4.0, Unit::Gflops),
-        (WorkKind::Flops, Arithmetic::Packed8, 8.0, Unit::Gflops),
-        (WorkKind::Flops, Arithmetic::Matrix, 64.0, Unit::Gflops),
-        (WorkKind::Ops, Arithmetic::Plain, 2.0, Unit::Gops),
-        (WorkKind::Ops, Arithmetic::Packed8, 16.0, Unit::Gops),
-        (WorkKind::Ops, Arithmetic::Matrix, 128.0, Unit::Gops),
-        (WorkKind::Bytes, Arithmetic::Plain, 4.0, Unit::GbPerS),
-        (WorkKind::Bytes, Arithmetic::Matrix, 4.0, Unit::GbPerS),
+fn each_kind_of_work_and_width_of_integers_has_its_allowance() {
+    for (kind, integers, allowance, unit) in [
+        (WorkKind::Flops, Integers::Packed8, 1.0, Unit::Gflops),
+        (WorkKind::Ops, Integers::Plain, 2.0, Unit::Gops),
+        (WorkKind::Ops, Integers::Packed16, 8.0, Unit::Gops),
+        (WorkKind::Ops, Integers::Packed8, 16.0, Unit::Gops),
+        (WorkKind::Bytes, Integers::Packed8, 4.0, Unit::GbPerS),
     ] {
-        let at_rate = |rate| measured(Workload { arithmetic, ..declaring(kind, rate * 1e6) }, 1.0);
+        let at_rate = |rate| measured(Workload { integers, ..declaring(kind, rate * 1e6) }, 1.0);
         let doubt = Judge::gpu().doubt_past(1.4 * allowance * GFLOPS, at_rate);
-        assert!(matches!(doubt, Doubt::ImpossibleRate { unit, .. } if unit == expected_unit), "{doubt:?}");
+        assert!(matches!(doubt, Doubt::ImpossibleRate(excess) if excess.unit == unit), "{doubt:?}");
     }
+}
+
+#[test]
+fn each_type_is_held_against_its_own_ceiling() {
+    use Operation::{Fp16, Fp32, Fp64, MatrixFloat};
+    for (shares, limit, ceiling) in [
+        (&[(Fp64, 1.0)][..], FP64_GFLOPS, Ceiling::Fp64),
+        (&[(Fp16, 1.0)], FP16_GFLOPS, Ceiling::Fp16),
+        (&[(MatrixFloat, 1.0)], 2.0 * MATRIX_GFLOPS, Ceiling::MatrixFp16),
+        (&[(Fp64, 0.25), (Fp32, 0.75)], 4.0 * FP64_GFLOPS, Ceiling::Fp64),
+        // A count far above the code's is laid to the types that the code has.
+        (&[(Fp64, 0.01)], FP64_GFLOPS, Ceiling::Fp64),
+        // A trace of a fast type is no licence for the rest.
+        (&[(MatrixFloat, 0.001), (Fp32, 0.999)], GFLOPS / 0.999, Ceiling::Fp32),
+        // Where the data decides, the work may all be of the fast type.
+        (&[(Fp64, f64::INFINITY), (Fp32, 1.0)], GFLOPS + FP64_GFLOPS, Ceiling::Fp64),
+    ] {
+        let doubt = gpu_with_matrices().doubt_past(1.4 * limit, |rate| mixing(WorkKind::Flops, shares, rate));
+        assert_eq!(ceiling_in(&doubt), ceiling, "{shares:?}");
+    }
+    let reason = Judge::gpu().doubt(&mixing(WorkKind::Flops, &[(Fp64, 1.0)], 5000.0)).unwrap().to_string();
+    assert!(reason.starts_with("5,000 GFLOPS is beyond a device that reaches 312"), "{reason}");
+}
+
+#[test]
+fn a_type_is_calibrated_only_for_a_row_that_could_be_in_doubt() {
+    use ReferenceKernel::{DoubleMultiplyAdd, DoubleSquareAdd, Empty, MultiplyAdd, SquareAdd};
+    let doubles = |rate| mixing(WorkKind::Flops, &[(Operation::Fp64, 1.0)], rate);
+    let mut judge = Judge::gpu();
+    assert_eq!(judge.doubt(&doubles(GFLOPS / 64.0)), None);
+    assert_eq!(judge.take_loads(), [Empty, MultiplyAdd, SquareAdd]);
+    assert_eq!([judge.doubt(&doubles(FP64_GFLOPS)), judge.doubt(&doubles(FP64_GFLOPS))], [None, None]);
+    assert_eq!(judge.take_loads(), [DoubleMultiplyAdd, DoubleSquareAdd]);
+
+    let mut judge = Judge { ceilings: saved(&[(Ceiling::Fp64, 5000.0)]), ..Judge::gpu() };
+    assert_eq!(judge.doubt(&doubles(5000.0)), None);
+    assert_eq!(judge.take_loads(), [Empty, MultiplyAdd, SquareAdd]);
+    judge.doubt_past(1.4 * 5000.0, doubles);
+}
+
+#[test]
+fn matrices_go_by_a_saved_ceiling_or_else_by_the_fastest_device() {
+    let products = |rate| mixing(WorkKind::Flops, &[(Operation::MatrixFloat, 1.0)], rate);
+    Judge::gpu().doubt_past(1.4 * 64.0 * GFLOPS, products);
+    let mut judge = Judge { ceilings: saved(&[(Ceiling::MatrixFp16, 10.0 * GFLOPS)]), ..gpu_with_matrices() };
+    judge.doubt_past(1.4 * 10.0 * GFLOPS, products);
+    judge.doubt_past(1.4 * 20.0 * GFLOPS, |rate| {
+        let mut measurement = products(rate);
+        measurement.workload.has_8_bit_matrices = true;
+        measurement
+    });
 }
 
 #[test]
@@ -153,7 +225,7 @@ fn a_disturbed_calibration_is_measured_again_before_a_row_is_doubted() {
 #[test]
 fn a_point_that_claims_no_work_costs_only_the_empty_dispatch_and_that_once() {
     let mut judge = Judge::gpu();
-    assert_eq!([judge.doubt_of(live()), judge.doubt_of(live())], [None; 2]);
+    assert_eq!([judge.doubt_of(live()), judge.doubt_of(live())], [None, None]);
     assert_eq!(judge.take_loads(), [ReferenceKernel::Empty]);
 }
 

@@ -1,6 +1,7 @@
 //! Measures and judges on a scripted device.
 
 mod cautions;
+mod dead_work;
 mod doubts;
 mod leftovers;
 mod pacing;

@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 
 pub const CORES: u32 = 100;
 pub const GFLOPS: f64 = 10_000.0;
+pub const FP16_GFLOPS: f64 = 2.0 * GFLOPS;
+pub const FP64_GFLOPS: f64 = GFLOPS / 32.0;
+pub const MATRIX_GFLOPS: f64 = 8.0 * GFLOPS;
 pub const GB_PER_S: f64 = 1000.0;
 pub const FLOOR_MS: f64 = 0.004;
 /// What the host waits for a submission, beyond its runs.
@@ -132,7 +135,13 @@ impl ReferenceKernels for ScriptedDevice {
 
     fn load(&mut self, kernel: ReferenceKernel) -> Result<impl Timer> {
         self.state.borrow_mut().loads.push(kernel);
-        let rate = if kernel == ReferenceKernel::Copy { GB_PER_S } else { GFLOPS };
+        let rate = match kernel {
+            ReferenceKernel::Copy => GB_PER_S,
+            ReferenceKernel::HalfMultiplyAdd | ReferenceKernel::HalfSquareAdd => FP16_GFLOPS,
+            ReferenceKernel::DoubleMultiplyAdd | ReferenceKernel::DoubleSquareAdd => FP64_GFLOPS,
+            ReferenceKernel::MatrixProduct => MATRIX_GFLOPS,
+            _ => GFLOPS,
+        };
         let group_ms = self.work(kernel, [1; 3])? / rate / 1e6;
         Ok(ScriptedJob { kernel: Some(kernel), ..self.job(group_ms) })
     }
@@ -140,8 +149,8 @@ impl ReferenceKernels for ScriptedDevice {
     fn work(&mut self, kernel: ReferenceKernel, groups: [u32; 3]) -> Result<f64> {
         Ok(match kernel {
             ReferenceKernel::Empty => 0.0,
-            ReferenceKernel::MultiplyAdd | ReferenceKernel::SquareAdd => FLOP_PER_GROUP * product(groups) as f64,
             ReferenceKernel::Copy => COPIED_BYTES,
+            _ => FLOP_PER_GROUP * product(groups) as f64,
         })
     }
 }

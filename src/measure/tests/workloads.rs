@@ -2,15 +2,15 @@
 
 use super::space_of;
 use crate::experiment::DeclaredWork;
-use crate::measure::workload::{Arithmetic, CodeSize};
-use crate::measure::{WorkingSet, Workload};
+use crate::measure::workload::{CodeSize, Integers};
+use crate::measure::{JobRun, WorkingSet, Workload};
 use crate::plan::{Inputs, plan};
-use crate::shader::Compiler;
+use crate::shader::{Compiler, Operation};
 
 fn workload_of(experiment: &str) -> Workload {
     let space = space_of("test.toml".into(), experiment);
     let job = plan(&space.point(0), &Inputs::new(Compiler::new(None))).job.unwrap();
-    Workload::of(&job, [5, 1, 1], DeclaredWork::default(), |_| Some(48))
+    Workload::of(JobRun { job: &job, auto: [5, 1, 1], subgroup_size: 32 }, DeclaredWork::default(), |_| Some(48))
 }
 
 /// Three dispatches of 64-wide groups, each with a chain of `length` multiplications.
@@ -28,23 +28,23 @@ fn a_long_chain_is_evident_work_and_a_store_is_an_effect() {
     let long = chain(256, "sink = x;");
     assert_eq!((long.certain_flops, long.dispatches, long.has_effects), (256.0 * 64.0 * 5.0 * 3.0, 3, true));
     assert_eq!(long.code_sizes, [CodeSize { instructions: 256, binary_bytes: 48 }]);
-    assert_eq!(long.arithmetic, Arithmetic::Plain);
+    assert_eq!(long.most_live[Operation::Fp32], long.certain_flops);
     let short = chain(255, "");
     assert_eq!((short.certain_flops, short.has_effects), (0.0, false));
 }
 
 #[test]
-fn the_fastest_type_decides_the_arithmetic() {
-    let arithmetic_of = |statement: &str| {
+fn the_narrowest_integers_count_and_narrow_floats_do_not() {
+    let integers_of = |statement: &str| {
         let experiment = format!(
             "[kernel]\ncode = '''#extension GL_EXT_shader_explicit_arithmetic_types : require\n\
              layout(binding = 0) buffer B {{ int x; }};\nvoid main() {{ {statement} }}'''\n\
              [buffers]\nx = {{ type = 'i32', length = 1 }}"
         );
-        workload_of(&experiment).arithmetic
+        workload_of(&experiment).integers
     };
-    assert_eq!(arithmetic_of("x = int(float16_t(x) * float16_t(x));"), Arithmetic::Packed16);
-    assert_eq!(arithmetic_of("x = int(float16_t(int8_t(x) * int8_t(x)));"), Arithmetic::Packed8);
+    assert_eq!(integers_of("x = int(float16_t(x) * float16_t(x));"), Integers::Plain);
+    assert_eq!(integers_of("x = int(float16_t(int8_t(x) * int8_t(x)));"), Integers::Packed8);
 }
 
 #[test]

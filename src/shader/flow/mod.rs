@@ -11,11 +11,15 @@ mod operate;
 mod outline;
 mod parts;
 mod places;
+mod rounds;
+mod tally;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod walk;
+mod work;
 
+use super::costs::Costs;
 use super::globals::Globals;
 use super::spirv;
 use super::types::{Resolver, Specialisation};
@@ -24,7 +28,9 @@ use rspirv::dr;
 use rspirv::spirv::{Decoration, Word};
 use std::collections::HashMap;
 use std::sync::Arc;
+pub use tally::{Entry, Evidence, Fate};
 use walk::Walk;
+pub use work::Work;
 
 /// Enough for the points that are compiled together. One that is forgotten is only worked out again.
 const REMEMBERED_FLOWS: usize = 256;
@@ -59,10 +65,12 @@ pub struct Flow {
     bound: Option<HashMap<(u32, u32), ContentUse>>,
     /// The use of all that is reached by address.
     pub addressed: ContentUse,
+    /// None if the code could not be followed.
+    pub work: Option<Work>,
 }
 
 impl Flow {
-    const UNKNOWN: Self = Self { bound: None, addressed: ContentUse::ANY };
+    const UNKNOWN: Self = Self { bound: None, addressed: ContentUse::ANY, work: None };
 
     fn of(module: &dr::Module, entry: Word, globals: &Globals, values: &Specialisation) -> Self {
         let Some(walk) = Walk::through(module, entry, &mut Resolver::new(globals, values)) else {
@@ -83,7 +91,9 @@ impl Flow {
             let set = globals.number(variable, Decoration::DescriptorSet).unwrap_or(0);
             bound.entry((set, binding)).or_default().add(use_of(contents));
         }
-        Self { bound: Some(bound), addressed: use_of(walk.addressed) }
+        let addressed = use_of(walk.addressed);
+        let work = Work::of(walk, module, entry, Costs::new(module, globals, values));
+        Self { bound: Some(bound), addressed, work: Some(work) }
     }
 
     /// The use of what is bound there.

@@ -5,7 +5,7 @@ use super::fresh_data::{self, NotedTiming};
 use super::instruments::Instruments;
 use crate::experiment::DeclaredWork;
 use crate::expr::Value;
-use crate::measure::{Measurement, Stopwatch, Timing, Workload, hopeless_ms};
+use crate::measure::{JobRun, Measurement, Stopwatch, Timing, Workload, hopeless_ms};
 use crate::plan::{self, Job, Resource, Settings};
 use crate::protocol::Effort;
 use crate::support::error::Result;
@@ -58,7 +58,8 @@ pub fn time(
     let upload_ms = transfer_ms(&mut loaded, Direction::Upload, &mut host_memory)?;
 
     let pass_ms = named_pass_ms(allocated, &timing);
-    let workload = Workload::of(job, auto, declared, |launch| allocated.pipeline_of(launch)?.binary_bytes);
+    let run = JobRun { job, auto, subgroup_size: allocated.device().subgroup_size };
+    let workload = Workload::of(run, declared, |launch| allocated.pipeline_of(launch)?.binary_bytes);
     Ok(Timed {
         measurement: Measurement { workload, timing, reading },
         auto,
