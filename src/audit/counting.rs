@@ -105,6 +105,20 @@ impl Counting {
         copy
     }
 
+    /// The lanes that entered each block, by the key of the program. The arguments are as for [`Self::profile`].
+    pub fn lanes(
+        &self,
+        job: &Job,
+        mut read: impl FnMut(usize) -> Result<Vec<u8>>,
+    ) -> Result<HashMap<Digest, Vec<f64>>> {
+        let mut lanes = HashMap::new();
+        for (number, program) in self.programs.iter().enumerate() {
+            let visits = program.instrumented.visits(&read(job.resources.len() + number)?);
+            lanes.insert(program.key, visits.iter().map(|visits| visits.lanes).collect());
+        }
+        Ok(lanes)
+    }
+
     /// Reads the counters after one run of what [`Self::apply`] made of `job`. `read` gives a resource by its position.
     pub fn profile(&self, job: &Job, mut read: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<Profile> {
         let mut profile = Profile::default();

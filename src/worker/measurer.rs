@@ -4,6 +4,7 @@ mod allocated;
 mod audit;
 mod backend;
 mod bounds;
+mod dead_work;
 mod fresh_data;
 mod instruments;
 mod judge;
@@ -35,6 +36,7 @@ use verify::Verification;
 
 /// What measuring keeps from point to point. It is used only on the worker's main thread.
 pub struct Measurer {
+    gpu: Arc<Gpu>,
     pool: ResourcePool,
     instruments: Instruments,
     references: ReferenceOutputs,
@@ -43,7 +45,12 @@ pub struct Measurer {
 impl Measurer {
     pub fn new(gpu: &Arc<Gpu>, preparer: &Preparer, telemetry: Telemetry) -> Result<Self> {
         let instruments = Instruments::new(gpu, preparer, telemetry)?;
-        Ok(Self { pool: ResourcePool::new(gpu)?, instruments, references: ReferenceOutputs::default() })
+        Ok(Self {
+            gpu: gpu.clone(),
+            pool: ResourcePool::new(gpu)?,
+            instruments,
+            references: ReferenceOutputs::default(),
+        })
     }
 
     /// Keeps a GPU busy for a few milliseconds.
@@ -61,7 +68,7 @@ impl Measurer {
         ready: &ReadyJob,
         effort: &Effort,
     ) -> Result<Outcome> {
-        let Self { pool, instruments, references } = self;
+        let Self { gpu, pool, instruments, references } = self;
         let inputs = &preparer.inputs;
         let settings = settings_for(effort, ready.job.settings);
         let dump = preparer.options.dump.as_deref().map(|folder| Dump { folder, id: id.as_str() });
@@ -94,7 +101,9 @@ impl Measurer {
                 return Ok(outcome::with_bounds(wrong, trespasses, &ready.guards));
             }
         };
-        let timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
+        let mut timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
+        timed.measurement.workload.dead =
+            dead_work::Search { gpu, preparer, allocated: &allocated, timed: &timed }.run(pool)?;
         let judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
         let findings = audit::Audit {
             allocated: &allocated,

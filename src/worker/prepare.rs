@@ -193,7 +193,7 @@ impl Preparer {
         Ok(pipelines)
     }
 
-    fn create_pipelines(&self, gpu: &Arc<Gpu>, job: &Job, pipelines: &mut Pipelines) -> Result<()> {
+    pub fn create_pipelines(&self, gpu: &Arc<Gpu>, job: &Job, pipelines: &mut Pipelines) -> Result<()> {
         let gpu = &gpu.for_job(job)?;
         for launch in job.launches() {
             let key = job.pipeline_key(launch);

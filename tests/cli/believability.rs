@@ -62,6 +62,74 @@ fn dead_work_is_suspect_with_no_hint_and_live_work_is_not() {
     sandbox.run("e.toml --resume --strict").expect(1);
 }
 
+/// Two chains in a loop whose rounds come from a buffer, so that only a counting run can weigh them.
+const TWO_CHAINS: &str = r#"
+[sweep]
+optimize = [false, true]
+case = [
+  { kept = "x + w", chains = 2 },
+  { kept = "x", chains = 1 },
+  { kept = "x", chains = 2 },
+]
+[kernel]
+source = "chains.comp"
+defines = { KEPT = "${case.kept}" }
+optimize = "optimize"
+workgroup = 64
+groups = 4
+flops = "2 * case.chains * 300 * invocations"
+[buffers]
+rounds = { type = "u32", length = 1, init = 300 }
+sink = { type = "f32", length = 256 }
+[measure]
+max_time_s = 0
+"#;
+
+const CHAINS: &str = "layout(binding = 0) readonly buffer A { uint rounds; };
+layout(binding = 1) buffer B { float sink[]; };
+void main() {
+    float x = gl_GlobalInvocationID.x * 1e-4, w = x, z = 0.1;
+    for (uint round = 0; round < rounds; round++) {
+        x = x * x + z;
+        w = w * w - z;
+    }
+    sink[gl_GlobalInvocationID.x] = KEPT;
+}";
+
+#[test]
+fn dead_work_is_suspect_only_where_it_is_declared() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chains.comp", CHAINS);
+    let rows = sandbox.measure(TWO_CHAINS, 0);
+    assert_eq!(column(&rows, "status"), ["ok", "ok", "suspect", "ok", "ok", "suspect"], "{rows:?}");
+    for reason in [&rows[2]["reason"], &rows[5]["reason"]] {
+        assert!(reason.starts_with("50% of the declared `flops` cannot happen"), "{reason}");
+        assert!(reason.contains("chains.comp:7 reaches no store"), "{reason}");
+    }
+}
+
+#[test]
+fn a_rate_is_held_against_the_ceiling_of_its_own_type() {
+    let experiment = r#"
+[sweep]
+type = ["double", "float16_t"]
+[kernel]
+code = """
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+layout(binding = 0) buffer B { float sink; };
+void main() { ${type} x = ${type}(sink); sink = float(x * x); }
+"""
+flops = 1e15
+[buffers]
+sink = { type = "f32", length = 1 }
+[measure]
+max_time_s = 0
+"#;
+    let rows = Sandbox::new().measure(experiment, 0);
+    assert_eq!(column(&rows, "status"), ["suspect", "suspect"], "{rows:?}");
+    assert!(rows[0]["reason"].contains("fp64 GFLOPS"), "{rows:?}");
+}
+
 #[test]
 fn time_that_stops_growing_is_suspect() {
     let sandbox = Sandbox::new();

@@ -1,0 +1,89 @@
+//! Looks for declared work that cannot happen. Most points need only what their code shows; the others are compiled
+//! again with line numbers, and counted if the data decides how much they do.
+
+use super::allocated::AllocatedPoint;
+use super::time::Timed;
+use crate::audit::Counting;
+use crate::measure::{DeadWork, JobRun, Survey};
+use crate::plan::{Action, Job, Launch};
+use crate::support::digest::Digest;
+use crate::support::error::{Kind, Result};
+use crate::vulkan::{Gpu, LoadedJob, Pipelines, ResourcePool};
+use crate::worker::prepare::Preparer;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Counting can take a hundred times as long as the run, and a row must not be lost to it.
+const LONGEST_COUNTED_MS: f64 = 200.0;
+/// Nor to the compiler, which inlines a probe into every block.
+const MOST_COUNTED_BLOCKS: usize = 1000;
+
+/// What the search needs of a timed point.
+pub struct Search<'a> {
+    pub gpu: &'a Arc<Gpu>,
+    pub preparer: &'a Preparer,
+    pub allocated: &'a AllocatedPoint<'a>,
+    pub timed: &'a Timed,
+}
+
+impl Search<'_> {
+    /// May overwrite the point's data.
+    pub fn run(&self, pool: &mut ResourcePool) -> Result<Option<DeadWork>> {
+        let declared = &self.timed.measurement.workload.declared;
+        let survey = Survey::of(self.run_of(&self.allocated.job), declared);
+        if self.allocated.is_guarded || survey == Survey::default() {
+            return Ok(None);
+        }
+        let job = self.as_written()?;
+        if survey.needs_counts && self.can_count(&job) {
+            match self.count(&job, pool) {
+                Ok(lanes) => {
+                    return Ok(DeadWork::by_counts(self.run_of(&job), declared, |launch| {
+                        &lanes[&launch.program.key()]
+                    }));
+                }
+                Err(error) if matches!(error.kind(), Kind::Unsupported | Kind::Invalid) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Survey::of(self.run_of(&job), declared).found)
+    }
+
+    fn run_of<'j>(&self, job: &'j Job) -> JobRun<'j> {
+        JobRun { job, auto: self.timed.auto, subgroup_size: self.allocated.device().subgroup_size }
+    }
+
+    /// The job with its timed shaders unoptimised, so that they still have their dead code, and with line numbers.
+    fn as_written(&self) -> Result<Job> {
+        let mut job = Job::clone(&self.allocated.job);
+        for action in job.passes.iter_mut().filter(|pass| pass.timed).flat_map(|pass| &mut pass.actions) {
+            let Action::Launch(launch) = action else { continue };
+            launch.request = launch.request.with_lines();
+            launch.request.options.optimize = false;
+            launch.program.module = self.preparer.inputs.compiler.compile(&launch.request).module.clone()?;
+        }
+        Ok(job)
+    }
+
+    fn can_count(&self, job: &Job) -> bool {
+        let is_small = |launch: &Launch| {
+            let flow = launch.program.module.reflection.flow(&launch.program.values);
+            flow.work.as_ref().is_some_and(|work| work.inlined_blocks() <= MOST_COUNTED_BLOCKS)
+        };
+        self.timed.measurement.timing.time.min <= LONGEST_COUNTED_MS && job.timed_launches().all(is_small)
+    }
+
+    /// The lanes that enter each block in one run from fresh data, by the key of the program.
+    fn count(&self, job: &Job, pool: &mut ResourcePool) -> Result<HashMap<Digest, Vec<f64>>> {
+        let counting = Counting::new(job, &self.preparer.inputs.compiler, self.allocated.device())?;
+        let counted = counting.apply(job);
+        let mut pipelines = Pipelines::new();
+        self.preparer.create_pipelines(self.gpu, &counted, &mut pipelines)?;
+        pool.allocate(&counted)?;
+        let mut loaded = LoadedJob::new(pool, &counted, &pipelines)?;
+        loaded.auto = self.timed.auto;
+        loaded.refresh()?;
+        loaded.run(1)?;
+        counting.lanes(job, |position| loaded.bytes(position))
+    }
+}
