@@ -30,6 +30,7 @@ use allocated::AllocatedPoint;
 use bounds::Screening;
 use instruments::Instruments;
 use outcome::Steps;
+use output_check::KeptForChecks;
 use references::ReferenceOutputs;
 use std::sync::Arc;
 use verify::Verification;
@@ -40,6 +41,7 @@ pub struct Measurer {
     pool: ResourcePool,
     instruments: Instruments,
     references: ReferenceOutputs,
+    kept: KeptForChecks,
 }
 
 impl Measurer {
@@ -50,6 +52,7 @@ impl Measurer {
             pool: ResourcePool::new(gpu)?,
             instruments,
             references: ReferenceOutputs::default(),
+            kept: KeptForChecks::default(),
         })
     }
 
@@ -68,7 +71,7 @@ impl Measurer {
         ready: &ReadyJob,
         effort: &Effort,
     ) -> Result<Outcome> {
-        let Self { gpu, pool, instruments, references } = self;
+        let Self { gpu, pool, instruments, references, kept } = self;
         let inputs = &preparer.inputs;
         let settings = settings_for(effort, ready.job.settings);
         let dump = preparer.options.dump.as_deref().map(|folder| Dump { folder, id: id.as_str() });
@@ -94,7 +97,7 @@ impl Measurer {
 
         let point = &allocated.point;
         let mut loaded = allocated.load(pool, auto)?;
-        let verified = match verify::verify(point, &mut loaded, expected, dump, &mut instruments.pacer)? {
+        let verified = match verify::verify(point, &mut loaded, expected, kept, dump, &mut instruments.pacer)? {
             Verification::Passed(verified) => verified,
             Verification::Failed { mismatch, max_error } => {
                 let wrong = outcome::wrong(launch_cells, &mismatch, max_error);

@@ -1,6 +1,6 @@
 //! The first step: one run from fresh data, whose outputs are dumped and checked.
 
-use super::output_check::{Checked, Mismatch, OutputCheck, apply_all, named_buffers};
+use super::output_check::{Checked, KeptForChecks, Mismatch, OutputCheck, apply_all, named_buffers};
 use crate::data::Contents;
 use crate::experiment::Point;
 use crate::expr::{Expr, Value};
@@ -32,13 +32,14 @@ pub fn verify(
     point: &Point,
     loaded: &mut LoadedJob,
     references: Vec<Option<Contents>>,
+    kept: &KeptForChecks,
     dump: Option<Dump>,
     pacer: &mut Pacer,
 ) -> Result<Verification> {
     let experiment = &point.space.experiment;
     let mut checks = Vec::new();
     for (written, reference) in experiment.checks.iter().zip(references) {
-        checks.push(OutputCheck::new(written, point, loaded, reference, &Default::default())?);
+        checks.push(OutputCheck::new(written, point, loaded, reference, kept)?);
     }
     let proves_nothing = all_pass_before_run(&checks, point, loaded)?;
     let host_ms = loaded.run(1)?.host_ms;
