@@ -325,6 +325,25 @@ fn sizing_goes_on_after_a_load_out_of_bounds() {
     assert!(number(&rows[0], "invocations") > 8.0);
 }
 
+#[test]
+fn later_runs_are_checked_where_contents_are_asked_to_persist() {
+    let append = r#"[sweep]
+again = [false, true]
+[kernel]
+code = """
+layout(binding = 0) buffer Count { uint count; };
+layout(binding = 1) buffer List { uint list[]; };
+void main() { list[atomicAdd(count, 1)] = 1; }"""
+workgroup = 8
+groups = 1
+[buffers]
+count = { type = "u32", length = 1, reset = "again" }
+list = { type = "u32", length = 8 }
+[measure]
+max_time_s = 0"#;
+    assert_eq!(column(&Sandbox::new().measure(append, 1), "status"), ["wrong", "ok"]);
+}
+
 /// No names and no lines. One function gets a pointer to an element and another the whole buffer, and the loop
 /// around `BODY` is a single block.
 const ASSEMBLY: &str = r#"OpCapability Shader

@@ -185,7 +185,7 @@ impl Guards {
         }
         for number in 0..reporters.len() {
             let report = Resource::buffer(&format!("bounds report {number}"), blank.clone());
-            copy.resources.push(Resource { written: true, ..report });
+            copy.resources.push(Resource { written: true, reset: Some(false), ..report });
         }
         Some(GuardedJob { job: copy, reporters: reporters.into_values().collect(), spans })
     }

@@ -57,7 +57,9 @@ pub fn guarded_run(
     let Some(guarded) = &allocated.guarded else { return Ok(Trespasses::default()) };
     let mut loaded = LoadedJob::new(pool, &guarded.job, allocated.pipelines)?;
     loaded.auto = auto;
-    if let Err(error) = loaded.refresh().and_then(|()| loaded.run(1)) {
+    // What is asked to persist can take a later run elsewhere, as a count does when a list is appended to.
+    let persists = allocated.job.resources.iter().any(|resource| resource.written && resource.reset == Some(false));
+    if let Err(error) = run_from_fresh(&mut loaded, if persists { 2 } else { 1 }) {
         let context = format!("in the run that checks bounds, which may take {SLOWDOWN} times `timeout_s`");
         return Err(if error.kind() == Kind::Timeout { error.context(context) } else { error });
     }
@@ -66,6 +68,14 @@ pub fn guarded_run(
         return Err(Error::new(Kind::Timeout, format!("{load}; a loop did not end after that, as such loads give 0")));
     }
     Ok(found)
+}
+
+fn run_from_fresh(loaded: &mut LoadedJob, runs: usize) -> Result<()> {
+    loaded.refresh()?;
+    for _ in 0..runs {
+        loaded.run(1)?;
+    }
+    Ok(())
 }
 
 /// A job that is being sized, whose guarded copy goes first at each new group count.
