@@ -12,6 +12,19 @@ struct SpanVariables {
     bytes: Word,
 }
 
+/// The values that describe a buffer which was searched for.
+struct Found {
+    start: Word,
+    bytes: Word,
+    position: Word,
+}
+
+#[derive(Clone, Copy)]
+enum Side {
+    Above,
+    Below,
+}
+
 /// Whether an access is within bounds, and the position of the buffer that it was meant for.
 pub struct Placed {
     pub is_inside: Word,
@@ -21,7 +34,11 @@ pub struct Placed {
 /// The job's buffers, as each invocation reads them from the report buffer when it starts.
 pub struct AddressTable {
     pub ulong: Word,
+    uint: Word,
     boolean: Word,
+    /// Constants of the type `ulong`.
+    zero: Word,
+    one: Word,
     spans: Vec<SpanVariables>,
     /// The function that reads them.
     pub read: Word,
@@ -46,43 +63,75 @@ impl AddressTable {
             }
             Ok(())
         })?;
-        Ok(Self { ulong, boolean: recorder.boolean, spans, read })
+        let zero = rewriter.code.constant_bit64(ulong, 0);
+        let one = rewriter.code.constant_bit64(ulong, 1);
+        Ok(Self { ulong, uint: rewriter.uint, boolean: recorder.boolean, zero, one, spans, read })
     }
 
     /// The `bytes` at `address` must lie in the buffer that `base` points into, so that an overrun does not pass by
-    /// landing in the next. If `base` is in none, any will do. All three are 64-bit integers.
+    /// landing in the next. If `base` is in none, or at one's end, the buffer on either side will do. All three are
+    /// 64-bit integers.
+    ///
+    /// The search depends on `base` alone, so that a driver makes it once for all accesses through one pointer.
     pub fn place(&self, rewriter: &mut Rewriter, base: Word, address: Word, bytes: Word) -> Built<Placed> {
-        let Self { ulong, boolean, .. } = *self;
+        let Self { ulong, boolean, uint, .. } = *self;
         let nowhere = rewriter.constant(NO_BUFFER);
-        let never = rewriter.code.i_not_equal(boolean, None, nowhere, nowhere)?;
-        let mut from = nowhere;
-        let mut is_in_any = never;
-        let mut is_in_own = never;
+        let above = self.nearest(rewriter, base, Side::Above)?;
+        let below = self.nearest(rewriter, base, Side::Below)?;
+        let is_in_above = self.holds(rewriter, &above, address, bytes)?;
+        let is_in_below = self.holds(rewriter, &below, address, bytes)?;
+        let code = &mut rewriter.code;
+        let into_above = code.i_sub(ulong, None, base, above.start)?;
+        let is_at_home = code.u_less_than(boolean, None, into_above, above.bytes)?;
+        let into_below = code.i_sub(ulong, None, base, below.start)?;
+        let is_at_end = code.i_equal(boolean, None, into_below, below.bytes)?;
+        let is_astray = code.logical_not(boolean, None, is_at_home)?;
+        let allows_below = code.logical_or(boolean, None, is_astray, is_at_end)?;
+        let is_in_below = code.logical_and(boolean, None, is_in_below, allows_below)?;
+        let ended = code.select(uint, None, is_at_end, below.position, nowhere)?;
+        Ok(Placed {
+            is_inside: code.logical_or(boolean, None, is_in_above, is_in_below)?,
+            from: code.select(uint, None, is_at_home, above.position, ended)?,
+        })
+    }
+
+    /// Of the buffers with a byte on that side of `base`, the nearest; else any, or an empty one. The byte at `base`
+    /// is above it.
+    fn nearest(&self, rewriter: &mut Rewriter, base: Word, side: Side) -> Built<Found> {
+        let Self { ulong, boolean, uint, zero, one, .. } = *self;
+        let mut found = Found { start: zero, bytes: zero, position: rewriter.constant(NO_BUFFER) };
+        let mut least = rewriter.code.i_sub(ulong, None, zero, one)?;
         for (position, span) in self.spans.iter().enumerate() {
             let position = rewriter.constant(position as u32);
             let code = &mut rewriter.code;
             let start = code.load(ulong, None, span.start, None, [])?;
-            let size = code.load(ulong, None, span.bytes, None, [])?;
-            let offset = code.i_sub(ulong, None, address, start)?;
-            let room = code.i_sub(ulong, None, size, offset)?;
-            let starts_inside = code.u_less_than(boolean, None, offset, size)?;
-            let has_room = code.u_less_than_equal(boolean, None, bytes, room)?;
-            let is_inside = code.logical_and(boolean, None, starts_inside, has_room)?;
-            // A pointer to a buffer's end belongs to it too.
-            let base_offset = code.i_sub(ulong, None, base, start)?;
-            let is_own = code.u_less_than_equal(boolean, None, base_offset, size)?;
-            let is_both = code.logical_and(boolean, None, is_inside, is_own)?;
-            is_in_any = code.logical_or(boolean, None, is_in_any, is_inside)?;
-            is_in_own = code.logical_or(boolean, None, is_in_own, is_both)?;
-            // Where one buffer ends and the next starts, the pointer is named for the next.
-            let starts_here = code.u_less_than(boolean, None, base_offset, size)?;
-            let is_unclaimed = code.i_equal(boolean, None, from, nowhere)?;
-            let ends_here = code.logical_and(boolean, None, is_own, is_unclaimed)?;
-            let names = code.logical_or(boolean, None, starts_here, ends_here)?;
-            from = code.select(rewriter.uint, None, names, position, from)?;
+            let bytes = code.load(ulong, None, span.bytes, None, [])?;
+            let (lower, upper) = match side {
+                Side::Above => (base, code.i_add(ulong, None, start, bytes)?),
+                Side::Below => (start, base),
+            };
+            // This wraps for a buffer on the other side, which puts it far away.
+            let distance = code.i_sub(ulong, None, upper, lower)?;
+            let distance = code.i_sub(ulong, None, distance, one)?;
+            let is_nearer = code.u_less_than(boolean, None, distance, least)?;
+            least = code.select(ulong, None, is_nearer, distance, least)?;
+            found = Found {
+                start: code.select(ulong, None, is_nearer, start, found.start)?,
+                bytes: code.select(ulong, None, is_nearer, bytes, found.bytes)?,
+                position: code.select(uint, None, is_nearer, position, found.position)?,
+            };
         }
-        let is_homeless = rewriter.code.i_equal(boolean, None, from, nowhere)?;
-        Ok(Placed { is_inside: rewriter.code.select(boolean, None, is_homeless, is_in_any, is_in_own)?, from })
+        Ok(found)
+    }
+
+    fn holds(&self, rewriter: &mut Rewriter, buffer: &Found, address: Word, bytes: Word) -> Built<Word> {
+        let Self { ulong, boolean, .. } = *self;
+        let code = &mut rewriter.code;
+        let offset = code.i_sub(ulong, None, address, buffer.start)?;
+        let last_offset = code.i_sub(ulong, None, buffer.bytes, bytes)?;
+        let is_large_enough = code.u_less_than_equal(boolean, None, bytes, buffer.bytes)?;
+        let starts_in_time = code.u_less_than_equal(boolean, None, offset, last_offset)?;
+        code.logical_and(boolean, None, is_large_enough, starts_in_time)
     }
 
     /// The address that `root` was reached from by adding to it, or else its own. Mistaking the offset for the base
