@@ -95,10 +95,10 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
     let rules =
         Rules { values: &values, descriptor_counts: Default::default(), is_robust: false, may_load_eagerly: true };
     let checks = Checks::of(&module, &rules)?;
-    let mut open = vec![false; checks.count()];
+    let mut needs = checks.no_needs();
     let inputs = Inputs { push: bytes, workgroup: interface.workgroup, groups: Some([2; 3]) };
-    checks.mark_open(&Given { inputs, bound_bytes: Default::default(), buffers: &[] }, &mut open);
-    checks.guard(&module, &open, 9, 1)?;
+    checks.add_needs(&Given { inputs, bound_bytes: Default::default(), buffers: &[] }, &mut needs);
+    checks.guard(&module, &needs, 9, 1)?;
     Ok(())
 }
 

@@ -102,6 +102,8 @@ const EVERY_KIND: &[Case] = &[
     ("uint k = 0; do sums[i] += atomicAdd(tally[k], 1); while (++k < n / 12)", "ok", ""),
     ("uint k = 0; do tally[k] = k; while (++k < n / 11)", "wrong", "`tally` at index 8, of length 8"),
     ("if (i < 26) sums[i] = quads[i].w", "suspect", "`a` (member `quads`) at index 25, of length 25"),
+    ("if (i <= n) sums[i] = quads[i / 4][i % 4] + quads[i / 4].x", "ok", ""),
+    ("if (i <= n + 1) quads[i / 4][i % 4] = 1", "wrong", "at index 25, of length 25 (1 invocation)"),
     ("if (i < 24) particles[i].history[i / 11] = 1", "wrong", "(member `history`) at index 2, of length 2"),
     (
         "if (i < 25) { Particle p = particles[i]; sums[i] = p.place.x + p.history[1]; }",

@@ -1,5 +1,7 @@
 //! The copy of a job whose shaders check their own accesses to memory.
 
+#[cfg(test)]
+mod tests;
 mod trespass;
 
 use crate::data::scalar::Scalar;
@@ -94,15 +96,15 @@ impl GuardMaker {
         if let Some(gap) = &checks.gap {
             guards.note_gap(gap);
         }
-        let mut open = vec![false; checks.count()];
+        let mut needs = checks.no_needs();
         for launch in launches {
-            checks.mark_open(&given(launch, job, spans), &mut open);
+            checks.add_needs(&given(launch, job, spans), &mut needs);
         }
-        if !open.contains(&true) {
+        if !needs.iter().any(|need| need.is_open) {
             return Ok(());
         }
-        let module = self.modules.get(digest::of(&(checks_key, &open, spans.len())), || {
-            checks.guard(original, &open, launch.free_binding(), spans.len()).map(Arc::new)
+        let module = self.modules.get(digest::of(&(checks_key, &needs, spans.len())), || {
+            checks.guard(original, &needs, launch.free_binding(), spans.len()).map(Arc::new)
         })?;
         plan::check_module(&module.reflection, device)?;
         let mut guarded = launch.clone();
@@ -130,7 +132,7 @@ fn given<'a>(launch: &'a Launch, job: &Job, buffers: &'a [Span]) -> Given<'a> {
     let mut bound_bytes = HashMap::new();
     for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
         let sizes = positions.iter().flatten().map(|position| job.resources[*position].contents.bytes());
-        bound_bytes.insert((slot.set, slot.binding), sizes.min().unwrap_or(0));
+        bound_bytes.insert((slot.set, slot.binding), sizes.collect());
     }
     let groups = if let Grid::Groups(groups) = launch.grid { Some(groups) } else { None };
     Given { inputs: Inputs { push: &launch.push, workgroup: launch.interface.workgroup, groups }, bound_bytes, buffers }

@@ -3,8 +3,8 @@
 use super::addresses::AddressTable;
 use super::report::Recorder;
 use super::runaway;
-use super::verdicts::{Tester, Verdict};
-use super::{Check, Checks, Test};
+use super::verdicts::{OpenTest, Tester, Verdict};
+use super::{Check, Checks, Need, Test};
 use crate::shader::globals::Globals;
 use crate::shader::instrument::accesses::{Access, Effect, Extent, LONGEST_WALK, Listing};
 use crate::shader::instrument::rewriter::{Built, Rewriter};
@@ -17,8 +17,8 @@ use std::collections::HashMap;
 /// What the copy is to check.
 pub struct Probe<'a> {
     pub checks: &'a Checks,
-    /// For each check, whether it is made.
-    pub open: &'a [bool],
+    /// One for each check.
+    pub needs: &'a [Need],
     pub listing: &'a Listing<'a>,
     pub entry: Word,
     pub binding: u32,
@@ -26,10 +26,10 @@ pub struct Probe<'a> {
     pub buffers: usize,
 }
 
-/// An access with its open tests, each with the number of its records.
+/// An access with its open tests.
 struct Guarded<'a> {
     access: &'a Access,
-    tests: Vec<(Test, u32)>,
+    tests: Vec<OpenTest>,
 }
 
 impl Probe<'_> {
@@ -44,7 +44,7 @@ impl Probe<'_> {
         let hand_in = recorder.add_hand_in(rewriter)?;
         let mut table = None;
         let mut steps = Vec::new();
-        if all().flat_map(|one| &one.tests).any(|(test, _)| *test == Test::Address) {
+        if all().flat_map(|one| &one.tests).any(|open| open.test == Test::Address) {
             steps.push(table.insert(AddressTable::new(rewriter, &recorder, self.buffers)?).read);
         }
         steps.extend([self.entry, hand_in]);
@@ -71,8 +71,10 @@ impl Probe<'_> {
         let mut all: Vec<Guarded> =
             self.checks.accesses.iter().map(|access| Guarded { access, tests: Vec::new() }).collect();
         for (position, Check { access, test }) in self.checks.checks.iter().enumerate() {
-            if self.open[position] {
-                all[*access].tests.push((*test, self.checks.record_number(position)));
+            let Need { is_open, spare_bytes } = self.needs[position];
+            if is_open {
+                let number = self.checks.record_number(position);
+                all[*access].tests.push(OpenTest { test: *test, number, spare_bytes });
             }
         }
         let mut by_place: HashMap<Place, Vec<Guarded>> = HashMap::new();
@@ -98,8 +100,8 @@ impl Writer<'_> {
         for Guarded { access, tests } in accesses {
             let variable = self.variable_for(rewriter, access.effect)?;
             let mut indices = access.pointer.indices.clone();
-            for &(test, number) in tests {
-                let Verdict { holds, record } = self.tester.test(rewriter, access, test, number, &mut indices)?;
+            for open in tests {
+                let Verdict { holds, record } = self.tester.test(rewriter, access, open, &mut indices)?;
                 let is_well = self.holds_or_is_unused(rewriter, holds, access)?;
                 self.tester.recorder.note(rewriter, variable, is_well, record)?;
                 all_hold = Some(match all_hold {
@@ -107,7 +109,7 @@ impl Writer<'_> {
                     None => holds,
                 });
                 is_redirected &=
-                    matches!(test, Test::Index(_)) || access.pointer.class == StorageClass::UniformConstant;
+                    matches!(open.test, Test::Index(_)) || access.pointer.class == StorageClass::UniformConstant;
             }
             if is_redirected && matches!(access.extent, Extent::Pointee) {
                 instruction.operands[0] = Operand::IdRef(self.tester.rebuilt(rewriter, &access.pointer, &indices)?);

@@ -21,7 +21,7 @@ use crate::shader::globals::Globals;
 use crate::shader::module::Module;
 use crate::shader::types::{Resolver, Specialisation};
 use crate::support::error::{Error, Result};
-pub use proof::{Given, Span};
+pub use proof::{Given, Need, Span};
 use ranges::Formulas;
 pub use ranges::Inputs;
 pub use report::{Excess, Fault, Report, blank_report};
@@ -111,20 +111,16 @@ impl Checks {
         Ok(Self { accesses, checks, formulas: tracer.formulas, pushed_addresses, most_descriptors, gap })
     }
 
-    pub fn count(&self) -> usize {
-        self.checks.len()
-    }
-
-    /// A copy of `original` that makes the checks which are `open`. It takes a [`blank_report`] for `buffers` spans
+    /// A copy of `original` that makes the checks which `needs` has open. It takes a [`blank_report`] for `buffers` spans
     /// at `binding` of set 0.
-    pub fn guard(&self, original: &Module, open: &[bool], binding: u32, buffers: usize) -> Result<Module> {
+    pub fn guard(&self, original: &Module, needs: &[Need], binding: u32, buffers: usize) -> Result<Module> {
         let module = spirv::parse(&original.code)?;
         let entry = entry_function(&module, original)?;
         let globals = Globals::of(&module);
         let shader = module.clone();
         let listing = Listing::of(&shader, entry, &globals);
         let mut rewriter = Rewriter::new(module, entry, &globals);
-        let probe = guards::Probe { checks: self, open, listing: &listing, entry, binding, buffers };
+        let probe = guards::Probe { checks: self, needs, listing: &listing, entry, binding, buffers };
         probe.add_to(&mut rewriter).map_err(|_| Error::unsupported("the shader's control flow cannot be rewritten"))?;
         Module::new(&rewriter.finish(), &[], Some(&original.reflection.entry), None)
     }
@@ -179,7 +175,7 @@ fn tests_of(access: &mut Access, rules: &Rules) -> (Vec<Test>, Option<&'static s
             tests.push(Test::TileEnd(pointer.steps.len() - 1));
         }
         Extent::Tile { .. } => {
-            missing = Some("a cooperative matrix lies in nested arrays, so only its start is checked")
+            missing = Some("a cooperative matrix lies in nested arrays, so only its start is checked");
         }
         Extent::Texel { .. } if !rules.is_robust => tests.push(Test::Texel),
         _ => {}

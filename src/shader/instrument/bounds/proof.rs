@@ -16,17 +16,35 @@ pub struct Span {
 /// What is known of one launch beforehand.
 pub struct Given<'a> {
     pub inputs: Inputs<'a>,
-    /// The size of the smallest buffer at each set and binding.
-    pub bound_bytes: HashMap<(u32, u32), u64>,
+    /// The sizes of the buffers at each set and binding.
+    pub bound_bytes: HashMap<(u32, u32), Vec<u64>>,
     pub buffers: &'a [Span],
 }
 
+/// What the launches of a program ask of its copy, for one check.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub struct Need {
+    /// Whether one of them might fail it.
+    pub is_open: bool,
+    /// The most that a buffer has after the array's last whole element, if that is enough for the access: Vulkan allows
+    /// the `x` of a `vec4` whose `w` is past the end.
+    pub spare_bytes: u64,
+}
+
 impl Checks {
-    /// Marks in `open` each check that this launch might fail.
-    pub fn mark_open(&self, given: &Given, open: &mut [bool]) {
+    /// One for each check, of which none is open yet.
+    pub fn no_needs(&self) -> Vec<Need> {
+        vec![Need::default(); self.checks.len()]
+    }
+
+    /// Adds what one more launch asks.
+    pub fn add_needs(&self, given: &Given, needs: &mut [Need]) {
         let proof = Proof { checks: self, given, ranges: self.formulas.evaluate(&given.inputs) };
-        for (check, is_open) in self.checks.iter().zip(open) {
-            *is_open = *is_open || proof.holds(check) != Some(true);
+        for (check, need) in self.checks.iter().zip(needs) {
+            if proof.holds(check) != Some(true) {
+                need.is_open = true;
+                need.spare_bytes = need.spare_bytes.max(proof.spare_bytes(check).unwrap_or(0));
+            }
         }
     }
 }
@@ -61,10 +79,20 @@ impl Proof<'_> {
         match (step.length, origin) {
             (Length::Fixed(length) | Length::Descriptors(Some(length)), _) => Some(length),
             (Length::RestOfBuffer { offset, .. }, &Origin::Binding { set, binding }) => {
-                self.given.bound_bytes.get(&(set, binding))?.checked_sub(offset)?.checked_div(step.stride)
+                let smallest = self.given.bound_bytes.get(&(set, binding))?.iter().min()?;
+                smallest.checked_sub(offset)?.checked_div(step.stride)
             }
             _ => None,
         }
+    }
+
+    fn spare_bytes(&self, check: &Check) -> Option<u64> {
+        let pointer = &self.checks.accesses[check.access].pointer;
+        let (Test::Index(step), &Origin::Binding { set, binding }) = (check.test, &pointer.origin) else { return None };
+        let Step { length: Length::RestOfBuffer { offset, .. }, stride, .. } = pointer.steps[step] else { return None };
+        let sizes = self.given.bound_bytes.get(&(set, binding))?;
+        let most = sizes.iter().filter_map(|bytes| bytes.checked_sub(offset)?.checked_rem(stride)).max()?;
+        (most >= pointer.bytes).then_some(most)
     }
 
     fn stays_in_buffer(&self, access: &Access) -> Option<bool> {

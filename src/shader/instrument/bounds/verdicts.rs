@@ -9,6 +9,15 @@ use rspirv::dr;
 use rspirv::spirv::{Capability, Decoration, Word};
 use std::collections::HashMap;
 
+/// A test that the copy makes.
+pub struct OpenTest {
+    pub test: Test,
+    /// That of its records.
+    pub number: u32,
+    /// See [`super::Need`].
+    pub spare_bytes: u64,
+}
+
 /// Whether a test holds, and the record that says how it failed.
 pub struct Verdict {
     pub holds: Word,
@@ -39,12 +48,12 @@ impl Tester<'_> {
         &mut self,
         rewriter: &mut Rewriter,
         access: &Access,
-        test: Test,
-        number: u32,
+        open: &OpenTest,
         indices: &mut [Word],
     ) -> Built<Verdict> {
         let pointer = &access.pointer;
-        let mut number = rewriter.constant(number);
+        let test = open.test;
+        let mut number = rewriter.constant(open.number);
         if let Some(step) = pointer.descriptor_step()
             && test != Test::Index(0)
         {
@@ -57,7 +66,13 @@ impl Tester<'_> {
                 let record = rewriter.code.load(self.recorder.record_type, None, variable, None, [])?;
                 Ok(Verdict { holds: self.recorder.is_blank(rewriter, record)?, record })
             }
-            (Test::Index(step), _) => self.test_index(rewriter, pointer, &pointer.steps[step], number, indices),
+            (Test::Index(step), _) => {
+                let mut length = self.length_of(rewriter, pointer, &pointer.steps[step], indices)?;
+                if open.spare_bytes > 0 {
+                    length = self.with_partial_element(rewriter, pointer, step, length, open.spare_bytes)?;
+                }
+                self.test_index(rewriter, pointer, &pointer.steps[step], number, length, indices)
+            }
             (Test::TileEnd(step), Extent::Tile { lines, line_bytes, stride }) => {
                 let step = &pointer.steps[step];
                 let first = words_of(rewriter, step.index, self.listing)?;
@@ -105,10 +120,10 @@ impl Tester<'_> {
         pointer: &Pointer,
         step: &Step,
         number: Word,
+        length: Word,
         indices: &mut [Word],
     ) -> Built<Verdict> {
         let index = words_of(rewriter, step.index, self.listing)?;
-        let length = self.length_of(rewriter, pointer, step, indices)?;
         let verdict = self.compare(rewriter, number, index, length)?;
         let zero = rewriter.constant(0);
         indices[step.position] = rewriter.code.select(rewriter.uint, None, verdict.holds, index.low, zero)?;
@@ -150,6 +165,31 @@ impl Tester<'_> {
             }
             Length::Descriptors(None) | Length::Open => Ok(rewriter.constant(u32::MAX)),
         }
+    }
+
+    /// One more than `length`, if what the pointer chooses within an element ends within `spare_bytes` of its start.
+    fn with_partial_element(
+        &self,
+        rewriter: &mut Rewriter,
+        pointer: &Pointer,
+        step: usize,
+        length: Word,
+        spare_bytes: u64,
+    ) -> Built<Word> {
+        let Length::RestOfBuffer { offset, .. } = pointer.steps[step].length else { return Ok(length) };
+        let uint = rewriter.uint;
+        let mut end = rewriter.constant((pointer.offset - offset).saturating_add(pointer.bytes) as u32);
+        for inner in &pointer.steps[step + 1..] {
+            let index = words_of(rewriter, inner.index, self.listing)?;
+            let stride = rewriter.constant(inner.stride as u32);
+            let skipped = rewriter.code.i_mul(uint, None, index.low, stride)?;
+            end = rewriter.code.i_add(uint, None, end, skipped)?;
+        }
+        let spare_bytes = rewriter.constant(spare_bytes as u32);
+        let one = rewriter.constant(1);
+        let fits = rewriter.code.u_less_than_equal(self.recorder.boolean, None, end, spare_bytes)?;
+        let longer = rewriter.code.i_add(uint, None, length, one)?;
+        rewriter.code.select(uint, None, fits, longer, length)
     }
 
     /// How many pointees after its first line a cooperative matrix's last line starts.
