@@ -474,6 +474,33 @@ fn a_search_that_runs_off_its_array_is_ended() {
 
 #[test]
 #[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
+fn each_lane_is_held_against_the_descriptor_that_it_chose() {
+    let source = "#extension GL_EXT_nonuniform_qualifier : require
+layout(binding = 0) buffer Part { float first; float at[]; } parts[];
+layout(binding = 1) uniform sampler2D pictures[];
+void main() { uint i = gl_LocalInvocationID.x; BODY; }";
+    let rest = r#"workgroup = 8
+groups = 1
+bind = { parts = ["short", "long"], pictures = ["x", "x"] }
+[buffers]
+short = { type = "f32", length = 8 }
+long = { type = "f32", length = 9 }
+[images]
+x = { format = "r32f", extent = [4, 4] }
+[measure]
+max_time_s = 0"#;
+    let cases = [
+        ("parts[nonuniformEXT(i % 2)].at[i] = 1", "ok", ""),
+        ("parts[nonuniformEXT(1 - i % 2)].at[i] = 1", "wrong", "`short` (member `at`) at index 7, of length 7"),
+        ("parts[1].at[i] = texture(pictures[nonuniformEXT(i % 3)], vec2(0)).x", "suspect", "`pictures` at index 2"),
+    ];
+    let sandbox = with_newer_device();
+    sandbox.write("k.comp", source).write("e.toml", sweep_of(&cases, "k.comp", rest));
+    assert_cases(&sandbox, &cases);
+}
+
+#[test]
+#[ignore = "needs NEWER_MESA; scripts/test runs it where that is set"]
 fn cooperative_matrices_are_checked_to_their_last_element() {
     let source = "#version 460
 #extension GL_KHR_cooperative_matrix : require

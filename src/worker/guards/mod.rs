@@ -9,7 +9,7 @@ use crate::data::{Contents, Fill};
 use crate::device::Device;
 use crate::experiment::Point;
 use crate::plan::{self, Action, Grid, Job, Launch, Resource};
-use crate::shader::instrument::bounds::{Checks, Given, Inputs, Rules, Span, blank_report};
+use crate::shader::instrument::bounds::{Checks, Given, Inputs, Rules, Span};
 use crate::shader::{Compiler, Module};
 use crate::support::cache::Memo;
 use crate::support::digest::{self, Digest};
@@ -181,12 +181,15 @@ impl Guards {
             report.or_insert_with(|| (**launch).clone());
             launch.instrument(&guarded.module, position);
         }
-        let mut blank = Contents::of_bytes(Scalar::U32, blank_report(&spans));
-        if spans.is_empty() {
-            blank.fill = Fill::Constant(0);
-        }
-        for number in 0..reporters.len() {
-            let report = Resource::buffer(&format!("bounds report {number}"), blank.clone());
+        for (number, launch) in reporters.values().enumerate() {
+            let bytes = self.copies[&launch.program.key()].checks.blank_report(&given(launch, job, &spans));
+            let is_zeros = bytes.iter().all(|byte| *byte == 0);
+            let mut blank = Contents::of_bytes(Scalar::U32, bytes);
+            if is_zeros {
+                // The device writes these by itself.
+                blank.fill = Fill::Constant(0);
+            }
+            let report = Resource::buffer(&format!("bounds report {number}"), blank);
             copy.resources.push(Resource { written: true, reset: Some(false), ..report });
         }
         Some(GuardedJob { job: copy, reporters: reporters.into_values().collect(), spans })

@@ -17,7 +17,7 @@ const PROVES_NOTHING: &str = "every check passed before the kernel ran, so it wo
     give the inputs an `init`, start the output from other values, or tighten `atol`";
 
 const TIMED_WITH_GUARDS: &str = "the time is that of a slower copy in which such loads give 0; \
-    keep the index in range, or set `robust = true` in `[measure]` if your program has robust buffer access on";
+    keep the index in range, or, for a bound buffer that your program reads with robust access on, set `robust = true`";
 
 /// What each step returned, for a point that went through all of them.
 pub struct Steps {

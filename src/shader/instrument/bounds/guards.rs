@@ -50,7 +50,8 @@ impl Probe<'_> {
         steps.extend([self.entry, hand_in]);
         rewriter.replace_entry(&steps)?;
 
-        let tester = Tester { listing: self.listing, recorder, table, inherited: HashMap::new() };
+        let size_words = self.checks.size_words(self.buffers);
+        let tester = Tester { listing: self.listing, recorder, table, size_words, inherited: HashMap::new() };
         let mut writer = Writer { tester, stand_ins: HashMap::new() };
         rewriter.rewrite(function_count, |rewriter, place, instruction| {
             if matches!(instruction.class.opcode, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation) {

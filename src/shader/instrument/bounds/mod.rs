@@ -24,16 +24,16 @@ use crate::support::error::{Error, Result};
 pub use proof::{Given, Need, Span};
 use ranges::Formulas;
 pub use ranges::Inputs;
-pub use report::{Excess, Fault, Report, blank_report};
+pub use report::{Excess, Fault, Report};
 use rspirv::spirv::{StorageClass, Word};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use tracer::Tracer;
 
 /// The pipeline that a module is checked for.
 pub struct Rules<'a> {
     pub values: &'a Specialisation,
     /// The length of each array of descriptors, by set and binding.
-    pub descriptor_counts: HashMap<(u32, u32), u32>,
+    pub descriptor_counts: BTreeMap<(u32, u32), u32>,
     /// Whether robust buffer access makes it legal to go past a binding's end.
     pub is_robust: bool,
     /// Whether the compiler may have turned a guarded load into a load and a choice.
@@ -66,7 +66,9 @@ pub struct Checks {
     formulas: Formulas,
     /// Where in the push constants an address stands, by the id of the pointer that it becomes.
     pushed_addresses: HashMap<Word, u64>,
-    /// The length of the longest array of descriptors.
+    /// The length of each array of several descriptors, by set and binding,
+    descriptor_arrays: BTreeMap<(u32, u32), u32>,
+    /// and of the longest.
     most_descriptors: u32,
     /// Why some access has no checks, or too few.
     pub gap: Option<Error>,
@@ -107,11 +109,21 @@ impl Checks {
                 pushed_addresses.insert(pointer.root, offset);
             }
         }
-        let most_descriptors = rules.descriptor_counts.values().copied().max().unwrap_or(1);
-        Ok(Self { accesses, checks, formulas: tracer.formulas, pushed_addresses, most_descriptors, gap })
+        let mut descriptor_arrays = rules.descriptor_counts.clone();
+        descriptor_arrays.retain(|_, count| *count > 1);
+        let most_descriptors = descriptor_arrays.values().copied().max().unwrap_or(1);
+        Ok(Self {
+            accesses,
+            checks,
+            formulas: tracer.formulas,
+            pushed_addresses,
+            descriptor_arrays,
+            most_descriptors,
+            gap,
+        })
     }
 
-    /// A copy of `original` that makes the checks which `needs` has open. It takes a [`blank_report`] for `buffers` spans
+    /// A copy of `original` that makes the checks which `needs` has open. It takes a [`Self::blank_report`] for `buffers` spans
     /// at `binding` of set 0.
     pub fn guard(&self, original: &Module, needs: &[Need], binding: u32, buffers: usize) -> Result<Module> {
         let module = spirv::parse(&original.code)?;

@@ -1,17 +1,19 @@
 //! The buffer through which a guarded shader reports, and the code that writes to it.
 //!
 //! It holds an entry for loads and one for stores: the count of invocations at fault, and the record of the first to
-//! finish. A word that says whether a loop was ended follows, and then the spans of the job's buffers.
+//! finish. A word that says whether a loop was ended follows, and then the spans of the job's buffers and
+//! the sizes of those in arrays of descriptors.
 //!
 //! A record is four words: its number, two for the index or the
 //! address, and the length or the buffer that this was held against. Until it finishes, an invocation keeps its first
 //! record in a variable, which takes no branch and so leaves the shader's loops as easy to unroll as they were.
 
-use super::proof::Span;
+use super::proof::Given;
 use super::{Check, Checks, Test};
 use crate::shader::instrument::accesses::{Extent, Length};
 use crate::shader::instrument::rewriter::{Built, Rewriter, WordBuffer};
 use rspirv::spirv::Word;
+use std::collections::HashMap;
 
 const RECORD_WORDS: u32 = 4;
 const ENTRY_WORDS: u32 = 1 + RECORD_WORDS;
@@ -20,18 +22,9 @@ const ENDLESS_WORD: u32 = 2 * ENTRY_WORDS;
 pub const FIRST_SPAN_WORD: u32 = ENDLESS_WORD + 1;
 /// How many rounds of loops an invocation may make after its first load out of bounds.
 pub const MOST_ROUNDS_ASTRAY: u32 = 1 << 16;
+const SPAN_WORDS: u32 = 4;
 /// In the record of an address: the pointer that it was reached from is in no buffer.
 pub const NO_BUFFER: u32 = u32::MAX;
-
-/// What the report buffer holds before a run.
-pub fn blank_report(buffers: &[Span]) -> Vec<u8> {
-    let mut bytes = vec![0; FIRST_SPAN_WORD as usize * size_of::<u32>()];
-    for span in buffers {
-        bytes.extend(span.start.to_le_bytes());
-        bytes.extend(span.bytes.to_le_bytes());
-    }
-    bytes
-}
 
 /// How an access went out of bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,6 +65,32 @@ pub struct Report {
 }
 
 impl Checks {
+    /// What the report buffer holds before a run.
+    pub fn blank_report(&self, given: &Given) -> Vec<u8> {
+        let mut bytes = vec![0; FIRST_SPAN_WORD as usize * size_of::<u32>()];
+        for span in given.buffers {
+            bytes.extend(span.start.to_le_bytes());
+            bytes.extend(span.bytes.to_le_bytes());
+        }
+        for binding in self.descriptor_arrays.keys() {
+            for size in given.bound_bytes.get(binding).into_iter().flatten() {
+                bytes.extend((*size as u32).to_le_bytes());
+            }
+        }
+        bytes
+    }
+
+    /// The word at which the sizes of each array of descriptors start, after so many spans.
+    pub(super) fn size_words(&self, buffers: usize) -> HashMap<(u32, u32), u32> {
+        let mut next = FIRST_SPAN_WORD + buffers as u32 * SPAN_WORDS;
+        let mut words = HashMap::new();
+        for (binding, count) in &self.descriptor_arrays {
+            words.insert(*binding, next);
+            next += count;
+        }
+        words
+    }
+
     /// The number in the records of a check. The position in an array of descriptors is added to it; 0 is no fault.
     pub(super) fn record_number(&self, check: usize) -> u32 {
         (check as u32 + 1).wrapping_mul(self.most_descriptors)
@@ -180,6 +199,11 @@ impl Recorder {
 
     pub fn read_word(&self, rewriter: &mut Rewriter, position: u32) -> Built<Word> {
         let index = rewriter.constant(position);
+        self.read_word_at(rewriter, index)
+    }
+
+    /// `index` is a value of the shader's.
+    pub fn read_word_at(&self, rewriter: &mut Rewriter, index: Word) -> Built<Word> {
         let pointer = rewriter.pointer_to(&self.buffer, index)?;
         rewriter.code.load(rewriter.uint, None, pointer, None, [])
     }

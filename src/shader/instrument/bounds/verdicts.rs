@@ -3,7 +3,7 @@
 use super::Test;
 use super::addresses::{AddressTable, Placed};
 use super::report::Recorder;
-use crate::shader::instrument::accesses::{Access, Extent, Integer, Length, Listing, Pointer, Step};
+use crate::shader::instrument::accesses::{Access, Extent, Integer, Length, Listing, Origin, Pointer, Step};
 use crate::shader::instrument::rewriter::{Built, Rewriter};
 use rspirv::dr;
 use rspirv::spirv::{Capability, Decoration, Word};
@@ -37,6 +37,8 @@ pub struct Tester<'a> {
     pub recorder: Recorder,
     /// None unless an address is to be tested.
     pub table: Option<AddressTable>,
+    /// Where in the report buffer the sizes of each array of buffers are, by set and binding.
+    pub size_words: HashMap<(u32, u32), u32>,
     /// For each parameter that is a pointer, the variable in which its caller leaves the record of its indices.
     pub inherited: HashMap<Word, Word>,
 }
@@ -154,9 +156,16 @@ impl Tester<'_> {
             Length::Fixed(length) | Length::Descriptors(Some(length)) => {
                 Ok(rewriter.constant(length.try_into().unwrap_or(u32::MAX)))
             }
-            Length::RestOfBuffer { block, member, .. } => {
+            Length::RestOfBuffer { block, member, offset } => {
                 let mut buffer = pointer.root;
                 if let Some(descriptor) = pointer.descriptor_step() {
+                    let chosen = Integer { id: indices[descriptor.position], ..descriptor.index };
+                    if let Some(bytes) = self.listed_size(rewriter, &pointer.origin, chosen)? {
+                        let offset = rewriter.constant(offset as u32);
+                        let stride = rewriter.constant(step.stride as u32);
+                        let rest = rewriter.code.i_sub(rewriter.uint, None, bytes, offset)?;
+                        return rewriter.code.u_div(rewriter.uint, None, rest, stride);
+                    }
                     let ty = rewriter.code.type_pointer(None, pointer.class, block);
                     buffer = rewriter.code.access_chain(ty, None, pointer.root, [indices[descriptor.position]])?;
                     keep_non_uniform(rewriter, pointer, buffer);
@@ -165,6 +174,16 @@ impl Tester<'_> {
             }
             Length::Descriptors(None) | Length::Open => Ok(rewriter.constant(u32::MAX)),
         }
+    }
+
+    /// The bytes of one of an array of buffers. Asked for its length, a driver may give that of another lane's choice.
+    fn listed_size(&self, rewriter: &mut Rewriter, origin: &Origin, chosen: Integer) -> Built<Option<Word>> {
+        let &Origin::Binding { set, binding } = origin else { return Ok(None) };
+        let Some(&first) = self.size_words.get(&(set, binding)) else { return Ok(None) };
+        let first = rewriter.constant(first);
+        let chosen = words_of(rewriter, chosen, self.listing)?;
+        let index = rewriter.code.i_add(rewriter.uint, None, first, chosen.low)?;
+        self.recorder.read_word_at(rewriter, index).map(Some)
     }
 
     /// One more than `length`, if what the pointer chooses within an element ends within `spare_bytes` of its start.
