@@ -41,6 +41,8 @@ pub struct Rewriter<'a> {
     pub uint: Word,
     pub globals: &'a Globals,
     constants: HashMap<u32, Word>,
+    /// By the type and the count of their components.
+    vectors: HashMap<(Word, u32), Word>,
     version: (u8, u8),
     /// The calls to put at the start of blocks, by their labels.
     entry_calls: HashMap<Word, Vec<Instruction>>,
@@ -66,6 +68,7 @@ impl<'a> Rewriter<'a> {
             code,
             globals,
             constants: HashMap::new(),
+            vectors: HashMap::new(),
             version,
             entry_calls: HashMap::new(),
         }
@@ -74,6 +77,11 @@ impl<'a> Rewriter<'a> {
     /// A constant of the type [`Self::uint`].
     pub fn constant(&mut self, value: u32) -> Word {
         *self.constants.entry(value).or_insert_with(|| self.code.constant_bit32(self.uint, value))
+    }
+
+    /// The type of a vector.
+    pub fn vector(&mut self, component: Word, count: u32) -> Word {
+        *self.vectors.entry((component, count)).or_insert_with(|| self.code.type_vector(component, count))
     }
 
     /// Declares a buffer at `binding` of set 0.
@@ -231,7 +239,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn uvec3(&mut self) -> Word {
-        self.code.type_vector(self.uint, 3)
+        self.vector(self.uint, 3)
     }
 
     /// Vulkan's memory model allows `Device` only with a feature of its own.

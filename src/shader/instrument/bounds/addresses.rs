@@ -48,7 +48,7 @@ impl AddressTable {
     pub fn new(rewriter: &mut Rewriter, recorder: &Recorder, buffers: usize) -> Built<Self> {
         rewriter.require(Capability::Int64);
         let ulong = rewriter.code.type_int(64, 0);
-        let pair = rewriter.code.type_vector(rewriter.uint, 2);
+        let pair = rewriter.vector(rewriter.uint, 2);
         let mut spans = Vec::new();
         for _ in 0..buffers {
             spans.push(SpanVariables { start: rewriter.add_private(ulong), bytes: rewriter.add_private(ulong) });

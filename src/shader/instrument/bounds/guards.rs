@@ -128,7 +128,7 @@ impl Writer<'_> {
                 self.load_or_zero(rewriter, all_hold, instruction, definition)
             }
             Op::TypePointer => {
-                let pair = rewriter.code.type_vector(rewriter.uint, 2);
+                let pair = rewriter.vector(rewriter.uint, 2);
                 let zeros = self.stand_in(rewriter, pair);
                 let null = rewriter.code.bitcast(ty, None, zeros)?;
                 rewriter.keep_when(all_hold, instruction, Some(null))
@@ -178,7 +178,7 @@ impl Writer<'_> {
         rewriter.keep(load)?;
         let mut condition = holds;
         if let (Op::TypeVector, Some(count)) = (ty.class.opcode, word(ty, 1)) {
-            let booleans = rewriter.code.type_vector(self.tester.recorder.boolean, count);
+            let booleans = rewriter.vector(self.tester.recorder.boolean, count);
             condition = rewriter.code.composite_construct(booleans, None, vec![holds; count as usize])?;
         }
         let zero = self.stand_in(rewriter, type_id);

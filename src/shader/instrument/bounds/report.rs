@@ -150,12 +150,12 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(rewriter: &mut Rewriter, binding: u32) -> Self {
         let boolean = rewriter.code.type_bool();
-        let record_type = rewriter.code.type_vector(rewriter.uint, RECORD_WORDS);
+        let record_type = rewriter.vector(rewriter.uint, RECORD_WORDS);
         Self {
             buffer: rewriter.add_buffer(binding),
             boolean,
             record_type,
-            four_booleans: rewriter.code.type_vector(boolean, RECORD_WORDS),
+            four_booleans: rewriter.vector(boolean, RECORD_WORDS),
             load: rewriter.add_private(record_type),
             store: rewriter.add_private(record_type),
             rounds_astray: rewriter.add_private(rewriter.uint),

@@ -258,7 +258,7 @@ fn words_of(rewriter: &mut Rewriter, integer: Integer, listing: &Listing) -> Bui
 
 fn halves(rewriter: &mut Rewriter, long: Word) -> Built<[Word; 2]> {
     let uint = rewriter.uint;
-    let pair_type = rewriter.code.type_vector(uint, 2);
+    let pair_type = rewriter.vector(uint, 2);
     let pair = rewriter.code.bitcast(pair_type, None, long)?;
     Ok([
         rewriter.code.composite_extract(uint, None, pair, [0])?,
