@@ -10,7 +10,7 @@ use super::target::Target;
 use super::workers::Session;
 use crate::experiment::Selected;
 use crate::protocol::{Outcome, Task};
-use crate::results::{Column, Row, Status};
+use crate::results::{Column, Row};
 use crate::support::error::Result;
 
 const MOST_VERDICTS_KEPT: usize = 50;
@@ -30,6 +30,13 @@ pub struct Verdict {
     pub lines: Vec<String>,
 }
 
+/// A point's row, before it is written.
+struct Measured {
+    index: u64,
+    row: Row,
+    outcome: Outcome,
+}
+
 struct Sweep<'a, 'l> {
     target: &'a Target<'a>,
     kept: &'a KeptRows,
@@ -40,6 +47,9 @@ struct Sweep<'a, 'l> {
     remaining: u64,
     summary: Summary,
     series: Option<Series>,
+    /// Rows that await the judgement of their series: the last one, so that a file with every row never awaits it,
+    /// and those of a stream, which cannot be changed later.
+    held: Vec<Measured>,
     drift: DriftCheck,
     verdicts: Vec<Verdict>,
 }
@@ -56,11 +66,14 @@ pub fn sweep(target: &Target, kept: &KeptRows, session: &mut Session, ledger: &m
         remaining: in_shard,
         summary: Summary::default(),
         series: Series::new(target.space),
+        held: Vec::new(),
         drift: DriftCheck::start(session),
         verdicts: Vec::new(),
     };
     sweep.take_in_kept_rows();
-    sweep.measure_the_rest(session)?;
+    let measured = sweep.measure_the_rest(session).and_then(|()| sweep.conclude_series(session));
+    let written = sweep.write_held();
+    measured.and(written)?;
     sweep.note_drift(session)?;
     Ok(Swept {
         title: target.title(),
@@ -76,17 +89,13 @@ impl Sweep<'_, '_> {
         for (index, kept) in self.kept {
             if kept.is_complete {
                 if let Some(series) = &mut self.series {
-                    series.add_kept(&self.target.space.point(*index), &kept.row);
+                    series.add_kept(*index, &self.target.space.point(*index), &kept.row);
                 }
-                self.count(&kept.row);
+                self.progress.step(&headline(&kept.row));
+                self.summary.add(&kept.row);
                 self.remaining -= 1;
             }
         }
-    }
-
-    fn count(&mut self, row: &Row) {
-        self.progress.step(&headline(row));
-        self.summary.add(row);
     }
 
     fn measure_the_rest(&mut self, session: &mut Session) -> Result<()> {
@@ -108,42 +117,59 @@ impl Sweep<'_, '_> {
         let mut row = self.target.blank_row(point, &self.ledger.origin, self.ledger.header());
         outcome.fill(&mut row);
         if let Some(series) = &mut self.series {
-            series.add(&self.target.space.point(point.index), &mut row, outcome.floor_ms);
+            series.add(point.index, &self.target.space.point(point.index), &mut row, outcome.floor_ms);
         }
         self.remaining -= 1;
-        // Before the last row is written, so that a file with every row never awaits a judgement.
-        let concluded = if self.remaining == 0 { self.conclude_series(&mut row) } else { Ok(()) };
-        self.ledger.record(&row, &outcome, self.kept.get(&point.index).map(|kept| &*kept.row))?;
-        self.drift.offer(point.index, &row, &outcome);
+        self.progress.step(&headline(&row));
+        let is_streamed = self.ledger.file().is_none() && (row.status().is_timed() || !self.held.is_empty());
+        let measured = Measured { index: point.index, row, outcome };
+        if self.series.is_some() && (self.remaining == 0 || is_streamed) {
+            self.held.push(measured);
+            return Ok(());
+        }
+        self.write(measured)
+    }
+
+    fn write(&mut self, Measured { index, row, outcome }: Measured) -> Result<()> {
+        self.ledger.record(&row, &outcome, self.kept.get(&index).map(|kept| &*kept.row))?;
+        self.drift.offer(index, &row, &outcome);
         self.summary.note_diagnostic(&outcome);
-        self.count(&row);
+        self.summary.add(&row);
         if !outcome.verdict.is_empty() && self.verdicts.len() < MOST_VERDICTS_KEPT {
             self.verdicts.push(Verdict { headline: headline(&row), lines: outcome.verdict });
         }
-        concluded
+        Ok(())
     }
 
-    /// Judges the rows again by the whole of their series.
-    fn conclude_series(&mut self, last_row: &mut Row) -> Result<()> {
-        let Some(series) = &mut self.series else { return Ok(()) };
+    fn write_held(&mut self) -> Result<()> {
+        for measured in std::mem::take(&mut self.held) {
+            self.write(measured)?;
+        }
+        Ok(())
+    }
+
+    /// Judges the rows again by the whole of their series, unless this run has measured nothing.
+    fn conclude_series(&mut self, session: &mut Session) -> Result<()> {
+        let Some(series) = self.series.as_mut().filter(|_| !self.held.is_empty()) else { return Ok(()) };
         let is_whole_sweep = self.target.sweep.is_some_and(|extent| extent.shard.is_none());
-        let Revisions { suspect: mut late, sound } = series.conclude(is_whole_sweep);
-        if late.remove(last_row.text(Column::PointId)) {
-            series.mark(last_row);
+        let Revisions { suspect: mut late, mut sound } = series.conclude(is_whole_sweep, &mut |indices| {
+            let tasks: Vec<Task> = indices.iter().map(|&index| Task { index, ..Task::default() }).collect();
+            let mut rows = vec![Row::empty(self.ledger.header()); tasks.len()];
+            session.measure(&tasks, &mut |position, outcome| {
+                outcome.fill(&mut rows[position]);
+                Ok(())
+            })?;
+            Ok(rows)
+        })?;
+        for Measured { row, .. } in &mut self.held {
+            if late.remove(row.text(Column::PointId)) {
+                series.mark(row);
+            } else if sound.remove(row.text(Column::PointId)) {
+                Series::clear_mark(row);
+            }
         }
         if late.is_empty() && sound.is_empty() {
             return Ok(());
-        }
-        if self.ledger.file().is_none() {
-            let count = late.len();
-            self.observer.warn(&format!(
-                "{count} rows that were written as `ok` are suspect: time does not grow with `scales_with`"
-            ));
-            self.summary.ok_rows.retain(|row| !late.contains(row.text(Column::PointId)));
-            for _ in 0..count {
-                self.summary.counts.remove(Status::Ok);
-                self.summary.counts.add(Status::Suspect);
-            }
         }
         self.ledger.amend(|row, _| {
             if !self.target.owns(row) {

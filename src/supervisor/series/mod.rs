@@ -2,15 +2,18 @@
 
 mod fit;
 mod growth;
+mod visits;
 
 use crate::experiment::{Point, Space};
 use crate::expr::Names;
 use crate::results::{Column, Row, Status, describe_axes};
+use crate::support::error::Result;
 pub use fit::Fit;
 use fit::Timing;
-use growth::{Step, stalled};
+use growth::{Step, is_doubtful, stalled};
 use indexmap::IndexMap;
 use std::collections::HashSet;
+use visits::Visits;
 
 /// Judging a series takes time with its length, so a longer one waits for the end.
 const LONGEST_JUDGED_AT_ONCE: usize = 64;
@@ -19,6 +22,8 @@ const CLEAR_OF_FLOOR: f64 = 10.0;
 
 /// One timed point of a series.
 struct Entry {
+    /// In the experiment's space.
+    index: u64,
     point_id: String,
     timing: Timing,
     is_marked: bool,
@@ -30,9 +35,12 @@ struct Entry {
 #[derive(Default)]
 pub struct Revisions {
     pub suspect: HashSet<String>,
-    /// Marked by an earlier run, whose series ended before it began to grow.
+    /// Marked when less of the series was known.
     pub sound: HashSet<String>,
 }
+
+/// Times the points with these indices again, and gives their rows in that order.
+pub type Revisit<'a> = dyn FnMut(&[u64]) -> Result<Vec<Row>> + 'a;
 
 /// The series of one sweep.
 pub struct Series {
@@ -72,21 +80,21 @@ impl Series {
     }
 
     /// Takes in a row of a resumed file as it stands.
-    pub fn add_kept(&mut self, point: &Point, row: &Row) {
+    pub fn add_kept(&mut self, index: u64, point: &Point, row: &Row) {
         if row.is_ok() || row.text(Column::Reason) == self.reason {
-            let Some((entries, position)) = self.insert(point, row) else { return };
+            let Some((entries, position)) = self.insert(index, point, row) else { return };
             entries[position].is_kept = true;
         }
     }
 
     /// Takes in a new row, and marks it if the rows before it show it to be suspect.
-    pub fn add(&mut self, point: &Point, row: &mut Row, floor_ms: Option<f64>) {
+    pub fn add(&mut self, index: u64, point: &Point, row: &mut Row, floor_ms: Option<f64>) {
         self.floor_ms = floor_ms.or(self.floor_ms);
         if !row.is_ok() {
             return;
         }
         let floor_ms = self.floor_ms;
-        let Some((entries, position)) = self.insert(point, row) else { return };
+        let Some((entries, position)) = self.insert(index, point, row) else { return };
         if entries.len() <= LONGEST_JUDGED_AT_ONCE && stalled(&steps(entries, floor_ms), false)[position] {
             entries[position].is_marked = true;
             self.mark(row);
@@ -94,7 +102,7 @@ impl Series {
     }
 
     /// Returns the row's series, and its place there.
-    fn insert(&mut self, point: &Point, row: &Row) -> Option<(&mut Vec<Entry>, usize)> {
+    fn insert(&mut self, index: u64, point: &Point, row: &Row) -> Option<(&mut Vec<Entry>, usize)> {
         let timing = Timing::of(row, self.amount(point)?)?;
         let is_along = |heading: &str| self.along.iter().any(|axis| heading.split('.').next() == Some(axis));
         let label = describe_axes(point.cells().into_iter().filter(|(heading, _)| !is_along(heading)));
@@ -102,7 +110,13 @@ impl Series {
         let position = entries.partition_point(|entry| entry.timing.amount <= timing.amount);
         entries.insert(
             position,
-            Entry { point_id: row.text(Column::PointId).into(), timing, is_marked: !row.is_ok(), is_kept: false },
+            Entry {
+                index,
+                point_id: row.text(Column::PointId).into(),
+                timing,
+                is_marked: !row.is_ok(),
+                is_kept: false,
+            },
         );
         Some((entries, position))
     }
@@ -117,23 +131,28 @@ impl Series {
         value.number().ok()
     }
 
-    pub fn conclude(&mut self, is_whole_sweep: bool) -> Revisions {
+    /// Judges each series as a whole, after timing it again if it is in doubt.
+    pub fn conclude(&mut self, is_whole_sweep: bool, revisit: &mut Revisit) -> Result<Revisions> {
         let largest = self.all.values().flatten().map(|entry| entry.timing.amount).fold(f64::MIN, f64::max);
         let mut revisions = Revisions::default();
         for entries in self.all.values_mut() {
             let is_complete = is_whole_sweep && entries.last().is_some_and(|last| last.timing.amount >= largest);
-            let suspects = stalled(&steps(entries, self.floor_ms), is_complete);
-            for (entry, is_suspect) in entries.iter_mut().zip(suspects) {
+            let mut steps = steps(entries, self.floor_ms);
+            if is_doubtful(&steps, is_complete) {
+                steps = confirmed(entries, steps, revisit)?;
+            }
+            let can_lift_kept = is_complete && self.floor_ms.is_some();
+            for (entry, is_suspect) in entries.iter_mut().zip(stalled(&steps, is_complete)) {
                 if is_suspect && !entry.is_marked {
                     entry.is_marked = true;
                     revisions.suspect.insert(entry.point_id.clone());
-                } else if !is_suspect && entry.is_marked && entry.is_kept && is_complete && self.floor_ms.is_some() {
+                } else if !is_suspect && entry.is_marked && (can_lift_kept || !entry.is_kept) {
                     entry.is_marked = false;
                     revisions.sound.insert(entry.point_id.clone());
                 }
             }
         }
-        revisions
+        Ok(revisions)
     }
 
     /// A line through the sound points of each series.
@@ -149,6 +168,26 @@ impl Series {
     }
 }
 
+/// The steps after enough visits to their rungs, or after as many as gave the same points `ok` again.
+fn confirmed(entries: &[Entry], steps: Vec<Step>, revisit: &mut Revisit) -> Result<Vec<Step>> {
+    let mut visits = Visits::new(steps);
+    let rungs: Vec<&Entry> = visits.rungs.iter().map(|position| &entries[*position]).collect();
+    let indices: Vec<u64> = rungs.iter().map(|entry| entry.index).collect();
+    while !visits.are_enough() {
+        let mut times = Vec::new();
+        for (entry, row) in rungs.iter().zip(revisit(&indices)?) {
+            if row.is_ok() && row.text(Column::PointId) == entry.point_id {
+                times.extend(Timing::of(&row, entry.timing.amount).map(|timing| timing.least_ms / timing.divisor));
+            }
+        }
+        if times.len() < rungs.len() {
+            break;
+        }
+        visits.add(times);
+    }
+    Ok(visits.steps())
+}
+
 fn steps(entries: &[Entry], floor_ms: Option<f64>) -> Vec<Step> {
     let mut steps = Vec::new();
     for Entry { timing, .. } in entries {
@@ -156,6 +195,7 @@ fn steps(entries: &[Entry], floor_ms: Option<f64>) -> Vec<Step> {
             amount: timing.amount,
             time: timing.least_ms / timing.divisor,
             is_clear_of_floor: floor_ms.is_some_and(|floor_ms| timing.least_ms > CLEAR_OF_FLOOR * floor_ms),
+            noise: 0.0,
         });
     }
     steps

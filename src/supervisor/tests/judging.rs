@@ -4,6 +4,7 @@ use super::{Command, Folder, forbidden};
 use crate::device::DeviceType;
 use crate::results::Column;
 use crate::supervisor::scripted::{Act, FLOOR_MS, Script, value};
+use proptest::prelude::*;
 
 /// Runs points of a second each on a device that gets slower by `factor` after the first, and returns their notes.
 fn notes_after_slowing(kind: DeviceType, points: u32, first_ms: f64, factor: f64) -> Vec<String> {
@@ -81,4 +82,80 @@ fn a_mark_is_lifted_once_a_longer_sweep_shows_the_series_to_grow() {
     let counts = folder.run(&Command::sweeping(&SCALING.replace("4]", "4, 9000]")).resumed(), &script).unwrap();
     assert_eq!(folder.statuses(), ["1 ok", "2 ok", "4 ok", "9000 ok"]);
     assert_eq!(counts.to_string(), "4 ok");
+}
+
+/// Which rows of a series are `ok` when its true times are multiplied by each of `noise` in turn, and how many points were timed.
+fn judged(amounts: &[f64], time_ms: impl Fn(f64) -> f64 + 'static, noise: Vec<f64>) -> (Vec<bool>, usize) {
+    let mut noise = noise.into_iter().cycle();
+    let script = Script::new(move |point| Act::Time(time_ms(value(point, "n")) * noise.next().unwrap()));
+    let folder = Folder::new();
+    let counts =
+        folder.run(&Command::sweeping(&format!("n = {amounts:?}\n[measure]\nscales_with = 'n'")), &script).unwrap();
+    let is_ok: Vec<bool> = folder.rows().iter().map(|row| row.is_ok()).collect();
+    assert_eq!(counts.of(crate::results::Status::Ok), is_ok.iter().filter(|is_ok| **is_ok).count() as u64);
+    (is_ok, script.delivered_ms.borrow().len())
+}
+
+#[test]
+fn only_a_series_in_doubt_is_timed_again_and_twice_where_the_visits_agree() {
+    assert_eq!(judged(&[1.0, 2.0], |n| n, vec![1.0]), (vec![true, true], 2));
+    assert_eq!(judged(&[1.0, 2.0], |_| 1.0, vec![1.0]), (vec![true, false], 6 + 1), "the last is the check for drift");
+}
+
+#[test]
+fn a_mark_that_a_disturbance_made_is_lifted() {
+    let mut noise = vec![1.0; 100];
+    noise[2] = 2.0;
+    assert_eq!(judged(&[1.0, 2.0, 4.0, 8.0], |n| n, noise).0, [true; 4]);
+}
+
+/// A busy machine: a little jitter on every point, and every seventh or so takes up to three times as long.
+fn disturbances() -> impl Strategy<Value = Vec<f64>> {
+    let seven = (prop::collection::vec(1.0..1.04f64, 7), 0..7usize, 1.0..3.0f64);
+    prop::collection::vec(seven, 12).prop_map(|sevens| {
+        let mut noise = Vec::new();
+        for (mut jitter, position, factor) in sevens {
+            jitter[position] *= factor;
+            noise.extend(jitter);
+        }
+        noise
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::fuzz::seeded())]
+
+    #[test]
+    fn a_series_that_stops_growing_is_caught_after_any_number_of_sound_points(
+        sound in 2..=5i32,
+        cut in 1.1..1.9f64,
+        noise in disturbances(),
+    ) {
+        let last_sound = 2f64.powi(sound - 1);
+        let mut amounts: Vec<f64> = (0..sound).map(|power| 2f64.powi(power)).collect();
+        amounts.extend([4.0 * last_sound, 8.0 * last_sound]);
+        let expected: Vec<bool> = amounts.iter().map(|amount| *amount <= last_sound).collect();
+        prop_assert_eq!(judged(&amounts, move |n| 0.01 + n.min(cut * last_sound), noise).0, expected);
+    }
+
+    #[test]
+    fn an_honest_series_is_not_accused(
+        shape in 0..6,
+        points in 3..=6i32,
+        factor in prop::sample::select(vec![2.0, 4.0, 10.0f64]),
+        knee in 0.1..0.5f64,
+        noise in disturbances(),
+    ) {
+        let amounts: Vec<f64> = (1..=points).map(|power| factor.powi(power)).collect();
+        let knee = knee * factor.powi(points);
+        let time_ms = move |n: f64| match shape {
+            0 => knee + n,
+            1 => knee.max(n),
+            2 => (n / knee).ceil(),
+            3 => n.sqrt(),
+            4 => n * n,
+            _ => if n > knee { 5.0 * n } else { n },
+        };
+        prop_assert_eq!(judged(&amounts, time_ms, noise).0, vec![true; amounts.len()]);
+    }
 }
