@@ -66,8 +66,9 @@ impl<'a> Walk<'a> {
     pub fn construct(&mut self, instruction: &Instruction) -> Option<()> {
         let mut parts = Vec::new();
         for id in spirv::ids(instruction) {
-            parts.extend(self.parts(Some(id))?.iter());
-            self.spend(parts.len().min(INSTRUCTION_EFFORT))?;
+            let more = self.parts(Some(id))?;
+            self.spend(more.len())?;
+            parts.extend(more.iter());
         }
         self.define_parts(instruction, &parts).map(drop)
     }
@@ -175,6 +176,7 @@ impl<'a> Walk<'a> {
         let mut inputs = vec![self.here.guard];
         let mut pointers: Vec<Pointer> = Vec::new();
         for (position, id) in spirv::ids(instruction).enumerate() {
+            self.spend(self.splits.parts(self.type_of(Some(id))))?;
             let is_address = position == 0 && accesses_memory(instruction);
             match self.value(Some(id)) {
                 Some(Value::Data { parts, .. }) if !is_address => inputs.extend(parts.iter()),

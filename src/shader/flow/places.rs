@@ -43,6 +43,13 @@ pub enum Way {
     },
 }
 
+impl Way {
+    pub fn from(self) -> usize {
+        let (Self::Always { from } | Self::When { from, .. } | Self::Perhaps { from }) = self;
+        from
+    }
+}
+
 /// The condition under which a loop goes on.
 #[derive(Clone, Copy, Debug)]
 pub struct Test {

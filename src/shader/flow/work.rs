@@ -1,7 +1,8 @@
 //! The work at each place of a module, parted into what reaches a store and what does not.
 
 use super::graph::Marked;
-use super::places::Place;
+use super::places::{Arrival, Place};
+use super::rounds::rounds;
 use super::terms::Terms;
 use super::walk::{Deed, Walk};
 use crate::shader::costs::Costs;
@@ -14,6 +15,8 @@ use std::collections::HashMap;
 
 /// What a part of a uniform buffer or the result of an atomic moves at most.
 const WIDEST_SCALAR_BYTES: f64 = 8.0;
+/// Compilers keep a loop of more rounds.
+const MOST_UNROLLED: u64 = 32;
 
 /// A module's work, ready to be added up for any launch.
 #[derive(Debug)]
@@ -57,9 +60,21 @@ impl Work {
         Self { places: walk.places, terms: walk.terms, portions, counters }
     }
 
-    /// The blocks that there would be with every call inlined.
-    pub fn inlined_blocks(&self) -> usize {
-        self.places.len()
+    /// The blocks that a compiler has once it has inlined every call and unrolled the short loops.
+    pub fn expanded_blocks(&self) -> f64 {
+        let mut copies: Vec<f64> = Vec::new();
+        for (position, place) in self.places.iter().enumerate() {
+            copies.push(match &place.arrival {
+                Arrival::Start => 1.0,
+                Arrival::With(other) => copies[*other],
+                Arrival::By(ways) => ways.iter().map(|way| copies[way.from()]).fold(f64::INFINITY, f64::min),
+                Arrival::Loop { before, test } => {
+                    let rounds = test.and_then(|test| rounds(&self.terms, test, position, &[]));
+                    copies[*before] * rounds.filter(|rounds| (1..=MOST_UNROLLED).contains(rounds)).unwrap_or(1) as f64
+                }
+            });
+        }
+        copies.iter().sum()
     }
 }
 

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 /// Counting can take a hundred times as long as the run, and a row must not be lost to it.
 const LONGEST_COUNTED_MS: f64 = 200.0;
-/// Nor to the compiler, which inlines a probe into every block.
-const MOST_COUNTED_BLOCKS: usize = 1000;
+/// Nor to the compiler, which inlines a probe into every block. With several hundred, lavapipe takes a minute.
+const MOST_COUNTED_BLOCKS: f64 = 100.0;
 
 /// What the search needs of a timed point.
 pub struct Search<'a> {
@@ -31,11 +31,12 @@ impl Search<'_> {
     pub fn run(&self, pool: &mut ResourcePool) -> Result<Option<DeadWork>> {
         let declared = &self.timed.measurement.workload.declared;
         let survey = Survey::of(self.run_of(&self.allocated.job), declared);
-        if self.allocated.is_guarded || survey == Survey::default() {
+        let is_counted = survey.needs_counts && self.can_count(&self.allocated.job);
+        if self.allocated.is_guarded || (survey.found.is_none() && !is_counted) {
             return Ok(None);
         }
         let job = self.as_written()?;
-        if survey.needs_counts && self.can_count(&job) {
+        if is_counted {
             match self.count(&job, pool) {
                 Ok(lanes) => {
                     return Ok(DeadWork::by_counts(self.run_of(&job), declared, |launch| {
@@ -68,7 +69,7 @@ impl Search<'_> {
     fn can_count(&self, job: &Job) -> bool {
         let is_small = |launch: &Launch| {
             let flow = launch.program.module.reflection.flow(&launch.program.values);
-            flow.work.as_ref().is_some_and(|work| work.inlined_blocks() <= MOST_COUNTED_BLOCKS)
+            flow.work.as_ref().is_some_and(|work| work.expanded_blocks() <= MOST_COUNTED_BLOCKS)
         };
         self.timed.measurement.timing.time.min <= LONGEST_COUNTED_MS && job.timed_launches().all(is_small)
     }
