@@ -18,6 +18,9 @@ const MOST_KEPT_BYTES: u64 = 1 << 30;
 /// What is kept for each part beside its values, with room for the allocator's own use.
 const BYTES_PER_PART: u64 = 512;
 
+/// A value of fewer steps is quicker to compute than fresh memory for it is to come by.
+const STEPS_WORTH_KEEPING: u64 = 24;
+
 /// What the expressions of earlier points came to.
 pub struct KeptReferences(Kept<Arc<Memory>>);
 
@@ -55,13 +58,16 @@ pub struct Comparison {
     reference: Reference,
     tolerance: Tolerance,
     part_elements: u64,
+    /// Whether its values are worth keeping before two outputs have been seen to differ.
+    is_costly: bool,
     memory: Option<Arc<Memory>>,
 }
 
 impl Comparison {
     pub fn new(scalar: Scalar, reference: Reference, tolerance: Tolerance) -> Self {
         let part_elements = part_elements(reference.expression().into_iter().chain(&reference.only));
-        Self { scalar, reference, tolerance, part_elements, memory: None }
+        let is_costly = reference.expression().is_some_and(|expr| expr.steps_for_each_element() > STEPS_WORTH_KEEPING);
+        Self { scalar, reference, tolerance, part_elements, is_costly, memory: None }
     }
 
     /// Shares what it computes with every other comparison that has the same expression, inputs and tolerances.
@@ -117,18 +123,22 @@ impl Comparison {
         };
         let mut known =
             memory.parts[(part.start / self.part_elements) as usize].lock().unwrap_or_else(PoisonError::into_inner);
-        if !memory.has_room_for_values {
+        let is_first_try = matches!(*known, Known::Nothing);
+        let has_values = matches!(*known, Known::Values(_));
+        if !has_values && !(memory.has_room_for_values && self.is_costly) {
             let digest = digest::of_bytes(output);
             if let Known::Passed(passed, tally) = &*known
                 && *passed == digest
             {
                 return Ok(Tally::clone(tally));
             }
-            let tally = self.tally_afresh(part, output)?;
-            if tally.wrong == 0 {
-                *known = Known::Passed(digest, Box::new(tally.clone()));
+            if is_first_try || !memory.has_room_for_values {
+                let tally = self.tally_afresh(part, output)?;
+                if tally.wrong == 0 {
+                    *known = Known::Passed(digest, Box::new(tally.clone()));
+                }
+                return Ok(tally);
             }
-            return Ok(tally);
         }
         let blocks = match &*known {
             Known::Values(blocks) => blocks.clone(),
@@ -169,14 +179,13 @@ impl Comparison {
             return tally;
         }
         let wanted = expected.values.floats().unwrap_or_default();
-        let errors = self.errors(&actual, &expected.values, &wanted);
-        // Errors are never negative, so their bits are in the order of their values.
-        tally.max_error = f64::from_bits(errors.iter().map(|error| error.to_bits()).max().unwrap_or(0));
-        let least_atol = self.tolerance.atol(0.0);
-        if errors.iter().zip(wanted.iter()).all(|(error, wanted)| self.accepts(*error, *wanted, least_atol)) {
-            return tally;
+        if let Column::Floats(got) = &actual
+            && let Some(max_error) = self.tolerance.max_error_if_plainly_within(got, &wanted)
+        {
+            return Tally { max_error, ..tally };
         }
-
+        let errors = self.errors(&actual, &expected.values, &wanted);
+        tally.max_error = errors.iter().copied().fold(0.0, f64::max);
         let of_stored = match self.reference.expression() {
             Some(_) => 0.0,
             None => self.tolerance.rounding_of_stored(&wanted, &self.reference),

@@ -75,7 +75,7 @@ impl Contents {
             Fill::Constant(bits) => Ok(*bits),
             Fill::PerElement(expr) => scalar.encode(&expr.at(index)?).map_err(|error| expr.blame(error, index)),
             Fill::RandomFloats { seed, low, width } => {
-                Ok(scalar.float_bits(low + width * fraction(random(*seed, index), scalar)))
+                Ok(scalar.float_bits(low + width * fraction(random(*seed, index), significant_bits(scalar))))
             }
             Fill::RandomIntegers { seed, low, choices } => Ok(choice(random(*seed, index), *low, *choices)),
             Fill::File(file) => {
@@ -92,15 +92,14 @@ impl Contents {
     /// The bits of the elements at `indices`. None leaves them, and any error, to [`Self::bits`].
     fn bits_of_all(&self, indices: &[i64]) -> Option<Vec<u64>> {
         let scalar = self.scalar;
-        let random_bits = |seed: u64| indices.iter().map(move |index| random(seed, *index as u64));
         match &self.fill {
             Fill::Constant(bits) => Some(vec![*bits; indices.len()]),
             Fill::PerElement(expr) => scalar.encode_all(&expr.block(indices, None).ok()?.values),
             Fill::RandomFloats { seed, low, width } => {
-                Some(scalar.float_bits_of_all(random_bits(*seed).map(|bits| low + width * fraction(bits, scalar))))
+                Some(scalar.float_bits_of_all(random_floats(*seed, *low, *width, scalar, indices)))
             }
             Fill::RandomIntegers { seed, low, choices } => {
-                Some(random_bits(*seed).map(|bits| choice(bits, *low, *choices)).collect())
+                Some(indices.iter().map(|index| choice(random(*seed, *index as u64), *low, *choices)).collect())
             }
             Fill::File(file) => {
                 let stored = file.scalar.unwrap_or(scalar);
@@ -159,15 +158,26 @@ fn choice(random_bits: u64, low: i128, choices: u128) -> u64 {
     (low + offset as i128) as u64
 }
 
-/// Random bits as a number from 0 up to, but without, 1.
-fn fraction(random_bits: u64, scalar: Scalar) -> f64 {
-    // No more random bits than the type holds, so that rounding cannot reach the upper end.
-    let significant_bits = match scalar {
+/// Not yet rounded to `scalar`.
+fn random_floats(seed: u64, low: f64, width: f64, scalar: Scalar, indices: &[i64]) -> impl Iterator<Item = f64> {
+    let bits = significant_bits(scalar);
+    // Two short loops overlap their rounds better than one long one does.
+    let draws: Vec<u64> = indices.iter().map(|index| random(seed, *index as u64)).collect();
+    draws.into_iter().map(move |draw| low + width * fraction(draw, bits))
+}
+
+/// A random float has no more random bits than its type holds, so that rounding cannot reach the upper end.
+fn significant_bits(scalar: Scalar) -> u32 {
+    match scalar {
         Scalar::Bf16 => half::bf16::MANTISSA_DIGITS,
         Scalar::F16 => half::f16::MANTISSA_DIGITS,
         Scalar::F32 => f32::MANTISSA_DIGITS,
         _ => f64::MANTISSA_DIGITS,
-    };
+    }
+}
+
+/// Random bits as a number from 0 up to, but without, 1.
+fn fraction(random_bits: u64, significant_bits: u32) -> f64 {
     (random_bits >> (64 - significant_bits)) as i64 as f64 * ((1i64 << significant_bits) as f64).recip()
 }
 
@@ -190,6 +200,11 @@ impl Elements for Contents {
     }
 
     fn gather(&self, indices: &[i64]) -> Option<Numbers> {
+        // The commonest input of all is worth a loop that does not go by way of bits.
+        if let (&Fill::RandomFloats { seed, low, width }, Scalar::F32) = (&self.fill, self.scalar) {
+            let floats = random_floats(seed, low, width, Scalar::F32, indices);
+            return Some(Numbers::Floats(floats.map(|float| f64::from(float as f32)).collect()));
+        }
         self.scalar.decode_all(&self.bits_of_all(indices)?)
     }
 }

@@ -48,7 +48,7 @@ fn large_integers_are_compared_exactly() {
 }
 
 fn fills(scalar: Scalar) -> Vec<Fill> {
-    let texts = ["i % 100", "i - 3", "i * 2**53", "i / 7", "60.0 * i", "i > 9", "i % 2 or 2.0", "1 // (1050 - i)"];
+    let texts = ["i % 100", "i - 3", "i * 2**53", "i / 7", "60.0 * i", "i > 9", "i % 2 or 2.0", "1 // (1150 - i)"];
     let mut fills = Vec::from(texts.map(|text| Fill::PerElement(bound(text, vec![]))));
     fills.push(Fill::Constant(scalar.encode(&Value::Int(7)).unwrap()));
     if scalar.is_float() {
@@ -62,7 +62,7 @@ fn fills(scalar: Scalar) -> Vec<Fill> {
 
 #[test]
 fn contents_in_blocks_are_their_single_elements_or_the_first_error() {
-    const COUNT: usize = 1100;
+    const COUNT: usize = 1200;
     let indices = indices_from(0, COUNT);
     for scalar in Scalar::iter() {
         for fill in fills(scalar) {
@@ -131,10 +131,23 @@ fn a_reference_is_computed_once_while_all_that_it_depends_on_stays_the_same() {
         assert_eq!(check(3, 2, None, None, &right), [LONG, 0, LONG]);
         assert_eq!(check(3, 2, None, None, &right), [LONG, 0, 0]);
         assert_eq!(check(3, 2, None, Some(1.0), &one_wrong), [LONG, 0, LONG]);
+        assert_eq!(check(3, 2, None, None, &one_wrong), [LONG, 1, 5]);
         assert_eq!(check(3, 2, None, None, &one_wrong), [LONG, 1, reads_for_other_output]);
         assert_eq!(check(4, 2, None, None, &right), [LONG, LONG, LONG]);
         assert_eq!(check(3, 1, None, None, &right), [LONG, LONG, LONG]);
         assert_eq!(check(3, 2, Some("i % 16384 == 1"), None, &one_wrong), [3, 0, 3]);
+    }
+}
+
+#[test]
+fn a_costly_reference_is_computed_once_however_the_outputs_differ() {
+    let kept = KeptReferences::default();
+    let reads = Arc::new(AtomicUsize::new(0));
+    for (output, wrong) in [(99, 10), (100, 0), (101, 10)] {
+        let x = Value::Buffer(Arc::new(Watched { value: 1, reads: reads.clone() }));
+        let expected = Expectation::PerElement(bound("sum(x[i + k] for k in range(100))", vec![("x", x)]));
+        let tally = comparison(Scalar::U8, expected, 10).remembering(&kept).tally(0, &[output; 10]).unwrap();
+        assert_eq!((tally.wrong, reads.load(Ordering::Relaxed)), (wrong, 1000));
     }
 }
 

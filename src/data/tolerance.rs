@@ -150,6 +150,18 @@ impl Tolerance {
         Some(Precision { unit, operand, function: atol })
     }
 
+    /// The largest difference, if all are finite and pass with the least `atol`. Most blocks need no closer look.
+    pub(super) fn max_error_if_plainly_within(&self, got: &[f64], wanted: &[f64]) -> Option<f64> {
+        let mut max_error = 0.0;
+        let mut are_within = true;
+        for (got, wanted) in got.iter().zip(wanted) {
+            let error = (got - wanted).abs();
+            are_within &= error <= self.least_atol + self.rtol * wanted.abs();
+            max_error = if error > max_error { error } else { max_error };
+        }
+        (are_within && max_error < f64::INFINITY).then_some(max_error)
+    }
+
     /// The `atol` of an element, but for the floor.
     pub(super) fn atol(&self, rounding: f64) -> f64 {
         // Rounding that is infinite or NaN explains nothing.

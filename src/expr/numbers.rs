@@ -1,7 +1,8 @@
 //! Many numbers of one type, as a buffer hands them out.
 
 /// So many elements are evaluated at once: the few columns of an expression then stay in a core's nearest caches.
-pub const BLOCK_ELEMENTS: usize = 1024;
+/// Columns of a power of two would lie at the same places of their pages, which processors take for a conflict.
+pub const BLOCK_ELEMENTS: usize = 1100;
 
 /// Elements of a buffer, without a tag on each.
 #[derive(Debug)]

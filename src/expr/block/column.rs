@@ -7,13 +7,21 @@ use crate::expr::value::{Elements, Value};
 use crate::support::error::Result;
 use std::borrow::Cow;
 
+/// Up to here a float holds every integer, and no larger integer rounds to it.
+pub const LARGEST_EXACT_INTEGER: u64 = (1 << f64::MANTISSA_DIGITS) - 1;
+
 /// A value for each lane, or one for all.
 #[derive(Clone, Debug)]
 pub enum Column {
     Bools(Vec<bool>),
     Integers(Vec<i64>),
     Floats(Vec<f64>),
-    /// Of several types, past 64 bits, or no numbers.
+    /// Floats among integers that a float holds exactly, as in `max(x[i], 0)`. Both lists have the same length.
+    Mixed {
+        floats: Vec<f64>,
+        is_integer: Vec<bool>,
+    },
+    /// Of other mixtures, past 64 bits, or no numbers.
     Values(Vec<Value>),
 }
 
@@ -35,26 +43,27 @@ pub fn picked<T: Clone>(items: &[T], mask: &[bool], wanted: bool) -> Vec<T> {
     if items.len() <= 1 {
         return items.to_vec();
     }
-    let mut kept = Vec::with_capacity(items.len());
+    // Each item is written, and then written over unless it is picked: a branch on data is often mispredicted.
+    let mut kept = items.to_vec();
+    let mut count = 0;
     for (item, is_set) in items.iter().zip(mask) {
-        if *is_set == wanted {
-            kept.push(item.clone());
-        }
+        kept[count] = item.clone();
+        count += usize::from(*is_set == wanted);
     }
+    kept.truncate(count);
     kept
 }
 
 /// Puts together again what [`picked`] took apart.
 pub fn merged<T: Clone>(mask: &[bool], when_set: &[T], when_clear: &[T]) -> Vec<T> {
-    let sides = [when_clear, when_set];
-    let mut taken = [0, 0];
-    let mut items = Vec::with_capacity(mask.len());
-    for is_set in mask {
-        let side = usize::from(*is_set);
-        items.push(lane_of(sides[side], taken[side]).clone());
-        taken[side] += 1;
-    }
-    items
+    let mut set_so_far = 0;
+    let item_of = |(lane, is_set): (usize, &bool)| {
+        let set = &when_set[set_so_far.min(when_set.len() - 1)];
+        let clear = &when_clear[(lane - set_so_far).min(when_clear.len() - 1)];
+        set_so_far += usize::from(*is_set);
+        std::hint::select_unpredictable(*is_set, set, clear).clone()
+    };
+    mask.iter().enumerate().map(item_of).collect()
 }
 
 impl Column {
@@ -93,7 +102,7 @@ impl Column {
         match self {
             Self::Bools(items) => items.len(),
             Self::Integers(items) => items.len(),
-            Self::Floats(items) => items.len(),
+            Self::Floats(items) | Self::Mixed { floats: items, .. } => items.len(),
             Self::Values(items) => items.len(),
         }
     }
@@ -102,7 +111,10 @@ impl Column {
         match self {
             Self::Bools(items) => Value::Bool(*lane_of(items, lane)),
             Self::Integers(items) => Value::Int((*lane_of(items, lane)).into()),
-            Self::Floats(items) => Value::Float(*lane_of(items, lane)),
+            Self::Mixed { floats, is_integer } if *lane_of(is_integer, lane) => {
+                Value::Int((*lane_of(floats, lane) as i64).into())
+            }
+            Self::Floats(items) | Self::Mixed { floats: items, .. } => Value::Float(*lane_of(items, lane)),
             Self::Values(items) => lane_of(items, lane).clone(),
         }
     }
@@ -114,6 +126,7 @@ impl Column {
             Self::Bools(only) => Self::Bools(vec![only[0]; lanes]),
             Self::Integers(only) => Self::Integers(vec![only[0]; lanes]),
             Self::Floats(only) => Self::Floats(vec![only[0]; lanes]),
+            Self::Mixed { .. } => Self::same(&self.get(0)).spread(lanes),
             Self::Values(only) => Self::Values(vec![only[0].clone(); lanes]),
         }
     }
@@ -122,7 +135,7 @@ impl Column {
         match self {
             Self::Bools(items) => items.clone(),
             Self::Integers(items) => items.iter().map(|item| *item != 0).collect(),
-            Self::Floats(items) => items.iter().map(|item| *item != 0.0).collect(),
+            Self::Floats(items) | Self::Mixed { floats: items, .. } => items.iter().map(|item| *item != 0.0).collect(),
             Self::Values(items) => items.iter().map(Value::truth).collect(),
         }
     }
@@ -132,7 +145,7 @@ impl Column {
         match self {
             Self::Bools(items) => Some(items.iter().map(|item| i64::from(*item)).collect()),
             Self::Integers(items) => Some(Cow::Borrowed(items)),
-            Self::Floats(_) | Self::Values(_) => None,
+            Self::Floats(_) | Self::Mixed { .. } | Self::Values(_) => None,
         }
     }
 
@@ -141,14 +154,37 @@ impl Column {
         match self {
             Self::Bools(items) => Some(items.iter().map(|item| f64::from(*item)).collect()),
             Self::Integers(items) => Some(items.iter().map(|item| *item as f64).collect()),
-            Self::Floats(items) => Some(Cow::Borrowed(items)),
+            Self::Floats(items) | Self::Mixed { floats: items, .. } => Some(Cow::Borrowed(items)),
             Self::Values(items) => all_as(items, |item| item.number().ok()).map(Cow::Owned),
         }
     }
 
     /// Whether it may hold a float.
     pub(super) fn is_inexact(&self) -> bool {
-        matches!(self, Self::Floats(_) | Self::Values(_))
+        matches!(self, Self::Floats(_) | Self::Mixed { .. } | Self::Values(_))
+    }
+
+    /// Which lanes are integers, if it could be [`Self::Mixed`].
+    pub(super) fn integer_lanes(&self) -> Option<Cow<'_, [bool]>> {
+        match self {
+            Self::Integers(items) if items.iter().all(|item| item.unsigned_abs() <= LARGEST_EXACT_INTEGER) => {
+                Some(Cow::Borrowed(&[true]))
+            }
+            Self::Floats(_) => Some(Cow::Borrowed(&[false])),
+            Self::Mixed { is_integer, .. } => Some(Cow::Borrowed(is_integer)),
+            _ => None,
+        }
+    }
+
+    /// `is_integer` may have one item for all lanes.
+    pub(super) fn mixed(floats: Vec<f64>, is_integer: Vec<bool>) -> Self {
+        if !is_integer.contains(&true) {
+            Self::Floats(floats)
+        } else if !is_integer.contains(&false) {
+            Self::Integers(floats.iter().map(|float| *float as i64).collect())
+        } else {
+            Self::Mixed { floats, is_integer }
+        }
     }
 
     /// Of the heaviest lane.
@@ -164,6 +200,9 @@ impl Column {
             Self::Bools(items) => Self::Bools(picked(items, mask, wanted)),
             Self::Integers(items) => Self::Integers(picked(items, mask, wanted)),
             Self::Floats(items) => Self::Floats(picked(items, mask, wanted)),
+            Self::Mixed { floats, is_integer } => {
+                Self::mixed(picked(floats, mask, wanted), picked(is_integer, mask, wanted))
+            }
             Self::Values(items) => Self::of(picked(items, mask, wanted)),
         }
     }
@@ -173,8 +212,16 @@ impl Column {
             (Self::Bools(set), Self::Bools(clear)) => Self::Bools(merged(mask, set, clear)),
             (Self::Integers(set), Self::Integers(clear)) => Self::Integers(merged(mask, set, clear)),
             (Self::Floats(set), Self::Floats(clear)) => Self::Floats(merged(mask, set, clear)),
-            _ => Self::Values(merged(mask, &when_set.values(), &when_clear.values())),
+            _ => match Self::merged_as_floats(mask, when_set, when_clear) {
+                Some(mixed) => mixed,
+                None => Self::Values(merged(mask, &when_set.values(), &when_clear.values())),
+            },
         }
+    }
+
+    fn merged_as_floats(mask: &[bool], when_set: &Self, when_clear: &Self) -> Option<Self> {
+        let is_integer = merged(mask, &when_set.integer_lanes()?, &when_clear.integer_lanes()?);
+        Some(Self::mixed(merged(mask, &when_set.floats()?, &when_clear.floats()?), is_integer))
     }
 
     fn values(&self) -> Vec<Value> {

@@ -2,16 +2,13 @@
 //!
 //! Each has loops for the common types, and leaves all else to the operator of single values, lane by lane.
 
-use super::column::{Column, zip};
+use super::column::{Column, LARGEST_EXACT_INTEGER, zip};
 use crate::expr::functions::Function;
 use crate::expr::names::AllBound;
 use crate::expr::numbers::map_all;
 use crate::expr::operators::{self, Comparison, Operator};
 use crate::expr::value::Value;
 use crate::support::error::Result;
-
-/// Up to here a float holds every integer.
-const LARGEST_EXACT_INTEGER: u64 = 1 << f64::MANTISSA_DIGITS;
 
 /// `compute` of the values that `columns` have in each lane.
 pub fn lane_by_lane(columns: &[&Column], compute: impl Fn(&[Value]) -> Result<Value>) -> Option<Column> {
@@ -26,7 +23,11 @@ pub fn lane_by_lane(columns: &[&Column], compute: impl Fn(&[Value]) -> Result<Va
     Some(Column::of(results))
 }
 
-fn zip_all<A: Copy, T: Default>(left: &[A], right: &[A], compute: impl Fn(A, A) -> Option<T>) -> Option<Vec<T>> {
+fn zip_all<A: Copy, B: Copy, T: Default>(
+    left: &[A],
+    right: &[B],
+    compute: impl Fn(A, B) -> Option<T>,
+) -> Option<Vec<T>> {
     let mut is_complete = true;
     let results = zip(left, right, |a, b| {
         let result = compute(a, b);
@@ -50,6 +51,7 @@ pub fn binary(operator: Operator, left: &Column, right: &Column) -> Option<Colum
         }
         (Column::Values(_), _) | (_, Column::Values(_)) => None,
         _ if operator == Operator::Divide => of_floats(operator, &left.floats()?, &right.floats()?),
+        (Column::Mixed { .. }, _) | (_, Column::Mixed { .. }) => of_mixed(operator, left, right),
         _ => of_integers(operator, &left.integers()?, &right.integers()?).map(Column::Integers),
     };
     typed.or_else(|| lane_by_lane(&[left, right], |pair| operators::binary(operator, &pair[0], &pair[1])))
@@ -65,6 +67,21 @@ fn of_floats(operator: Operator, left: &[f64], right: &[f64]) -> Option<Column> 
         _ => return None,
     };
     Some(Column::Floats(results))
+}
+
+/// Floats add, subtract and multiply small integers exactly.
+fn of_mixed(operator: Operator, left: &Column, right: &Column) -> Option<Column> {
+    if !matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply) {
+        return None;
+    }
+    let is_integer = zip(&left.integer_lanes()?, &right.integer_lanes()?, |a, b| a & b);
+    let results = of_floats(operator, &left.floats()?, &right.floats()?)?;
+    let floats = zip_all(&results.floats()?, &is_integer, |result, is_integer| {
+        // Adding zero makes -0.0 positive, which is the only zero of integers.
+        let exact = if is_integer { result + 0.0 } else { result };
+        (!is_integer || result.abs() <= LARGEST_EXACT_INTEGER as f64).then_some(exact)
+    })?;
+    Some(Column::mixed(floats, is_integer))
 }
 
 fn of_integers(operator: Operator, left: &[i64], right: &[i64]) -> Option<Vec<i64>> {
@@ -111,11 +128,7 @@ pub fn compare(comparison: Comparison, left: &Column, right: &Column) -> Option<
 }
 
 fn is_exact_as_floats(column: &Column) -> bool {
-    match column {
-        Column::Bools(_) | Column::Floats(_) => true,
-        Column::Integers(integers) => integers.iter().all(|integer| integer.unsigned_abs() <= LARGEST_EXACT_INTEGER),
-        Column::Values(_) => false,
-    }
+    matches!(column, Column::Bools(_)) || column.integer_lanes().is_some()
 }
 
 fn ordered<T: Copy + PartialOrd>(comparison: Comparison, left: &[T], right: &[T]) -> Vec<bool> {

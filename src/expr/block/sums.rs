@@ -119,7 +119,7 @@ struct Total {
 impl Total {
     fn add(&mut self, terms: &Block) -> Option<()> {
         match (&self.value, &terms.values) {
-            (_, Column::Floats(floats)) => {
+            (_, Column::Floats(floats)) | (Value::Float(_), Column::Mixed { floats, .. }) => {
                 let mut total = self.value.number().ok()?;
                 let mut sizes = self.sizes;
                 for (lane, term) in floats.iter().enumerate() {

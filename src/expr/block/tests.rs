@@ -38,10 +38,13 @@ const LEAVES: &[&str] = &[
     "x[-1 - i]",
     "x[(i + k) % 12]",
     "n[i]",
+    "max(x[i], 0)",
+    "(x[i] if i % 3 else n[i])",
     "n[i]",
 ];
 const RARE_LEAVES: &[&str] = &[
     "odd[i]",
+    "(2**53 - i if i % 2 else -0.0)",
     "wide[i]",
     "x[i + 1]",
     "(2**63 - 1)",
