@@ -101,8 +101,12 @@ impl Comparison {
 
     /// The largest difference that would have passed.
     pub fn allowed(&self, miss: &Miss) -> f64 {
-        let atol = self.tolerance.atol(miss.rounding).max(self.tolerance.floor(&self.reference));
-        atol + self.tolerance.rtol * miss.expected.number().unwrap_or(0.0).abs()
+        let wanted = miss.expected.number().unwrap_or(0.0);
+        let at_most = self.tolerance.allowed(wanted, miss.rounding, self.tolerance.highest_floor());
+        if at_most == self.tolerance.allowed(wanted, miss.rounding, 0.0) {
+            return at_most;
+        }
+        self.tolerance.allowed(wanted, miss.rounding, self.tolerance.floor(&self.reference))
     }
 
     /// Checks the output from byte `offset` on.
@@ -123,21 +127,20 @@ impl Comparison {
         };
         let mut known =
             memory.parts[(part.start / self.part_elements) as usize].lock().unwrap_or_else(PoisonError::into_inner);
-        let is_first_try = matches!(*known, Known::Nothing);
-        let has_values = matches!(*known, Known::Values(_));
-        if !has_values && !(memory.has_room_for_values && self.is_costly) {
+        let wants_values = matches!(*known, Known::Values(_)) || (memory.has_room_for_values && self.is_costly);
+        if !wants_values {
             let digest = digest::of_bytes(output);
-            if let Known::Passed(passed, tally) = &*known
-                && *passed == digest
-            {
-                return Ok(Tally::clone(tally));
-            }
-            if is_first_try || !memory.has_room_for_values {
-                let tally = self.tally_afresh(part, output)?;
-                if tally.wrong == 0 {
-                    *known = Known::Passed(digest, Box::new(tally.clone()));
+            match &*known {
+                Known::Passed(passed, tally) if *passed == digest => return Ok(Tally::clone(tally)),
+                // The outputs differ, so only the values can spare the next point from computing them.
+                Known::Passed(..) if memory.has_room_for_values => {}
+                _ => {
+                    let tally = self.tally_afresh(part, output)?;
+                    if tally.wrong == 0 {
+                        *known = Known::Passed(digest, Box::new(tally.clone()));
+                    }
+                    return Ok(tally);
                 }
-                return Ok(tally);
             }
         }
         let blocks = match &*known {
@@ -192,7 +195,7 @@ impl Comparison {
         };
         for (lane, (error, wanted)) in errors.iter().zip(wanted.iter()).enumerate() {
             let rounding = of_stored + expected.error(lane);
-            if !self.accepts(*error, *wanted, self.tolerance.atol(rounding)) && !self.floor_accepts(*error, *wanted) {
+            if !self.accepts(*error, *wanted, rounding) {
                 tally.wrong += 1;
                 let index = first + positions[lane] as u64;
                 tally.first.get_or_insert_with(|| wrong_element(index, &actual, expected, lane, rounding));
@@ -222,14 +225,13 @@ impl Comparison {
         errors
     }
 
-    fn accepts(&self, error: f64, wanted: f64, atol: f64) -> bool {
-        (error <= atol + self.tolerance.rtol * wanted.abs() && error < f64::INFINITY) || error == 0.0
-    }
-
-    /// The floor takes a look at the whole reference, which an element that is far off does not need.
-    fn floor_accepts(&self, error: f64, wanted: f64) -> bool {
-        self.accepts(error, wanted, self.tolerance.highest_floor())
-            && self.accepts(error, wanted, self.tolerance.floor(&self.reference))
+    fn accepts(&self, error: f64, wanted: f64, rounding: f64) -> bool {
+        let tolerance = &self.tolerance;
+        let is_within = |floor| error.is_finite() && error <= tolerance.allowed(wanted, rounding, floor);
+        // The floor takes a look at the whole reference, which an element that is far off does not need.
+        error == 0.0
+            || is_within(0.0)
+            || (is_within(tolerance.highest_floor()) && is_within(tolerance.floor(&self.reference)))
     }
 }
 

@@ -1,8 +1,8 @@
 //! How close an output must come to its reference: `|got - expected| <= atol + rtol * |expected|`.
 //!
-//! Unless `atol` is given, it is the larger of two parts. *Rounding* is what cancellation leaves of the errors of
-//! larger values: an expression tells it for each element, and of stored values it is guessed from their neighbours.
-//! The *floor* is for the arithmetic that a reference does not show, and follows the size of the reference as a whole.
+//! Unless `atol` is given, it is a *floor* for the arithmetic that a reference does not show, which follows the size of
+//! the reference as a whole. An element then also passes within its *rounding*, which is what cancellation leaves of
+//! the errors of larger values. An expression tells that for each element; stored values are judged by their neighbours.
 
 use super::reference::Reference;
 use super::scalar::Scalar;
@@ -162,14 +162,12 @@ impl Tolerance {
         (are_within && max_error < f64::INFINITY).then_some(max_error)
     }
 
-    /// The `atol` of an element, but for the floor.
-    pub(super) fn atol(&self, rounding: f64) -> f64 {
+    /// The largest difference that passes at `wanted`.
+    pub(super) fn allowed(&self, wanted: f64, rounding: f64, floor: f64) -> f64 {
+        let relative = self.rtol * wanted.abs();
         // Rounding that is infinite or NaN explains nothing.
-        if rounding > self.least_atol && rounding < f64::INFINITY {
-            if rounding < self.most_atol { rounding } else { self.most_atol }
-        } else {
-            self.least_atol
-        }
+        let explained = if rounding.is_finite() { rounding.min(self.most_atol) } else { 0.0 };
+        explained.max(self.least_atol.max(floor) + relative)
     }
 
     /// The rounding of a block of `values` from a file or another kernel, which do not say how they were computed.

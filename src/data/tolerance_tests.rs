@@ -119,6 +119,17 @@ fn a_long_sum_of_positive_terms_may_drift_past_rtol() {
 }
 
 #[test]
+fn one_of_65536_positive_terms_is_missed() {
+    let mut random_terms = uniform(F32, 8, 1 << 16, 0.0, 1.0);
+    random_terms[0] = 0.9;
+    for x in [vec![1.0; 1 << 16], random_terms] {
+        let case = Case::new(F32, "sum(x[k] for k in range(65536))", &x);
+        let totals = [chain(F32, x.iter().copied()), x.iter().sum(), x[1..].iter().sum()];
+        assert_eq!(totals.map(|total| case.passes(&[total])[0]), [true, true, false]);
+    }
+}
+
+#[test]
 fn a_running_sum_passes_where_it_comes_near_zero() {
     let x = uniform(F32, 4, 20_000, -1.0, 1.0);
     let scan = |skipped: usize| -> Vec<f64> {

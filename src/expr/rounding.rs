@@ -8,7 +8,13 @@ const F32_UNIT: f64 = f32::EPSILON as f64 / 2.0;
 const CHAIN_UNITS: f64 = 3.0;
 
 /// A GPU splits a longer sum into chains that run side by side.
-const LONGEST_CHAIN: f64 = 65_536.0;
+const LONGEST_CHAIN: f64 = 16_384.0;
+
+/// Up to here a kernel may yet add all terms one after another, as the reference has them.
+const LONGEST_LOOP: f64 = 1_048_576.0;
+
+/// Such a kernel drifts as our own sum in f32 does, but for its fused operations.
+const ROOM_FOR_DRIFT: f64 = 1.5;
 
 /// The errors of independent terms grow with the root of their number. This leaves room for the worst of many sums.
 const SPREAD_OF_TERM_ERRORS: f64 = 3.0;
@@ -52,15 +58,18 @@ impl SumSizes {
 
     pub fn error(&self, precision: &Precision) -> f64 {
         let terms = self.terms.max(1.0);
-        let chain = CHAIN_UNITS * self.of_partial_sums / terms * terms.min(LONGEST_CHAIN).sqrt();
-        let inherited = self.of_errors / terms.sqrt();
-        let unavoidable = precision.unit.min(F32_UNIT) * chain + inherited;
-
-        let mut plausible = precision.operand * self.of_terms + precision.unit * chain;
-        plausible += self.of_errors.min(SPREAD_OF_TERM_ERRORS * inherited);
-        if precision.unit >= F32_UNIT {
-            plausible += 2.0 * (f64::from(self.total_in_f32) - self.total).abs();
+        let chain_of = |length: f64| CHAIN_UNITS * self.of_partial_sums / terms * length.sqrt();
+        let chain = chain_of(terms.min(LONGEST_CHAIN));
+        let mut drift = 0.0;
+        if precision.unit >= F32_UNIT && terms <= LONGEST_LOOP {
+            drift = ROOM_FOR_DRIFT * (f64::from(self.total_in_f32) - self.total).abs();
         }
+        let inherited = self.of_errors / terms.sqrt();
+        let of_loop = drift.min(F32_UNIT * chain_of(terms));
+        let unavoidable = of_loop.max(precision.unit.min(F32_UNIT) * chain) + inherited;
+
+        let of_all_terms = self.of_errors.min(SPREAD_OF_TERM_ERRORS * inherited);
+        let plausible = precision.operand * self.of_terms + precision.unit * chain + drift + of_all_terms;
         // Any more would hide a missing term.
         let half_a_term = self.of_terms / terms / 2.0;
         unavoidable.max(plausible.min(half_a_term))

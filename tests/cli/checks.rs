@@ -62,6 +62,39 @@ fn max_error_is_the_largest_difference_whether_the_check_passes_or_not() {
 }
 
 #[test]
+fn a_sum_that_cancels_passes_in_another_order_but_not_without_a_term() {
+    let sandbox = Sandbox::new();
+    let kernel = "float total = 0; \
+        for (uint k = ${first}; k < 500; k++) total += source[(i + (${backwards} ? 499 - k : k)) % 1000]; \
+        target[i] = total";
+    let sum = "expr = 'sum(source[(i + k) % 1000] for k in range(500))'";
+    for (size, reference) in [("100", sum), ("1e-8", sum), ("100", "point = { first = 0, backwards = false }")] {
+        let rest = format!("[params]\nbackwards = true\n[sweep]\nfirst = [0, 1]\n[verify.target]\n{reference}");
+        let rows = sandbox.measure(&experiment(kernel, &format!("{size} * sin(i * i)"), &rest), 1);
+        assert_eq!(column(&rows, "status"), ["ok", "wrong"], "{size}: {reference}");
+        assert!(rows[1]["reason"].contains(" within "), "{}", rows[1]["reason"]);
+    }
+}
+
+#[test]
+fn a_reference_follows_what_a_set_up_pass_wrote_at_each_point() {
+    let pass = |statement: &str| {
+        format!(
+            "[[kernel]]\ncode = '''layout(binding = 0) buffer S {{ uint source[2]; }};\n\
+             layout(binding = 1) buffer T {{ uint target[2]; }};\nvoid main() {{ {statement}; }}'''\n"
+        )
+    };
+    let passes = format!("{}timed = false\n{}", pass("source = uint[](9, ${least})"), pass("target = uint[](1, 9)"));
+    for expr in ["source[1 - i]", "sorted(source)[i]"] {
+        let text = format!(
+            "{passes}[sweep]\nleast = [1, 2]\n[measure]\nmax_time_s = 0\n[verify.target]\nexpr = '{expr}'\n\
+             [buffers]\nsource = {{ type = 'u32', length = 2 }}\ntarget = {{ type = 'u32', length = 2 }}"
+        );
+        assert_eq!(column(&Sandbox::new().measure(&text, 1), "status"), ["ok", "wrong"], "{expr}");
+    }
+}
+
+#[test]
 fn a_users_own_max_error_wins() {
     let sandbox = Sandbox::new();
     for own in ["[params]\nmax_error = 3\n[metrics]", "[sweep]\nmax_error = [3]\n[metrics]", "[metrics]\nmax_error = 3"]
