@@ -22,6 +22,9 @@ const FEWEST_NEIGHBOURS: usize = 64;
 /// Values wander, as a running sum does, if their steps go both ways and are so many times smaller than they are.
 const STEPS_IN_A_RUNNING_SUM: f64 = 8.0;
 
+/// Values above this share of the largest lie on its plateau.
+const CLOSE_TO_LARGEST: f64 = 0.99;
+
 /// The default tolerances of a float type.
 #[derive(Clone, Copy)]
 struct Defaults {
@@ -77,7 +80,7 @@ impl Defaults {
 }
 
 /// What some values show of their size.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Survey {
     /// None if none is a finite number other than zero.
     typical: Option<f64>,
@@ -85,6 +88,9 @@ struct Survey {
     /// Whether they reach down towards zero, or across it.
     nears_zero: bool,
     has_many_zeros: bool,
+    largest: f64,
+    /// Whether many are close to the largest.
+    levels_off: bool,
 }
 
 impl Survey {
@@ -94,14 +100,17 @@ impl Survey {
         let mut sizes: Vec<u64> = values.iter().map(|value| value.abs().to_bits()).collect();
         sizes.retain(|size| (1..f64::INFINITY.to_bits()).contains(size));
         if sizes.is_empty() {
-            return Self { typical: None, has_both_signs, nears_zero: false, has_many_zeros: true };
+            return Self::default();
         }
+        let largest = f64::from_bits(sizes.iter().copied().max().unwrap_or(0));
+        let at_the_top = sizes.iter().filter(|size| f64::from_bits(**size) >= CLOSE_TO_LARGEST * largest).count();
+        let levels_off = at_the_top > sizes.len() / SMALL_SHARE;
         let rank = (sizes.len() / SMALL_SHARE).max(SMALL_BY_CHANCE).min((sizes.len() - 1) / 2);
         let (smaller, typical, _) = sizes.select_nth_unstable(rank);
         let typical = f64::from_bits(*typical);
         let nears_zero = has_both_signs || smaller.iter().any(|size| f64::from_bits(*size) < typical / 2.0);
         let has_many_zeros = values.len() - sizes.len() > values.len() / SMALL_SHARE;
-        Self { typical: Some(typical), has_both_signs, nears_zero, has_many_zeros }
+        Self { typical: Some(typical), has_both_signs, nears_zero, has_many_zeros, largest, levels_off }
     }
 
     /// Zero unless they have both signs, or look as if one sign had been cut off.
@@ -195,14 +204,15 @@ impl Tolerance {
         let Some(Defaults { atol, rtol, .. }) = self.defaults else { return 0.0 };
         *self.floor.get_or_init(|| {
             let whole = self.whole(reference);
-            match whole.typical {
-                None => atol,
-                // Most of them may be the noise around a few large ones, as in the spectrum of a tone.
-                Some(_) if whole.has_both_signs && reference.expression().is_none() => {
-                    atol * reference.largest_up_to(1.0).min(1.0)
-                }
-                Some(typical) => atol.min(rtol * typical),
-            }
+            let Some(typical) = whole.typical else { return atol };
+            // Small values may be what is left of large ones: the noise beside the peaks of a spectrum, or the tail
+            // of an activation that is computed as `1 + tanh(x)`.
+            let largest = match reference.expression() {
+                None if whole.has_both_signs => reference.largest_up_to(1.0),
+                _ if whole.has_both_signs || whole.levels_off => whole.largest,
+                _ => 0.0,
+            };
+            atol.min((rtol * typical).max(atol * largest))
         })
     }
 

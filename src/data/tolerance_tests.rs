@@ -183,6 +183,16 @@ fn errors_near_zero_pass_where_values_are_of_ordinary_size() {
 }
 
 #[test]
+fn an_activation_may_reach_its_tail_by_way_of_tanh() {
+    let x = uniform(F32, 9, 2000, -20.0, 20.0);
+    let sigmoid = |x: f64| 0.5 * (1.0 + rounded(F32, (x / 2.0).tanh()));
+    let each = |value: &dyn Fn(f64) -> f64| -> Vec<f64> { x.iter().map(|x| value(*x)).collect() };
+    let cut_off = |x: f64| if x < -10.0 { 0.0 } else { sigmoid(x) };
+    Case::new(F32, "1 / (1 + exp(-x[i]))", &x).tells_apart(&each(&sigmoid), &each(&cut_off));
+    Case::new(F32, "x[i] / (1 + exp(-x[i]))", &x).tells_apart(&each(&|x| x * sigmoid(x)), &each(&|x| x * cut_off(x)));
+}
+
+#[test]
 fn a_difference_of_large_values_keeps_their_error() {
     let x = uniform(F32, 7, 500, 1000.0, 1001.0);
     let output = |constant: f64| -> Vec<f64> { x.iter().map(|x| rounded(F32, x * x) - constant).collect() };
