@@ -57,7 +57,7 @@ fn a_buffer_that_is_only_written_or_only_read_is_left_alone() {
 fn a_list_that_is_appended_to_never_meets_its_old_count() {
     let body = "for (int n = 0; n < 4; n++) sink[atomicAdd(left[0], 1)] = 1;";
     let row = only_row(&over_counts(body, ""));
-    assert!(row["notes"].contains("what a run leaves in `left` can move"), "{row:?}");
+    assert!(row["notes"].contains("what a run leaves in `left` may move"), "{row:?}");
 }
 
 #[test]

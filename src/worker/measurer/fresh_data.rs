@@ -29,7 +29,7 @@ pub fn time(loaded: &mut LoadedJob, stopwatch: &mut Stopwatch<impl ReferenceKern
     // A second run could then go out of bounds, as when a list is appended to, and the bounds were checked for one.
     if carried.steers_address && changed.iter().any(|position| carried.read_first.contains(position)) {
         loaded.make_restorable(carried.positions).map_err(|error| error.context(format_args!("restoring {names}")))?;
-        let note = format!("timed on fresh data, as what a run leaves in {names} can move the next one's accesses");
+        let note = format!("timed on fresh data, as what a run leaves in {names} may move the next one's accesses");
         let timing = stopwatch.time(loaded, Start::Fresh)?;
         return Ok(NotedTiming { timing, note: Some(format!("{note}; {HOW_TO_CHOOSE}")) });
     }
