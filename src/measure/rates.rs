@@ -20,8 +20,11 @@ const LEAST_FP64: f64 = 1.0 / 64.0;
 const MOST_FP16: f64 = 4.0;
 const MOST_PACKED: f64 = 16.0;
 const MOST_MATRIX: f64 = 64.0;
-/// One shape of fp16 matrix is calibrated. Another shape or accumulator may be this much faster, and 8 bits again.
-const MATRIX_STEP: f64 = 2.0;
+/// A calibration tries one or two shapes of fp16 arithmetic or matrices. Another may be this much faster: an H100 does
+/// some chains of fp16 at twice the rate of others.
+const BETTER_SHAPE: f64 = 2.0;
+/// Matrices of 8 bits against those of 16.
+const HALF_WIDTH: f64 = 2.0;
 /// Sums of shares are not exact.
 const ROUNDING: f64 = 1e-9;
 
@@ -119,7 +122,7 @@ impl<K: ReferenceKernels> RateCheck<'_, '_, K> {
             Operation::Fp16 => (Arithmetic::Fp16, Ceiling::Fp16, 1.0, MOST_FP16),
             Operation::Fp64 => (Arithmetic::Fp64, Ceiling::Fp64, LEAST_FP64, 1.0),
             Operation::MatrixFloat => (Arithmetic::Matrix, Ceiling::MatrixFp16, 1.0, MOST_MATRIX),
-            Operation::MatrixInteger => (Arithmetic::Matrix, Ceiling::MatrixFp16, 1.0, MATRIX_STEP * MOST_MATRIX),
+            Operation::MatrixInteger => (Arithmetic::Matrix, Ceiling::MatrixFp16, 1.0, HALF_WIDTH * MOST_MATRIX),
             Operation::Integer => return Ok(by_fp32(workload.integers.most_speedup())),
             Operation::PackedDot => {
                 let saved = self.ceilings.get(Ceiling::Int8Dot).filter(|saved| *saved > fp32);
@@ -128,16 +131,15 @@ impl<K: ReferenceKernels> RateCheck<'_, '_, K> {
             }
             _ => return Ok(by_fp32(1.0)),
         };
+        let has_shapes = arithmetic != Arithmetic::Fp64;
+        let allowance = if has_shapes && self.ceilings.get(ceiling).is_none() { BETTER_SHAPE } else { 1.0 };
         let mut limit = match self.rate_of(arithmetic, ceiling, diligence)? {
-            Some(known) => Limit { ceiling, known, allowance: 1.0 },
-            None if diligence == Diligence::Guess => return Ok(by_fp32(least)),
+            Some(known) => Limit { ceiling, known, allowance },
+            None if diligence == Diligence::Guess => return Ok(by_fp32(least * allowance)),
             None => return Ok(by_fp32(most)),
         };
-        if arithmetic == Arithmetic::Matrix {
-            limit.allowance = if self.ceilings.get(ceiling).is_some() { 1.0 } else { MATRIX_STEP };
-            if workload.has_8_bit_matrices {
-                limit.allowance *= MATRIX_STEP;
-            }
+        if arithmetic == Arithmetic::Matrix && workload.has_8_bit_matrices {
+            limit.allowance *= HALF_WIDTH;
         }
         // A driver may do narrow arithmetic in fp32, where that is faster.
         Ok(if limit.known * limit.allowance < least * fp32 { by_fp32(least) } else { limit })

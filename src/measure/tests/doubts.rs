@@ -136,7 +136,7 @@ fn each_type_is_held_against_its_own_ceiling() {
     use Operation::{Fp16, Fp32, Fp64, MatrixFloat};
     for (shares, limit, ceiling) in [
         (&[(Fp64, 1.0)][..], FP64_GFLOPS, Ceiling::Fp64),
-        (&[(Fp16, 1.0)], FP16_GFLOPS, Ceiling::Fp16),
+        (&[(Fp16, 1.0)], 2.0 * FP16_GFLOPS, Ceiling::Fp16),
         (&[(MatrixFloat, 1.0)], 2.0 * MATRIX_GFLOPS, Ceiling::MatrixFp16),
         (&[(Fp64, 0.25), (Fp32, 0.75)], 4.0 * FP64_GFLOPS, Ceiling::Fp64),
         // A count far above the code's is laid to the types that the code has.
@@ -167,6 +167,12 @@ fn a_type_is_calibrated_only_for_a_row_that_could_be_in_doubt() {
     assert_eq!(judge.doubt(&doubles(5000.0)), None);
     assert_eq!(judge.take_loads(), [Empty, MultiplyAdd, SquareAdd]);
     judge.doubt_past(1.4 * 5000.0, doubles);
+}
+
+#[test]
+fn a_saved_fp16_ceiling_is_trusted_further_than_a_calibrated_one() {
+    let mut judge = Judge { ceilings: saved(&[(Ceiling::Fp16, FP16_GFLOPS)]), ..Judge::gpu() };
+    judge.doubt_past(1.4 * FP16_GFLOPS, |rate| mixing(WorkKind::Flops, &[(Operation::Fp16, 1.0)], rate));
 }
 
 #[test]
