@@ -3,8 +3,9 @@
 //! Time here is lane time: [`Mix::effort`] times the lanes of each subgroup that runs it, idle ones included.
 
 use super::divergence::{ControlFlow, active_lanes, subgroup_width};
+use crate::shader::Location;
 use crate::shader::Mix;
-use crate::shader::instrument::{Block, Location, Visits};
+use crate::shader::instrument::{Block, Visits};
 use std::collections::BTreeMap;
 
 /// Even a line of plain moves and tests takes a little time.

@@ -5,7 +5,7 @@ use super::profile::Fork;
 use super::roofline::{Bound, Roof, share_of};
 use crate::experiment::WorkKind;
 use crate::protocol::{NO_LINES_NOTE, NOT_COUNTED_NOTE};
-use crate::shader::instrument::Location;
+use crate::shader::Location;
 use crate::support::text::{duration, readable};
 use std::fmt;
 use std::path::Path;

@@ -2,7 +2,7 @@
 
 use crate::experiment::WorkKind;
 use crate::plan::{Action, Job, Launch};
-use crate::shader::instrument::Location;
+use crate::shader::Location;
 use crate::shader::{DEFAULT_SUBGROUP_SIZE, DEFAULT_TEXEL_BYTES, Entry, Evidence, Fate, Mix, Operation};
 use enum_map::EnumMap;
 use std::collections::BTreeMap;

@@ -6,7 +6,7 @@
 use super::account::{Account, FEW_ROUNDS, JobRun, MANY_ROUNDS, amount};
 use crate::experiment::{DeclaredWork, WorkKind};
 use crate::plan::Launch;
-use crate::shader::instrument::Location;
+use crate::shader::Location;
 use crate::shader::{Evidence, Fate};
 use enum_map::EnumMap;
 use std::fmt;

@@ -8,7 +8,8 @@ mod verdicts;
 use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::device::{Cores, Device};
 use crate::measure::tests::saved;
-use crate::shader::instrument::{Block, Location, Visits};
+use crate::shader::Location;
+use crate::shader::instrument::{Block, Visits};
 use crate::shader::{Mix, Operation};
 
 const WIDTH: f64 = 32.0;

@@ -1,54 +1,20 @@
 //! Follows calls and branches, and joins the paths where they meet.
 
+use super::frame::{Edge, Frame, Head};
 use super::graph::Node;
-use super::loops::OpenLoop;
 use super::outline::{Outline, merge_of};
 use super::places::{Arrival, Place, Way};
 use super::terms::{Formula, Term};
-use super::walk::{Parts, Path, Value, Walk};
+use super::walk::{Parts, Value, Walk};
 use crate::shader::spirv::word;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
-use std::collections::HashMap;
 use std::rc::Rc;
 
 /// Bounds the recursion, as a damaged module's function can call itself.
 const DEEPEST_CALL: usize = 64;
 /// So many cells are copied in the time that it takes to add a node.
 const CELLS_PER_EFFORT: usize = 8;
-
-/// A branch or a return on its way.
-pub struct Edge {
-    pub path: Path,
-    /// The label of the block that it leaves.
-    pub from: Word,
-    way: Way,
-    returned: Option<Parts>,
-}
-
-/// How things stood at the head of a selection or a loop.
-struct Head {
-    guard: Node,
-    place: usize,
-    open_edges: usize,
-    is_loop: bool,
-}
-
-/// One call of a function.
-#[derive(Default)]
-pub struct Frame {
-    /// By the label that they go to.
-    pub edges: HashMap<Word, Vec<Edge>>,
-    returns: Vec<Edge>,
-    /// By the label of their merge block.
-    heads: HashMap<Word, Head>,
-    /// The innermost is last.
-    pub loops: Vec<OpenLoop>,
-    /// The label of the block that is being walked.
-    label: Word,
-    /// The place of the first block.
-    call: usize,
-}
 
 impl<'a> Walk<'a> {
     /// Gives the parts of the returned value.

@@ -1,29 +1,14 @@
 //! The values that a loop carries from one round to the next.
 
-use super::control::Frame;
+use super::frame::{Frame, OpenLoop};
 use super::graph::Node;
-use super::memory::Root;
 use super::outline::Outline;
 use super::places::{Arrival, Test};
+use super::pointer::Root;
 use super::terms::{Formula, Term};
 use super::walk::{Value, Walk};
-use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, Word};
 use std::collections::BTreeSet;
-
-/// A loop whose back edge has not been reached yet.
-pub struct OpenLoop {
-    pub merge: Word,
-    header: Word,
-    place: usize,
-    /// That of the top of each round.
-    guard: Node,
-    /// How many edges were open before it.
-    open_edges: usize,
-    /// The cells that it may write, with what they hold at the top of a round.
-    cells: Vec<(usize, Node)>,
-    phis: Vec<Instruction>,
-}
 
 impl<'a> Walk<'a> {
     /// Starts the loop whose header is the block at `position`.

@@ -1,47 +1,13 @@
 //! Pointers, loads and stores.
 
 use super::graph::Node;
+use super::pointer::{Pointer, Root};
 use super::terms::Formula;
 use super::walk::{Parts, Value, Walk};
 use crate::shader::spirv::{self, word};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{MemoryAccess, Op, Word};
 use std::rc::Rc;
-
-/// What a pointer leads into.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Root {
-    /// A function's or a private variable.
-    Cells,
-    Shared,
-    /// A buffer, an output or a texel, with the node of its contents.
-    Memory(Node),
-    /// An image or a sampler, with the node of its contents.
-    Handle(Node),
-    /// With the offset in bytes, where it is constant.
-    Push(Option<usize>),
-    Input,
-}
-
-/// A pointer, as far as it is known.
-#[derive(Clone)]
-pub struct Pointer {
-    pub root: Root,
-    /// The type that it points to.
-    pub ty: Option<Word>,
-    /// In variables and shared memory, the first cell of each thing that it may point to.
-    pub offsets: Vec<usize>,
-    /// Whether a store replaces all that those cells stood for.
-    pub is_exact: bool,
-    /// Depends on its indices.
-    pub address: Node,
-}
-
-impl Pointer {
-    pub fn to(root: Root, ty: Option<Word>) -> Self {
-        Self { root, ty, offsets: Vec::new(), is_exact: true, address: Node::NOTHING }
-    }
-}
 
 impl<'a> Walk<'a> {
     /// Data that is used as a pointer is an address.

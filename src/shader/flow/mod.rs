@@ -4,6 +4,7 @@
 //! what is behind a branch or an index steers it. Wherever the walk cannot tell, values depend on more, never less.
 
 mod control;
+mod frame;
 mod graph;
 mod loops;
 mod memory;
@@ -11,6 +12,7 @@ mod operate;
 mod outline;
 mod parts;
 mod places;
+mod pointer;
 mod rounds;
 mod tally;
 mod terms;

@@ -1,8 +1,8 @@
 //! What each instruction within a block does to the graph.
 
 use super::graph::Node;
-use super::memory::Pointer;
 use super::outline::is_componentwise;
+use super::pointer::Pointer;
 use super::terms::{Application, Formula};
 use super::walk::{INSTRUCTION_EFFORT, Parts, Value, Walk};
 use crate::shader::spirv::{self, word};

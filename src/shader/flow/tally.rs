@@ -4,7 +4,7 @@ use super::places::{Arrival, Test, Way};
 use super::rounds::rounds;
 use super::terms::Given;
 use super::work::Work;
-use crate::shader::instrument::Location;
+use crate::shader::location::Location;
 use crate::shader::mix::Mix;
 use std::collections::HashMap;
 

@@ -3,10 +3,10 @@
 //! Every function here gives `None` for code that cannot be followed, or that would take too long.
 
 use super::graph::{Graph, Node};
-use super::memory::{Pointer, Root};
 use super::outline::Outline;
 use super::parts::Splits;
 use super::places::{Arrival, Place};
+use super::pointer::{Pointer, Root};
 use super::terms::{Formula, Terms};
 use crate::shader::globals::Globals;
 use crate::shader::spirv::{self, word};

@@ -6,7 +6,7 @@ use super::rounds::rounds;
 use super::terms::Terms;
 use super::walk::{Deed, Walk};
 use crate::shader::costs::Costs;
-use crate::shader::instrument::Location;
+use crate::shader::location::Location;
 use crate::shader::mix::{Mix, Operation};
 use crate::shader::spirv::{self, word};
 use rspirv::dr::{self, Instruction};

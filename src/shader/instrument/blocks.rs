@@ -2,6 +2,7 @@
 
 use crate::shader::costs::Costs;
 use crate::shader::globals::Globals;
+use crate::shader::location::Location;
 use crate::shader::mix::Mix;
 use crate::shader::spirv::{self, word};
 use crate::shader::types::Specialisation;
@@ -19,13 +20,6 @@ pub struct Target<'a> {
     pub subgroup_size: u32,
     /// The size of a texel, by set and binding.
     pub texel_bytes: HashMap<(u32, u32), u64>,
-}
-
-/// A file and a line in it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Location {
-    pub file: Arc<str>,
-    pub line: u32,
 }
 
 /// A basic block. It names other blocks by their positions in the list that it is in.

@@ -16,7 +16,7 @@ use super::module::Module;
 use super::spirv::{self, word};
 use crate::support::error::{Error, Result};
 use blocks::ControlFlow;
-pub use blocks::{Block, Location, Target};
+pub use blocks::{Block, Target};
 use rewriter::Rewriter;
 use rspirv::dr;
 use rspirv::spirv::Word;

@@ -1,8 +1,9 @@
 //! The code that an entry point can reach, arranged for following values back and forth.
 
 use crate::shader::globals::Globals;
-use crate::shader::instrument::blocks::{Location, file_names, location_of};
+use crate::shader::instrument::blocks::{file_names, location_of};
 use crate::shader::instrument::splice::Place;
+use crate::shader::location::Location;
 use crate::shader::spirv::{self, word};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass, Word};

@@ -4,8 +4,8 @@ mod listing;
 mod pointer;
 mod selection;
 
-use super::blocks::Location;
 use super::splice::Place;
+use crate::shader::location::Location;
 use crate::shader::spirv::{self, malformed, word};
 use crate::shader::types::Resolver;
 use crate::support::error::{Error, Result};

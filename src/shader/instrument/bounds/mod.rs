@@ -14,10 +14,10 @@ mod verdicts;
 
 pub use super::accesses::Origin;
 use super::accesses::{Access, Accesses, Extent, Length, Listing, Step};
-use super::blocks::Location;
 use super::rewriter::Rewriter;
 use super::{entry_function, spirv};
 use crate::shader::globals::Globals;
+use crate::shader::location::Location;
 use crate::shader::module::Module;
 use crate::shader::types::{Resolver, Specialisation};
 use crate::support::error::{Error, Result};
