@@ -92,8 +92,13 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
     }
     let target = instrument::Target { values: &values, binding: 9, subgroup_size: 32, texel_bytes: Default::default() };
     instrument::instrument(&module, &target)?;
-    let rules =
-        Rules { values: &values, descriptor_counts: Default::default(), is_robust: false, may_load_eagerly: true };
+    let rules = Rules {
+        huge_buffers: [(0, 1)].into(),
+        values: &values,
+        descriptor_counts: Default::default(),
+        is_robust: false,
+        may_load_eagerly: true,
+    };
     let checks = Checks::of(&module, &rules)?;
     let mut needs = checks.no_needs();
     let inputs = Inputs { push: bytes, workgroup: interface.workgroup, groups: Some([2; 3]) };

@@ -15,12 +15,14 @@ use crate::support::cache::Memo;
 use crate::support::digest::{self, Digest};
 use crate::support::error::{Error, Result};
 use indexmap::IndexMap;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 pub use trespass::Trespasses;
 
 /// The checks cost time, so a guarded run gets this many times the usual time limit.
 pub const SLOWDOWN: f64 = 5.0;
+/// NVIDIA's driver gives an array of this many bytes or more the length 0.
+const HUGE_BYTES: u64 = 1 << 31;
 /// As many as the compiler remembers modules.
 const REMEMBERED_PROGRAMS: usize = 128;
 
@@ -90,8 +92,8 @@ impl GuardMaker {
     ) -> Result<()> {
         let launch = launches[0];
         let original = &launch.program.module;
-        let rules = rules_for(launch, job);
-        let checks_key = digest::of(&(key, rules.is_robust, rules.may_load_eagerly));
+        let rules = rules_for(launches, job);
+        let checks_key = digest::of(&(key, &rules.huge_buffers, rules.is_robust, rules.may_load_eagerly));
         let checks = self.checks.get(checks_key, || Checks::of(original, &rules).map(Arc::new))?;
         if let Some(gap) = &checks.gap {
             guards.note_gap(gap);
@@ -118,8 +120,19 @@ impl GuardMaker {
     }
 }
 
-fn rules_for<'a>(launch: &'a Launch, job: &Job) -> Rules<'a> {
+/// `launches` are all those of one program.
+fn rules_for<'a>(launches: &[&'a Launch], job: &Job) -> Rules<'a> {
+    let mut huge_buffers = BTreeSet::new();
+    for launch in launches {
+        for (binding, sizes) in given(launch, job, &[]).bound_bytes {
+            if sizes.iter().any(|bytes| *bytes >= HUGE_BYTES) {
+                huge_buffers.insert(binding);
+            }
+        }
+    }
+    let launch = launches[0];
     Rules {
+        huge_buffers,
         values: &launch.program.values,
         descriptor_counts: launch.program.slots.iter().map(|slot| ((slot.set, slot.binding), slot.count)).collect(),
         is_robust: job.settings.is_robust,

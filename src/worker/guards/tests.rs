@@ -2,9 +2,10 @@
 
 use super::*;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
+use rspirv::spirv::Op;
 
-/// For each value of `n`, the digest of the copy of a shader that runs `body` in 256 invocations; none if it needs none.
-fn copies(body: &str, values: &[u32]) -> Vec<Option<Digest>> {
+/// For each value of `n`, the copy of a shader that runs `body` in 256 invocations; none if it needs none.
+fn copies(body: &str, values: &[u32]) -> Vec<Option<Arc<Module>>> {
     let text = format!(
         r#"[sweep]
 n = {values:?}
@@ -24,17 +25,20 @@ a = {{ type = "f32", length = "n" }}"#
     );
     let file = ExperimentFile { path: "e.toml".into(), text, ..ExperimentFile::default() };
     let experiment = Arc::new(Experiment::parse(file).unwrap());
-    let space = Space::new(experiment, Arc::new(Device::generic()), MOST_SWEPT_POINTS).unwrap();
+    let most = u64::from(u32::MAX);
+    let device =
+        Device { max_buffer_bytes: most, max_allocation_bytes: most, memory_bytes: 4 * most, ..Device::generic() };
+    let space = Space::new(experiment, Arc::new(device), MOST_SWEPT_POINTS).unwrap();
     let inputs = plan::Inputs::new(Compiler::new(None));
     let maker = GuardMaker::default();
-    let mut digests = Vec::new();
+    let mut modules = Vec::new();
     for index in 0..space.size() {
         let point = space.point(index);
         let guards = maker.guards(&point, &plan::plan(&point, &inputs).job.unwrap());
         assert_eq!(guards.note, None);
-        digests.push(guards.copies.values().next().map(|copy| copy.module.digest));
+        modules.push(guards.copies.values().next().map(|copy| copy.module.clone()));
     }
-    digests
+    modules
 }
 
 #[test]
@@ -59,6 +63,19 @@ fn a_copy_is_made_only_where_an_index_may_be_out_of_range() {
 
 #[test]
 fn points_that_differ_in_lengths_and_push_constants_share_a_copy() {
-    let digests = copies("if (i < n) a[i] = far.at[i]", &[10, 11, 200]);
-    assert!(digests[0].is_some() && digests.iter().all(|digest| *digest == digests[0]));
+    let modules = copies("if (i < n) a[i] = far.at[i]", &[10, 11, 200]);
+    let digests: Vec<Digest> = modules.into_iter().map(|module| module.unwrap().digest).collect();
+    assert!(digests.iter().all(|digest| *digest == digests[0]));
+}
+
+fn count_of(opcode: Op, module: &Module) -> usize {
+    let module = rspirv::dr::load_words(&module.code).unwrap();
+    module.all_inst_iter().filter(|instruction| instruction.class.opcode == opcode).count()
+}
+
+#[test]
+fn the_driver_is_not_asked_for_the_length_of_a_huge_buffer() {
+    let modules = copies("a[uint(a[0])] = 1", &[(1 << 29) - 1, 1 << 29]);
+    let asked: Vec<usize> = modules.iter().flatten().map(|module| count_of(Op::ArrayLength, module)).collect();
+    assert_eq!(asked, [1, 0]);
 }

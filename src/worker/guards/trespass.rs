@@ -67,7 +67,7 @@ impl Context<'_> {
     /// Compiling with lines waits for a fault, as most kernels have none.
     fn checks_with_lines(&self) -> Option<Checks> {
         let module = self.compiler.compile(&self.launch.request.with_lines()).module.clone().ok()?;
-        Checks::of(&module, &rules_for(self.launch, self.job)).ok().filter(|other| other.is_like(self.checks))
+        Checks::of(&module, &rules_for(&[self.launch], self.job)).ok().filter(|other| other.is_like(self.checks))
     }
 
     /// The memory as the experiment names it, with the shader's name for the array if that is another.

@@ -26,7 +26,7 @@ use ranges::Formulas;
 pub use ranges::Inputs;
 pub use report::{Excess, Fault, Report};
 use rspirv::spirv::{StorageClass, Word};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tracer::Tracer;
 
 /// The pipeline that a module is checked for.
@@ -34,6 +34,8 @@ pub struct Rules<'a> {
     pub values: &'a Specialisation,
     /// The length of each array of descriptors, by set and binding.
     pub descriptor_counts: BTreeMap<(u32, u32), u32>,
+    /// The sets and bindings of buffers so large that a driver may give a wrong length for them.
+    pub huge_buffers: BTreeSet<(u32, u32)>,
     /// Whether robust buffer access makes it legal to go past a binding's end.
     pub is_robust: bool,
     /// Whether the compiler may have turned a guarded load into a load and a choice.
@@ -66,9 +68,9 @@ pub struct Checks {
     formulas: Formulas,
     /// Where in the push constants an address stands, by the id of the pointer that it becomes.
     pushed_addresses: HashMap<Word, u64>,
-    /// The length of each array of several descriptors, by set and binding,
-    descriptor_arrays: BTreeMap<(u32, u32), u32>,
-    /// and of the longest.
+    /// The count of descriptors at each set and binding whose sizes the host lists,
+    listed_bindings: BTreeMap<(u32, u32), u32>,
+    /// and the largest of them.
     most_descriptors: u32,
     /// Why some access has no checks, or too few.
     pub gap: Option<Error>,
@@ -109,15 +111,15 @@ impl Checks {
                 pushed_addresses.insert(pointer.root, offset);
             }
         }
-        let mut descriptor_arrays = rules.descriptor_counts.clone();
-        descriptor_arrays.retain(|_, count| *count > 1);
-        let most_descriptors = descriptor_arrays.values().copied().max().unwrap_or(1);
+        let mut listed_bindings = rules.descriptor_counts.clone();
+        listed_bindings.retain(|binding, count| *count > 1 || rules.huge_buffers.contains(binding));
+        let most_descriptors = listed_bindings.values().copied().max().unwrap_or(1);
         Ok(Self {
             accesses,
             checks,
             formulas: tracer.formulas,
             pushed_addresses,
-            descriptor_arrays,
+            listed_bindings,
             most_descriptors,
             gap,
         })

@@ -2,7 +2,7 @@
 //!
 //! It holds an entry for loads and one for stores: the count of invocations at fault, and the record of the first to
 //! finish. A word that says whether a loop was ended follows, and then the spans of the job's buffers and
-//! the sizes of those in arrays of descriptors.
+//! the sizes of those that a driver cannot be asked for.
 //!
 //! A record is four words: its number, two for the index or the
 //! address, and the length or the buffer that this was held against. Until it finishes, an invocation keeps its first
@@ -72,7 +72,7 @@ impl Checks {
             bytes.extend(span.start.to_le_bytes());
             bytes.extend(span.bytes.to_le_bytes());
         }
-        for binding in self.descriptor_arrays.keys() {
+        for binding in self.listed_bindings.keys() {
             for size in given.bound_bytes.get(binding).into_iter().flatten() {
                 bytes.extend((*size as u32).to_le_bytes());
             }
@@ -80,11 +80,11 @@ impl Checks {
         bytes
     }
 
-    /// The word at which the sizes of each array of descriptors start, after so many spans.
+    /// The word at which the sizes of each listed binding start, after so many spans.
     pub(super) fn size_words(&self, buffers: usize) -> HashMap<(u32, u32), u32> {
         let mut next = FIRST_SPAN_WORD + buffers as u32 * SPAN_WORDS;
         let mut words = HashMap::new();
-        for (binding, count) in &self.descriptor_arrays {
+        for (binding, count) in &self.listed_bindings {
             words.insert(*binding, next);
             next += count;
         }

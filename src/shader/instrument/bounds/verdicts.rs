@@ -37,7 +37,7 @@ pub struct Tester<'a> {
     pub recorder: Recorder,
     /// None unless an address is to be tested.
     pub table: Option<AddressTable>,
-    /// Where in the report buffer the sizes of each array of buffers are, by set and binding.
+    /// Where in the report buffer the sizes of the listed buffers are, by set and binding.
     pub size_words: HashMap<(u32, u32), u32>,
     /// For each parameter that is a pointer, the variable in which its caller leaves the record of its indices.
     pub inherited: HashMap<Word, Word>,
@@ -157,15 +157,14 @@ impl Tester<'_> {
                 Ok(rewriter.constant(length.try_into().unwrap_or(u32::MAX)))
             }
             Length::RestOfBuffer { block, member, offset } => {
+                if let Some(bytes) = self.listed_size(rewriter, pointer, indices)? {
+                    let offset = rewriter.constant(offset as u32);
+                    let stride = rewriter.constant(step.stride as u32);
+                    let rest = rewriter.code.i_sub(rewriter.uint, None, bytes, offset)?;
+                    return rewriter.code.u_div(rewriter.uint, None, rest, stride);
+                }
                 let mut buffer = pointer.root;
                 if let Some(descriptor) = pointer.descriptor_step() {
-                    let chosen = Integer { id: indices[descriptor.position], ..descriptor.index };
-                    if let Some(bytes) = self.listed_size(rewriter, &pointer.origin, chosen)? {
-                        let offset = rewriter.constant(offset as u32);
-                        let stride = rewriter.constant(step.stride as u32);
-                        let rest = rewriter.code.i_sub(rewriter.uint, None, bytes, offset)?;
-                        return rewriter.code.u_div(rewriter.uint, None, rest, stride);
-                    }
                     let ty = rewriter.code.type_pointer(None, pointer.class, block);
                     buffer = rewriter.code.access_chain(ty, None, pointer.root, [indices[descriptor.position]])?;
                     keep_non_uniform(rewriter, pointer, buffer);
@@ -176,13 +175,16 @@ impl Tester<'_> {
         }
     }
 
-    /// The bytes of one of an array of buffers. Asked for its length, a driver may give that of another lane's choice.
-    fn listed_size(&self, rewriter: &mut Rewriter, origin: &Origin, chosen: Integer) -> Built<Option<Word>> {
-        let &Origin::Binding { set, binding } = origin else { return Ok(None) };
+    /// The bytes of a buffer, where the host lists them. Asked for the length of one in an array, a driver may give that
+    /// of another lane's choice.
+    fn listed_size(&self, rewriter: &mut Rewriter, pointer: &Pointer, indices: &[Word]) -> Built<Option<Word>> {
+        let Origin::Binding { set, binding } = pointer.origin else { return Ok(None) };
         let Some(&first) = self.size_words.get(&(set, binding)) else { return Ok(None) };
-        let first = rewriter.constant(first);
-        let chosen = words_of(rewriter, chosen, self.listing)?;
-        let index = rewriter.code.i_add(rewriter.uint, None, first, chosen.low)?;
+        let mut index = rewriter.constant(first);
+        if let Some(step) = pointer.descriptor_step() {
+            let chosen = words_of(rewriter, Integer { id: indices[step.position], ..step.index }, self.listing)?;
+            index = rewriter.code.i_add(rewriter.uint, None, index, chosen.low)?;
+        }
         self.recorder.read_word_at(rewriter, index).map(Some)
     }
 
