@@ -79,3 +79,9 @@ fn the_driver_is_not_asked_for_the_length_of_a_huge_buffer() {
     let asked: Vec<usize> = modules.iter().flatten().map(|module| count_of(Op::ArrayLength, module)).collect();
     assert_eq!(asked, [1, 0]);
 }
+
+#[test]
+fn the_copy_does_not_search_for_the_buffer_of_a_pushed_address() {
+    let choices = |body| count_of(Op::Select, copies(body, &[10])[0].as_ref().unwrap());
+    assert!(choices("far.at[i] = 1") < choices("Floats moved = far; if (i > 5) moved = Floats(far); moved.at[i] = 1"));
+}

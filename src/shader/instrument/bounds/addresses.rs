@@ -95,6 +95,17 @@ impl AddressTable {
         })
     }
 
+    /// The same for a pointer that is known to start in the buffer at `position`.
+    pub fn place_in(&self, rewriter: &mut Rewriter, position: usize, address: Word, bytes: Word) -> Built<Placed> {
+        let span = &self.spans[position];
+        let home = Found {
+            start: rewriter.code.load(self.ulong, None, span.start, None, [])?,
+            bytes: rewriter.code.load(self.ulong, None, span.bytes, None, [])?,
+            position: rewriter.constant(position as u32),
+        };
+        Ok(Placed { is_inside: self.holds(rewriter, &home, address, bytes)?, from: home.position })
+    }
+
     /// Of the buffers with a byte on that side of `base`, the nearest; else any, or an empty one. The byte at `base`
     /// is above it.
     fn nearest(&self, rewriter: &mut Rewriter, base: Word, side: Side) -> Built<Found> {

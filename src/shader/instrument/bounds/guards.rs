@@ -72,10 +72,10 @@ impl Probe<'_> {
         let mut all: Vec<Guarded> =
             self.checks.accesses.iter().map(|access| Guarded { access, tests: Vec::new() }).collect();
         for (position, Check { access, test }) in self.checks.checks.iter().enumerate() {
-            let Need { is_open, spare_bytes } = self.needs[position];
+            let Need { is_open, spare_bytes, home } = self.needs[position];
             if is_open {
                 let number = self.checks.record_number(position);
-                all[*access].tests.push(OpenTest { test: *test, number, spare_bytes });
+                all[*access].tests.push(OpenTest { test: *test, number, spare_bytes, home });
             }
         }
         let mut by_place: HashMap<Place, Vec<Guarded>> = HashMap::new();

@@ -29,6 +29,17 @@ pub struct Need {
     /// The most that a buffer has after the array's last whole element, if that is enough for the access: Vulkan allows
     /// the `x` of a `vec4` whose `w` is past the end.
     pub spare_bytes: u64,
+    pub home: Home,
+}
+
+/// The buffer that a pointer starts in. Where the host knows it, the copy need not search for it.
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
+pub enum Home {
+    #[default]
+    NoLaunchYet,
+    /// The position of its span, which is the same in all launches.
+    Span(usize),
+    Unknown,
 }
 
 impl Checks {
@@ -41,6 +52,8 @@ impl Checks {
     pub fn add_needs(&self, given: &Given, needs: &mut [Need]) {
         let proof = Proof { checks: self, given, ranges: self.formulas.evaluate(&given.inputs) };
         for (check, need) in self.checks.iter().zip(needs) {
+            let home = proof.home(check).map_or(Home::Unknown, Home::Span);
+            need.home = if need.home == Home::NoLaunchYet || need.home == home { home } else { Home::Unknown };
             if proof.holds(check) != Some(true) {
                 need.is_open = true;
                 need.spare_bytes = need.spare_bytes.max(proof.spare_bytes(check).unwrap_or(0));
@@ -95,10 +108,26 @@ impl Proof<'_> {
         (most >= pointer.bytes).then_some(most)
     }
 
+    /// The address that an access starts from, if that is a push constant.
+    fn base(&self, access: &Access) -> Option<u64> {
+        let offset = *self.checks.pushed_addresses.get(&access.pointer.root)?;
+        self.given.inputs.pushed(offset).map(u64::from_le_bytes)
+    }
+
+    /// None for a pointer to a buffer's start that is another's end too, as it may be meant for either.
+    fn home(&self, check: &Check) -> Option<usize> {
+        let base = self.base(&self.checks.accesses[check.access])?;
+        let end_of = |span: &Span| span.start.saturating_add(span.bytes);
+        if self.given.buffers.iter().any(|span| end_of(span) == base) {
+            return None;
+        }
+        self.given.buffers.iter().position(|span| (span.start..end_of(span)).contains(&base))
+    }
+
     fn stays_in_buffer(&self, access: &Access) -> Option<bool> {
         let Extent::Pointee = access.extent else { return None };
         let pointer = &access.pointer;
-        let base = u64::from_le_bytes(self.given.inputs.pushed(*self.checks.pushed_addresses.get(&pointer.root)?)?);
+        let base = self.base(access)?;
         let mut end = base.checked_add(pointer.offset)?.checked_add(pointer.bytes)?;
         for step in &pointer.steps {
             end = end.checked_add(self.largest_index(step)?.checked_mul(step.stride)?)?;

@@ -2,6 +2,7 @@
 
 use super::Test;
 use super::addresses::{AddressTable, Placed};
+use super::proof::Home;
 use super::report::Recorder;
 use crate::shader::instrument::accesses::{Access, Extent, Integer, Length, Listing, Origin, Pointer, Step};
 use crate::shader::instrument::rewriter::{Built, Rewriter};
@@ -16,6 +17,7 @@ pub struct OpenTest {
     pub number: u32,
     /// See [`super::Need`].
     pub spare_bytes: u64,
+    pub home: Home,
 }
 
 /// Whether a test holds, and the record that says how it failed.
@@ -98,7 +100,7 @@ impl Tester<'_> {
                 let index = words_of(rewriter, index, self.listing)?;
                 self.compare(rewriter, number, index, length)
             }
-            _ => self.test_address(rewriter, access, number),
+            _ => self.test_address(rewriter, access, open.home, number),
         }
     }
 
@@ -220,7 +222,7 @@ impl Tester<'_> {
         rewriter.code.i_mul(rewriter.uint, None, stride.low, gaps)
     }
 
-    fn test_address(&self, rewriter: &mut Rewriter, access: &Access, number: Word) -> Built<Verdict> {
+    fn test_address(&self, rewriter: &mut Rewriter, access: &Access, home: Home, number: Word) -> Built<Verdict> {
         let pointer = &access.pointer;
         let Some(table) = &self.table else { return Err(dr::Error::FunctionNotFound) };
         let mut bytes = rewriter.constant(pointer.bytes.try_into().unwrap_or(u32::MAX));
@@ -231,9 +233,13 @@ impl Tester<'_> {
             bytes = rewriter.code.i_add(rewriter.uint, None, before, line_bytes)?;
         }
         let bytes = rewriter.code.u_convert(table.ulong, None, bytes)?;
-        let base = table.base_of(rewriter, pointer.root, self.listing)?;
         let address = rewriter.code.convert_ptr_to_u(table.ulong, None, pointer.id)?;
-        let Placed { is_inside, from } = table.place(rewriter, base, address, bytes)?;
+        let Placed { is_inside, from } = if let Home::Span(position) = home {
+            table.place_in(rewriter, position, address, bytes)?
+        } else {
+            let base = table.base_of(rewriter, pointer.root, self.listing)?;
+            table.place(rewriter, base, address, bytes)?
+        };
         let [low, high] = halves(rewriter, address)?;
         let record = rewriter.code.composite_construct(self.recorder.record_type, None, [number, low, high, from])?;
         Ok(Verdict { holds: is_inside, record })
