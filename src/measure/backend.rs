@@ -53,10 +53,10 @@ pub enum Start {
     AsLeft,
     /// What the checked run found.
     Fresh,
-    /// The same, written over the kept leftovers, so that the caches are as after [`Self::KeptOverFresh`].
-    FreshOverKept,
-    /// The kept leftovers, written over fresh data.
-    KeptOverFresh,
+    /// The same, from a copy: a fill would leave the caches otherwise than [`Self::CopiedLeftovers`] does.
+    CopiedFresh,
+    /// The leftovers that were kept.
+    CopiedLeftovers,
 }
 
 /// A job whose data can be restored before each run, untimed.

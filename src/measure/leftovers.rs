@@ -109,8 +109,8 @@ impl Trial {
         let mut ratios = Vec::new();
         let mut as_left = Vec::new();
         loop {
-            let fresh_ms = run_ms(job, Start::FreshOverKept)?;
-            ratios.push(fresh_ms / run_ms(job, Start::KeptOverFresh)?);
+            let fresh_ms = run_ms(job, Start::CopiedFresh)?;
+            ratios.push(fresh_ms / run_ms(job, Start::CopiedLeftovers)?);
             as_left.push(run_ms(job, Start::AsLeft)?);
             let is_late = (job.now() - started).as_secs_f64() >= max_time_s;
             if let Some(has_effect) = decide(&ratios, same, is_late) {

@@ -97,6 +97,11 @@ impl Allocation {
         recorder.copy(&self.buffer, copy);
     }
 
+    pub fn restore_from(&self, recorder: &Recorder, copy: &Buffer) {
+        recorder.copy(copy, &self.buffer);
+        self.update_image(recorder);
+    }
+
     /// Fills the resource with `word`, or without one from its snapshot.
     pub fn restore(&self, recorder: &Recorder, word: Option<u32>) {
         if let Some(word) = word {

@@ -99,7 +99,7 @@ impl<'a> LoadedJob<'a> {
 
     /// Sets aside a copy of what the restorable resources hold now.
     pub fn keep_leftovers(&mut self) -> Result<()> {
-        self.restoring.keep_leftovers(self.pool)
+        self.restoring.keep_leftovers(self.job, self.pool)
     }
 
     /// How many runs may share a submission. Restoring data between them would make it too long.

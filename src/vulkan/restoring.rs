@@ -15,8 +15,15 @@ pub struct Restoring {
     /// Those that follow `start`.
     optional: Vec<usize>,
     pub start: Start,
-    /// For each optional one, a copy of what an earlier run left, once one is asked for.
-    leftovers: Vec<Buffer>,
+    /// For each optional one, once they are asked for.
+    copies: Vec<Copies>,
+}
+
+/// What one resource is restored from, when fresh data and leftovers take turns.
+struct Copies {
+    /// None where the resource's snapshot serves.
+    fresh: Option<Buffer>,
+    leftovers: Buffer,
 }
 
 /// The word that fresh contents repeat, where they need no snapshot.
@@ -32,13 +39,13 @@ impl Restoring {
                 always.push(position);
             }
         }
-        Self { always, optional: Vec::new(), start: Start::AsLeft, leftovers: Vec::new() }
+        Self { always, optional: Vec::new(), start: Start::AsLeft, copies: Vec::new() }
     }
 
     /// Returns whether their fresh contents are at hand. If not, [`Self::keep_fresh`] must come before a run.
     pub fn set_optional(&mut self, positions: Vec<usize>, job: &Job, pool: &ResourcePool) -> bool {
         self.optional = positions;
-        self.leftovers.clear();
+        self.copies.clear();
         self.optional.iter().all(|&position| {
             let resource = &job.resources[position];
             fresh_word(resource).is_some() || pool.has_fresh_snapshot(position, resource)
@@ -60,13 +67,18 @@ impl Restoring {
         Ok(())
     }
 
-    pub fn keep_leftovers(&mut self, pool: &mut ResourcePool) -> Result<()> {
-        self.leftovers.clear();
+    pub fn keep_leftovers(&mut self, job: &Job, pool: &mut ResourcePool) -> Result<()> {
+        self.copies.clear();
         for &position in &self.optional {
             let allocation = &pool.allocations[position];
-            let copy = Buffer::new(&pool.gpu, allocation.buffer.bytes, Memory::Device)?;
-            pool.queue.execute(|recorder| allocation.save_to(recorder, &copy))?;
-            self.leftovers.push(copy);
+            let new_buffer = || Buffer::new(&pool.gpu, allocation.buffer.bytes, Memory::Device);
+            let mut copies = Copies { fresh: None, leftovers: new_buffer()? };
+            pool.queue.execute(|recorder| allocation.save_to(recorder, &copies.leftovers))?;
+            if let Some(word) = fresh_word(&job.resources[position]) {
+                let fresh = copies.fresh.insert(new_buffer()?);
+                pool.queue.execute(|recorder| recorder.fill(fresh, word))?;
+            }
+            self.copies.push(copies);
         }
         Ok(())
     }
@@ -76,23 +88,15 @@ impl Restoring {
         match self.start {
             Start::AsLeft => {}
             Start::Fresh => record_fresh(recorder, &self.optional, job, allocations),
-            Start::FreshOverKept => {
-                self.record_leftovers(recorder, allocations);
-                recorder.barrier();
-                record_fresh(recorder, &self.optional, job, allocations);
+            Start::CopiedFresh | Start::CopiedLeftovers => {
+                for (&position, copies) in self.optional.iter().zip(&self.copies) {
+                    let is_fresh = self.start == Start::CopiedFresh;
+                    match if is_fresh { copies.fresh.as_ref() } else { Some(&copies.leftovers) } {
+                        Some(copy) => allocations[position].restore_from(recorder, copy),
+                        None => allocations[position].restore(recorder, None),
+                    }
+                }
             }
-            Start::KeptOverFresh => {
-                record_fresh(recorder, &self.optional, job, allocations);
-                recorder.barrier();
-                self.record_leftovers(recorder, allocations);
-            }
-        }
-    }
-
-    fn record_leftovers(&self, recorder: &Recorder, allocations: &[Allocation]) {
-        for (&position, copy) in self.optional.iter().zip(&self.leftovers) {
-            recorder.copy(copy, &allocations[position].buffer);
-            allocations[position].update_image(recorder);
         }
     }
 }

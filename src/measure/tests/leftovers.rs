@@ -42,8 +42,8 @@ impl AgeingJob {
     fn next_run(&mut self) -> ScriptedJob {
         let age = match self.start {
             Start::AsLeft => self.age,
-            Start::Fresh | Start::FreshOverKept => 0,
-            Start::KeptOverFresh => self.kept_age.unwrap(),
+            Start::Fresh | Start::CopiedFresh => 0,
+            Start::CopiedLeftovers => self.kept_age.unwrap(),
         };
         self.age = age + 1;
         self.runs += 1;
