@@ -8,8 +8,6 @@ use crate::shader::ContentUse;
 pub struct Carried {
     /// Among the job's resources.
     pub positions: Vec<usize>,
-    /// Those of them that are read before any pass has written them, so that a run surely meets what the last left.
-    pub read_first: Vec<usize>,
     /// Whether anything that the passes write can come to decide a branch or a loop,
     pub steers_control: bool,
     /// or an index or an address.
@@ -20,14 +18,8 @@ pub struct Carried {
 #[derive(Clone, Default)]
 struct History {
     all: ContentUse,
-    is_read_first: bool,
-}
-
-impl History {
-    fn add(&mut self, next: ContentUse) {
-        self.is_read_first |= next.is_read && !self.all.is_written;
-        self.all.add(next);
-    }
+    /// Whether a copy replaces all of it before any pass reads it. A shader that writes first may write only a part.
+    is_replaced_first: bool,
 }
 
 impl Carried {
@@ -36,18 +28,21 @@ impl Carried {
         for action in job.timed().flat_map(|pass| &pass.actions) {
             match action {
                 Action::Copy { from, to } => {
-                    histories[*from].add(ContentUse { is_read: true, ..ContentUse::default() });
-                    histories[*to].add(ContentUse { is_written: true, ..ContentUse::default() });
+                    histories[*from].all.is_read = true;
+                    let is_whole = job.resources[*from].contents.bytes() >= job.resources[*to].contents.bytes();
+                    let target = &mut histories[*to];
+                    target.is_replaced_first |= is_whole && !target.all.is_read;
+                    target.all.is_written = true;
                 }
                 Action::Launch(launch) => {
                     for (history, next) in histories.iter_mut().zip(uses_by(launch, job)) {
-                        history.add(next);
+                        history.all.add(next);
                     }
                 }
             }
         }
         let mut carried = Self::default();
-        for (position, History { all, is_read_first }) in histories.into_iter().enumerate() {
+        for (position, History { all, is_replaced_first }) in histories.into_iter().enumerate() {
             let resource = &job.resources[position];
             if !(all.is_read && all.is_written && resource.written) {
                 continue;
@@ -55,11 +50,8 @@ impl Carried {
             // What is carried can reach this one on the way, whatever its own `reset` says.
             carried.steers_control |= all.steers_control;
             carried.steers_address |= all.steers_address;
-            if resource.reset.is_none() {
+            if resource.reset.is_none() && !is_replaced_first {
                 carried.positions.push(position);
-                if is_read_first {
-                    carried.read_first.push(position);
-                }
             }
         }
         carried

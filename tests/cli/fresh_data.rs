@@ -4,7 +4,7 @@ use crate::sandbox::{Row, Sandbox, number};
 
 const FRESH: &str = "timed on fresh data";
 
-/// An experiment over `left`, which holds 4,096 counts of 2,000; `buffers` may add to its table.
+/// An experiment over `left`, which holds 4,096 counts of 2,000; `keys` may add to its table.
 fn over_counts(body: &str, keys: &str) -> String {
     format!(
         "[kernel]
@@ -107,4 +107,25 @@ left = { format = 'r32ui', extent = [32, 16], init = { random = [15000, 20000] }
 [measure]
 max_time_s = 0.05";
     assert!(only_row(experiment)["notes"].contains(FRESH));
+}
+
+#[test]
+fn a_count_is_taken_for_cleared_only_if_a_copy_replaces_all_of_its_buffer() {
+    let append = "
+[[kernel]]
+workgroup = 64
+code = '''
+layout(binding = 0) buffer Queue { uint count, rejected; };
+layout(binding = 1) writeonly buffer List { uint list[]; };
+void main() { list[atomicAdd(count, 1)] = rejected; }'''
+[buffers]
+Queue = { type = 'u32', length = 2 }
+zeros = { type = 'u32', length = 2 }
+list = { type = 'u32', length = 64 }
+[measure]
+max_time_s = 0";
+    let partly = "code = 'layout(binding = 0) buffer Queue { uint count, rejected; }; void main() { rejected = 0; }'";
+    assert!(only_row(&format!("[[kernel]]\n{partly}{append}"))["notes"].contains(FRESH));
+    let wholly = "copy = { from = 'zeros', to = 'Queue' }";
+    assert!(!only_row(&format!("[[kernel]]\n{wholly}{append}"))["notes"].contains(FRESH));
 }

@@ -27,7 +27,7 @@ pub fn time(loaded: &mut LoadedJob, stopwatch: &mut Stopwatch<impl ReferenceKern
     }
     let names = names_of(&changed, job);
     // A second run could then go out of bounds, as when a list is appended to, and the bounds were checked for one.
-    if carried.steers_address && changed.iter().any(|position| carried.read_first.contains(position)) {
+    if carried.steers_address {
         loaded.make_restorable(carried.positions).map_err(|error| error.context(format_args!("restoring {names}")))?;
         let note = format!("timed on fresh data, as what a run leaves in {names} may move the next one's accesses");
         let timing = stopwatch.time(loaded, Start::Fresh)?;
