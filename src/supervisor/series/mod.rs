@@ -12,7 +12,7 @@ pub use fit::Fit;
 use fit::Timing;
 use growth::{Step, is_doubtful, stalled};
 use indexmap::IndexMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use visits::Visits;
 
 /// Judging a series takes time with its length, so a longer one waits for the end.
@@ -51,6 +51,8 @@ pub struct Series {
     along: Vec<String>,
     /// Each series under the values of those other axes, with its entries sorted by amount.
     all: IndexMap<String, Vec<Entry>>,
+    /// For each series, the largest amount that has a row, timed or not.
+    furthest: HashMap<String, f64>,
     /// The time of an empty dispatch. Rows do not hold it, so it is known only once this run has timed a point.
     floor_ms: Option<f64>,
 }
@@ -66,7 +68,7 @@ impl Series {
             "time does not grow with `{name}`: the driver may cut loops short, or the compiler may fold the work; \
              make each step depend on the last and use the result, or sweep further"
         );
-        Some(Self { name, reason, along, all: IndexMap::new(), floor_ms: None })
+        Some(Self { name, reason, along, all: IndexMap::new(), furthest: HashMap::new(), floor_ms: None })
     }
 
     pub fn mark(&self, row: &mut Row) {
@@ -81,6 +83,7 @@ impl Series {
 
     /// Takes in a row of a resumed file as it stands.
     pub fn add_kept(&mut self, index: u64, point: &Point, row: &Row) {
+        self.note_reach(point);
         if row.is_ok() || row.text(Column::Reason) == self.reason {
             let Some((entries, position)) = self.insert(index, point, row) else { return };
             entries[position].is_kept = true;
@@ -90,6 +93,7 @@ impl Series {
     /// Takes in a new row, and marks it if the rows before it show it to be suspect.
     pub fn add(&mut self, index: u64, point: &Point, row: &mut Row, floor_ms: Option<f64>) {
         self.floor_ms = floor_ms.or(self.floor_ms);
+        self.note_reach(point);
         if !row.is_ok() {
             return;
         }
@@ -104,8 +108,7 @@ impl Series {
     /// Returns the row's series, and its place there.
     fn insert(&mut self, index: u64, point: &Point, row: &Row) -> Option<(&mut Vec<Entry>, usize)> {
         let timing = Timing::of(row, self.amount(point)?)?;
-        let is_along = |heading: &str| self.along.iter().any(|axis| heading.split('.').next() == Some(axis));
-        let label = describe_axes(point.cells().into_iter().filter(|(heading, _)| !is_along(heading)));
+        let label = self.label(point);
         let entries = self.all.entry(label).or_default();
         let position = entries.partition_point(|entry| entry.timing.amount <= timing.amount);
         entries.insert(
@@ -121,6 +124,18 @@ impl Series {
         Some((entries, position))
     }
 
+    fn label(&self, point: &Point) -> String {
+        let is_along = |heading: &str| self.along.iter().any(|axis| heading.split('.').next() == Some(axis));
+        describe_axes(point.cells().into_iter().filter(|(heading, _)| !is_along(heading)))
+    }
+
+    fn note_reach(&mut self, point: &Point) {
+        if let Some(amount) = self.amount(point) {
+            let furthest = self.furthest.entry(self.label(point)).or_insert(amount);
+            *furthest = furthest.max(amount);
+        }
+    }
+
     /// The value of the name at this point, if it is a number.
     fn amount(&self, point: &Point) -> Option<f64> {
         let mut path = self.name.split('.');
@@ -133,10 +148,10 @@ impl Series {
 
     /// Judges each series as a whole, after timing it again if it is in doubt.
     pub fn conclude(&mut self, is_whole_sweep: bool, revisit: &mut Revisit) -> Result<Revisions> {
-        let largest = self.all.values().flatten().map(|entry| entry.timing.amount).fold(f64::MIN, f64::max);
         let mut revisions = Revisions::default();
-        for entries in self.all.values_mut() {
-            let is_complete = is_whole_sweep && entries.last().is_some_and(|last| last.timing.amount >= largest);
+        for (label, entries) in &mut self.all {
+            let furthest = self.furthest[label];
+            let is_complete = is_whole_sweep && entries.last().is_some_and(|last| last.timing.amount >= furthest);
             let mut steps = steps(entries, self.floor_ms);
             if is_doubtful(&steps, is_complete) {
                 steps = confirmed(entries, steps, revisit)?;

@@ -74,6 +74,16 @@ fn a_series_that_a_resume_completes_is_judged_as_one_run_would_judge_it() {
 }
 
 #[test]
+fn a_series_is_judged_though_another_goes_further() {
+    let folder = Folder::new();
+    let sweep = format!("kind = [0, 1]\nwhere = ['kind == 0 or n < 4']\n{SCALING}");
+    let script = Script::new(|point| Act::Time(if value(point, "kind") == 0.0 { value(point, "n") } else { 1.0 }));
+    folder.run(&Command::sweeping(&sweep), &script).unwrap();
+    let are_ok: Vec<bool> = folder.rows().iter().map(|row| row.is_ok()).collect();
+    assert_eq!(are_ok, [true, true, true, true, false]);
+}
+
+#[test]
 fn a_mark_is_lifted_once_a_longer_sweep_shows_the_series_to_grow() {
     let folder = Folder::new();
     let script = Script::new(|point| Act::Time(1.0 + value(point, "n") / 1000.0));
