@@ -9,6 +9,9 @@ use std::ops::Range;
 /// Enough to tell the size of the values, and few enough for an expression that takes long.
 const SAMPLED_ELEMENTS: u64 = 256;
 
+/// With fewer values other than zero, a sample does not tell their size.
+const FEWEST_NONZERO: usize = 8;
+
 /// Where the expected elements come from.
 pub enum Expectation {
     PerElement(PerElement),
@@ -72,7 +75,24 @@ impl Reference {
             ..=SAMPLED_ELEMENTS => indices_from(0, self.count as usize),
             count => (0..SAMPLED_ELEMENTS).map(|draw| (random(0, draw) % count) as i64).collect(),
         };
-        self.floats(indices)
+        let mut sample = self.floats(indices);
+        if self.count > SAMPLED_ELEMENTS && sample.iter().filter(|float| **float != 0.0).count() < FEWEST_NONZERO {
+            sample.extend(self.first_nonzero());
+        }
+        sample
+    }
+
+    /// For a reference that is sparse, or of which `where` picks little, so that random draws miss its values.
+    fn first_nonzero(&self) -> Vec<f64> {
+        let mut found = Vec::new();
+        for indices in blocks_of(0..self.count) {
+            found.extend(self.floats(indices).into_iter().filter(|float| *float != 0.0));
+            if found.len() >= SAMPLED_ELEMENTS as usize {
+                break;
+            }
+        }
+        found.truncate(SAMPLED_ELEMENTS as usize);
+        found
     }
 
     /// The largest finite magnitude, or the first that is `enough`.

@@ -212,3 +212,11 @@ fn written_tolerances_are_not_widened() {
         assert_eq!(comparison.tally(0, &stored(F32, &[1e-4])).unwrap().wrong == 0, passes, "{atol:?}, {rtol:?}");
     }
 }
+
+#[test]
+fn a_few_tiny_values_among_zeros_are_checked_by_their_own_size() {
+    let mut x = vec![0.0; 65536];
+    x[40_000..40_016].copy_from_slice(&uniform(F32, 1, 16, 1e-8, 1e-7));
+    let flipped: Vec<f64> = x.iter().map(|value| -value).collect();
+    Case::new(F32, "x[i]", &x).tells_apart(&x, &flipped);
+}
