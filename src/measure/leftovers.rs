@@ -60,7 +60,13 @@ impl<K: ReferenceKernels> Stopwatch<'_, K> {
         if factor_between(fresh_ms, timing.time.median) <= same {
             return Ok(Settled { timing, leftover_ms: None });
         }
-        let trial = Trial::of(job, same, self.settings.max_time_s)?;
+        let trial_s = self.settings.max_time_s / 2.0;
+        let mut trial = Trial::of(job, same, trial_s)?;
+        if !trial.has_effect && factor_between(trial.as_left_ms, fresh_ms) > same {
+            // Data may swing between two states, of which the trial had the one that is like fresh data.
+            run_ms(job, Start::AsLeft)?;
+            trial = Trial::of(job, same, trial_s)?;
+        }
         self.pacer.note_work(self.kernels);
         if trial.has_effect {
             return Ok(Settled { timing: self.time(job, Start::Fresh)?, leftover_ms: Some(timing.time.median) });

@@ -104,6 +104,18 @@ fn data_that_drifts_to_slow_values_is_timed_fresh() {
 }
 
 #[test]
+fn data_that_swings_between_two_states_is_never_timed_in_the_other() {
+    for age in 1..=4 {
+        let job = AgeingJob { age, ..AgeingJob::new(|age| if age % 2 == 0 { 14.0 } else { 1.0 }) };
+        assert_eq!(times(job).0, 14.0);
+    }
+    for seed in 0..50 {
+        let job = AgeingJob { seed, noise: 0.1, ..AgeingJob::new(|age| if age % 2 == 0 { 14.0 } else { 1.0 }) };
+        assert!(times(job).0 >= 14.0);
+    }
+}
+
+#[test]
 fn data_that_was_slow_only_for_a_while_is_timed_again() {
     assert_eq!(times(AgeingJob::new(|age| if (1..=6).contains(&age) { 8.0 } else { 1.0 })), (1.0, None));
 }
