@@ -17,6 +17,7 @@ pub struct Account {
     pub by_fate: EnumMap<Fate, Mix>,
     /// The part of the live and the dead work that the data has a say in.
     pub inexact: Mix,
+    pub invocations: f64,
     /// The work that is not live, where the SPIR-V has line numbers.
     pub lost_by_line: BTreeMap<(Fate, Location), Mix>,
 }
@@ -42,6 +43,7 @@ impl Account {
                     Action::Launch(launch) => {
                         let flow = launch.program.module.reflection.flow(&launch.program.values);
                         let invocations = launch.invocations(run.auto) as f64 * times;
+                        account.invocations += invocations;
                         let sizes = Sizes::of(run, launch);
                         for entry in flow.work.as_ref()?.tally(&launch.push, evidence(launch)) {
                             account.add(&entry, &sizes.applied_to(&entry), invocations);

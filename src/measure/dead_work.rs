@@ -18,12 +18,22 @@ const LEAST_GAP: f64 = 0.09;
 /// Code that is switched off is mostly another variant, which no declaration means. It fills a gap if the declaration
 /// is within this share of all the code,
 const CLOSE_FIT: f64 = 0.03;
-/// or if the gap is larger than a nominal count's.
+/// or if the gap is larger than a nominal count's, and nothing shows that the output is right without that code.
 const GROSS_GAP: f64 = 0.4;
+/// A nominal count may have so many operations for each invocation that cost nothing, such as a negation.
+const FREE_OPERATIONS: f64 = 2.0;
 /// A loop of unknown length is counted if this share of its work is not live.
 const SHARE_WORTH_COUNTING: f64 = 0.05;
 /// Work that the data has a say in cannot change a verdict while it is below this share of the declared work.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
+
+/// What a point says of its work.
+#[derive(Clone, Copy)]
+pub struct Declaration<'a> {
+    pub work: &'a DeclaredWork<f64>,
+    /// Whether its output passed checks that the run was needed for.
+    pub is_verified: bool,
+}
 
 /// Declared work that cannot happen. It displays as a row's `reason`.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +56,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(run: JobRun, declared: &DeclaredWork<f64>) -> Self {
+    pub fn of(run: JobRun, declared: Declaration) -> Self {
         let mut survey = Self::default();
         let claims = claims(run, declared);
         if !claims.is_empty()
@@ -71,10 +81,10 @@ impl Survey {
             self.found = self.found.take().or(found);
         } else {
             let in_loops = |fate| most[fate] - least[fate];
-            let lost = in_loops(Fate::Dead) + in_loops(Fate::Skipped);
+            let lost = in_loops(Fate::Dead) + in_loops(Fate::Skipped) + in_loops(Fate::Replaced);
             self.needs_counts |= has_much_dead
                 || lost > SHARE_WORTH_COUNTING * in_loops(Fate::Live)
-                || least[Fate::Skipped] >= LEAST_SHARE * claim.amount
+                || least[Fate::Skipped] + least[Fate::Replaced] >= LEAST_SHARE * claim.amount
                 || least[Fate::Idle] > 0.0;
         }
     }
@@ -82,11 +92,7 @@ impl Survey {
 
 impl DeadWork {
     /// `lanes` gives the lanes that entered each block of a launch's shader in a counting run.
-    pub fn by_counts<'a>(
-        run: JobRun,
-        declared: &DeclaredWork<f64>,
-        lanes: impl Fn(&Launch) -> &'a [f64],
-    ) -> Option<Self> {
+    pub fn by_counts<'a>(run: JobRun, declared: Declaration, lanes: impl Fn(&Launch) -> &'a [f64]) -> Option<Self> {
         let account = Account::of(run, |launch| Evidence::Counted(lanes(launch)))?;
         claims(run, declared).into_iter().find_map(|claim| claim.lost_in(&account))
     }
@@ -97,17 +103,18 @@ impl DeadWork {
 struct Claim {
     kind: WorkKind,
     amount: f64,
+    is_verified: bool,
 }
 
-fn claims(run: JobRun, declared: &DeclaredWork<f64>) -> Vec<Claim> {
+fn claims(run: JobRun, declared: Declaration) -> Vec<Claim> {
     // The code does not show how many bytes a draw or a cooperative matrix moves.
     let shows_bytes = |launch: &Launch| launch.program.is_compute() && launch.interface.tiles.is_empty();
     let mut claims = Vec::new();
-    for (kind, amount) in declared {
+    for (kind, amount) in declared.work {
         if let Some(amount) = amount.filter(|amount| *amount > 0.0)
             && (kind != WorkKind::Bytes || run.job.timed_launches().all(shows_bytes))
         {
-            claims.push(Claim { kind, amount });
+            claims.push(Claim { kind, amount, is_verified: declared.is_verified });
         }
     }
     claims
@@ -119,11 +126,17 @@ impl Claim {
         let gap = 1.0 - shares[Fate::Live];
         let mut filling = EnumMap::<Fate, f64>::default();
         filling[Fate::Dead] = shares[Fate::Dead];
-        if gap >= GROSS_GAP || (gap - shares[Fate::Dead] - shares[Fate::Skipped]).abs() <= CLOSE_FIT {
+        let is_gross =
+            !self.is_verified && gap >= GROSS_GAP && gap * self.amount > FREE_OPERATIONS * account.invocations;
+        // No declaration means both an arm and the one that replaces it, so their sum fits only by chance.
+        if is_gross || (gap - shares[Fate::Dead] - shares[Fate::Skipped]).abs() <= CLOSE_FIT {
             filling[Fate::Skipped] = shares[Fate::Skipped];
         }
-        if gap >= GROSS_GAP && shares[Fate::Idle] > 0.0 {
-            filling[Fate::Idle] = (gap - filling[Fate::Dead] - filling[Fate::Skipped]).max(0.0);
+        if is_gross {
+            filling[Fate::Replaced] = shares[Fate::Replaced];
+        }
+        if is_gross && shares[Fate::Idle] > 0.0 {
+            filling[Fate::Idle] = (gap - filling.values().sum::<f64>()).max(0.0);
         }
         let filled: f64 = filling.values().sum();
         if gap < LEAST_GAP || filled < LEAST_SHARE {
@@ -147,7 +160,7 @@ impl fmt::Display for DeadWork {
         }
         let (cause, remedy) = match self.fate {
             Fate::Live | Fate::Dead => ("reaches no store, and is optimised away", "store its result"),
-            Fate::Skipped => ("is behind a condition that never holds", "check the constants"),
+            Fate::Skipped | Fate::Replaced => ("is behind a condition that never holds", "check the constants"),
             Fate::Idle => ("is in a loop that never runs", "check the constants"),
         };
         write!(out, " {cause}; {remedy}, or leave it out of `{key}`")

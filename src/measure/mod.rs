@@ -23,7 +23,7 @@ mod workload;
 pub use account::JobRun;
 pub use backend::{Batch, Clock, ReferenceKernel, ReferenceKernels, Restorable, Run, Start, Timer};
 pub use calibration::Calibration;
-pub use dead_work::{DeadWork, Survey};
+pub use dead_work::{DeadWork, Declaration, Survey};
 pub use effort::{hopeless_ms, settings_for};
 pub use judge::{Judgement, judge};
 pub use leftovers::{Settled, Stopwatch};

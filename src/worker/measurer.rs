@@ -106,7 +106,7 @@ impl Measurer {
         };
         let mut timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
         timed.measurement.workload.dead =
-            dead_work::Search { gpu, preparer, allocated: &allocated, timed: &timed }.run(pool)?;
+            dead_work::Search { gpu, preparer, allocated: &allocated, verified: &verified, timed: &timed }.run(pool)?;
         let judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
         let findings = audit::Audit {
             allocated: &allocated,

@@ -2,7 +2,7 @@
 
 use super::space_of;
 use crate::experiment::{DeclaredWork, WorkKind};
-use crate::measure::{JobRun, Survey, Workload};
+use crate::measure::{Declaration, JobRun, Survey, Workload};
 use crate::plan::{Inputs, Job, plan};
 use crate::shader::{Compiler, Fate};
 use proptest::prelude::*;
@@ -42,7 +42,7 @@ fn declaring(kind: WorkKind, amount: f64) -> DeclaredWork<f64> {
 }
 
 fn survey(job: &Job, kind: WorkKind, amount: f64) -> Survey {
-    Survey::of(run_of(job), &declaring(kind, amount))
+    Survey::of(run_of(job), Declaration { work: &declaring(kind, amount), is_verified: false })
 }
 
 #[test]
@@ -110,6 +110,36 @@ fn a_nominal_count_is_no_lie_beside_a_little_dead_code_or_another_variant() {
         "x = heavy(x); for (int k = 0; k < NONE; k++) x = x * x + w;",
     ] {
         assert_eq!(survey(&job_of(body), WorkKind::Flops, 260.0), Survey::default(), "{body}");
+    }
+}
+
+#[test]
+fn a_verified_variant_may_do_far_less_than_the_nominal_count() {
+    for (body, unverified, verified) in [
+        ("if (ON) x = heavy(x); else x *= w;", Some(Fate::Replaced), None),
+        ("if (zero == 0) { data[0] = x * w; return; } x = heavy(x);", Some(Fate::Replaced), None),
+        ("switch (NONE) { case 0: case 1: x *= w; break; default: x = heavy(x); }", Some(Fate::Replaced), None),
+        ("if (ON) x = heavy(x); if (!ON) for (int k = 0; k < 20; k++) x *= w;", Some(Fate::Skipped), None),
+        ("for (int k = 0; k < NONE; k++) x = x * x + w;", Some(Fate::Idle), None),
+        ("if (ON) x = heavy(x);", Some(Fate::Skipped), Some(Fate::Skipped)),
+        ("if (!ON) return; x = heavy(x);", Some(Fate::Skipped), Some(Fate::Skipped)),
+        ("w = heavy(w);", Some(Fate::Dead), Some(Fate::Dead)),
+    ] {
+        let job = job_of(body);
+        let work = &declaring(WorkKind::Flops, 200.0);
+        let fate =
+            |is_verified| Survey::of(run_of(&job), Declaration { work, is_verified }).found.map(|dead| dead.fate);
+        assert_eq!([fate(false), fate(true)], [unverified, verified], "{body}");
+    }
+}
+
+#[test]
+fn a_declaration_that_equals_both_arms_or_counts_a_free_operation_is_nominal() {
+    for (body, flops) in [
+        ("if (ON) { for (int k = 0; k < 60; k++) x *= w; } else x = heavy(x);", 260.0),
+        ("if (ON) x *= w; else x = -x;", 1.0),
+    ] {
+        assert_eq!(survey(&job_of(body), WorkKind::Flops, flops), Survey::default(), "{body}");
     }
 }
 

@@ -6,7 +6,7 @@ use super::terms::Given;
 use super::work::Work;
 use crate::shader::location::Location;
 use crate::shader::mix::Mix;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// What to go by where the data decides how often code runs.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub enum Fate {
     Dead,
     /// It is behind a condition that fails for every invocation.
     Skipped,
+    /// The same, but other work runs in its place, as in the other arm of an `if`.
+    Replaced,
     /// It is in a loop that makes no round, so there is no telling how much it stands for. One round is counted.
     Idle,
 }
@@ -60,13 +62,17 @@ struct Reckoning<'a> {
     evidence: Evidence<'a>,
     /// How many calls run each loop, by the label of its header.
     callers: HashMap<Option<u32>, usize>,
+    /// The places whose branch always goes to an arm that has work of its own.
+    choices: HashSet<usize>,
     reaches: Vec<Reach>,
 }
 
 impl Work {
     /// All the work of one invocation that is given these push constants.
     pub fn tally(&self, push: &[u8], evidence: Evidence) -> Vec<Entry<'_>> {
-        let mut reckoning = Reckoning { work: self, push, evidence, callers: HashMap::new(), reaches: Vec::new() };
+        let choices = self.choices(push);
+        let mut reckoning =
+            Reckoning { work: self, push, evidence, callers: HashMap::new(), choices, reaches: Vec::new() };
         for place in self.places.iter().filter(|place| matches!(place.arrival, Arrival::Loop { .. })) {
             *reckoning.callers.entry(place.block).or_default() += 1;
         }
@@ -83,6 +89,36 @@ impl Work {
             entries.push(Entry { fate: fate_of_dead, mix: &portion.dead, times, is_exact, location });
         }
         entries
+    }
+
+    fn choices(&self, push: &[u8]) -> HashSet<usize> {
+        let mut leads_to_work = vec![false; self.places.len()];
+        for portion in &self.portions {
+            leads_to_work[portion.place] = true;
+        }
+        let mut choices = HashSet::new();
+        for (position, place) in self.places.iter().enumerate().rev() {
+            if !leads_to_work[position] {
+                continue;
+            }
+            match &place.arrival {
+                Arrival::Start => {}
+                Arrival::With(before) | Arrival::Loop { before, .. } => leads_to_work[*before] = true,
+                // What follows the meeting of several arms belongs to none of them.
+                Arrival::By(ways) if ways.iter().any(|way| way.from() != ways[0].from()) => {}
+                Arrival::By(ways) => {
+                    for way in ways {
+                        leads_to_work[way.from()] = true;
+                        if let Way::When { from, holds } = *way
+                            && self.terms.value(holds, Given { push, counter: None }) == Some(1)
+                        {
+                            choices.insert(from);
+                        }
+                    }
+                }
+            }
+        }
+        choices
     }
 }
 
@@ -116,6 +152,7 @@ impl Reckoning<'_> {
         };
         let reach = self.reaches[from];
         match holds {
+            Some(0) if self.choices.contains(&from) => Reach { fate: reach.fate.max(Fate::Replaced), ..reach },
             Some(0) => Reach { fate: reach.fate.max(Fate::Skipped), ..reach },
             Some(_) => reach,
             None => reach.inexact(),

@@ -3,8 +3,9 @@
 
 use super::allocated::AllocatedPoint;
 use super::time::Timed;
+use super::verify::Verified;
 use crate::audit::Counting;
-use crate::measure::{DeadWork, JobRun, Survey};
+use crate::measure::{DeadWork, Declaration, JobRun, Survey};
 use crate::plan::{Action, Job, Launch};
 use crate::support::digest::Digest;
 use crate::support::error::{Kind, Result};
@@ -23,13 +24,15 @@ pub struct Search<'a> {
     pub gpu: &'a Arc<Gpu>,
     pub preparer: &'a Preparer,
     pub allocated: &'a AllocatedPoint<'a>,
+    pub verified: &'a Verified,
     pub timed: &'a Timed,
 }
 
 impl Search<'_> {
     /// May overwrite the point's data.
     pub fn run(&self, pool: &mut ResourcePool) -> Result<Option<DeadWork>> {
-        let declared = &self.timed.measurement.workload.declared;
+        let is_verified = !self.verified.checks.is_empty() && !self.verified.proves_nothing;
+        let declared = Declaration { work: &self.timed.measurement.workload.declared, is_verified };
         let survey = Survey::of(self.run_of(&self.allocated.job), declared);
         let is_counted = survey.needs_counts && self.can_count(&self.allocated.job);
         if self.allocated.is_guarded || (survey.found.is_none() && !is_counted) {
