@@ -42,6 +42,12 @@ impl PerElement {
     ///
     /// With a `precision`, the block also says how far off a kernel that computes in it may be.
     pub fn block(&self, indices: &[i64], precision: Option<Precision>) -> Result<Block> {
+        if !self.refusals.is_empty()
+            && let Some(first) = indices.first()
+        {
+            // A block would pay for the whole limit again before it gave up.
+            self.at(*first as u64)?;
+        }
         if let Some(block) = block::evaluate(&self.node, indices, precision) {
             return Ok(block);
         }
