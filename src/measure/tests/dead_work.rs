@@ -102,6 +102,71 @@ fn work_that_reaches_a_store_by_any_way_is_live() {
     }
 }
 
+/// Eight chains in the array `t`, of which the first `stored` are stored.
+fn chains(work: &str, stored: u32) -> Job {
+    job_of(&format!(
+        "float t[8]; for (int j = 0; j < 8; j++) t[j] = data[j]; {work} \
+         for (int j = 0; j < {stored}; j++) data[j + 1] = t[j];"
+    ))
+}
+
+#[test]
+fn the_elements_of_an_array_that_short_loops_index_are_told_apart() {
+    for work in [
+        "for (int k = 0; k < counts.y; k++) for (int j = 0; j < 8; j++) t[j] = t[j] * t[j] + 1;",
+        "for (int j = 7; j >= 0; j--) HEAVY(t[j])",
+        "for (int j = 0; j < 8; j++) t[j] = heavy(t[j]);",
+        "for (int i = 0; i < 2; i++) for (int j = 0; j < 4; j++) HEAVY(t[4 * i + j])",
+        "int j = 0; do { HEAVY(t[j]) } while (++j < 8);",
+    ] {
+        for (stored, lost) in [(1, Some(0.875)), (4, Some(0.5)), (8, None)] {
+            let found = survey(&chains(work, stored), WorkKind::Flops, 1600.0).found;
+            assert_eq!(found.map(|dead| dead.share), lost, "{stored} of {work}");
+        }
+    }
+}
+
+#[test]
+fn a_tile_of_a_matrix_product_must_be_stored_whole() {
+    for (rows, lost) in [(8, None), (6, Some(0.25))] {
+        let job = job_of(&format!(
+            "float sums[8][8], a[8], b[8];
+             for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) sums[i][j] = 0;
+             for (int k = 0; k < counts.y; k++) {{
+                 for (int i = 0; i < 8; i++) {{ a[i] = data[k + i]; b[i] = data[k * i]; }}
+                 for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) sums[i][j] += a[i] * b[j];
+             }}
+             for (int i = 0; i < {rows}; i++) for (int j = 0; j < 8; j++) data[8 * i + j] = sums[i][j];"
+        ));
+        assert_eq!(survey(&job, WorkKind::Flops, 12_800.0).found.map(|dead| dead.share), lost);
+    }
+}
+
+#[test]
+fn walking_round_by_round_accuses_no_honest_loop() {
+    for (work, stored, flops) in [
+        // The sum after the last element is never used.
+        ("for (int j = 0; j < 4; j++) { float v = t[j]; t[j] = w; w += v; }", 4, 4.0),
+        // The chains that are not stored do not run either.
+        ("for (int j = 0; j < 8; j++) if (j < 4) HEAVY(t[j])", 4, 800.0),
+        ("for (int j = 0; j < 8; j++) if (j < counts.x - 3) HEAVY(t[j])", 4, 1600.0),
+        ("for (int j = 0; j < 8; j++) HEAVY(t[j]) x = t[counts.x];", 1, 1600.0),
+        ("for (int k = 0; k < 100; k++) for (int j = 0; j < 8; j++) t[j] = t[j] * t[(j + 1) % 8] + 1;", 1, 1600.0),
+        ("for (int j = 0; j < 8; j++) { HEAVY(t[j]) if (t[j] == 7) break; }", 1, 1600.0),
+    ] {
+        assert_eq!(survey(&chains(work, stored), WorkKind::Flops, flops).found, None, "{work}");
+    }
+}
+
+#[test]
+fn loops_that_are_too_much_to_unroll_hide_no_other_dead_work() {
+    let work = "for (int i = 0; i < 64; i++) for (int j = 0; j < 64; j++) for (int k = 0; k < 64; k++) {
+                    t[(i + j + k) % 8] *= x; w *= w;
+                }";
+    let found = survey(&chains(work, 8), WorkKind::Flops, 2.0 * 64f64.powi(3)).found;
+    assert_eq!(found.map(|dead| dead.share), Some(0.5));
+}
+
 #[test]
 fn a_nominal_count_is_no_lie_beside_a_little_dead_code_or_another_variant() {
     for body in [

@@ -5,10 +5,11 @@ use super::graph::Node;
 use super::outline::{Outline, merge_of};
 use super::places::{Arrival, Place, Way};
 use super::terms::{Formula, Term};
-use super::walk::{Parts, Value, Walk};
+use super::walk::{INSTRUCTION_EFFORT, Parts, Value, Walk};
 use crate::shader::spirv::word;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
+use std::ops::Range;
 use std::rc::Rc;
 
 /// Bounds the recursion, as a damaged module's function can call itself.
@@ -27,9 +28,7 @@ impl<'a> Walk<'a> {
         let cells = self.here.cells.len();
         let mut frame = Frame { call: self.places.len(), ..Frame::default() };
         self.depth += 1;
-        for position in 0..outline.blocks.len() {
-            self.walk_block(&outline, position, &mut frame)?;
-        }
+        self.walk_blocks(&outline, 0..outline.blocks.len(), &mut frame)?;
         self.depth -= 1;
         if !frame.edges.is_empty() || !frame.loops.is_empty() {
             return None;
@@ -53,31 +52,60 @@ impl<'a> Walk<'a> {
         Some(result)
     }
 
-    fn head(&self, is_loop: bool) -> Head {
+    pub fn head(&self, is_loop: bool) -> Head {
         Head { guard: self.here.guard, place: self.here.place, open_edges: self.open_edges, is_loop }
     }
 
-    fn walk_block(&mut self, outline: &Outline<'a>, position: usize, frame: &mut Frame) -> Option<()> {
-        let block = outline.blocks[position];
-        frame.label = block.label_id()?;
-        if frame.loops.last().is_some_and(|open| open.merge == frame.label) {
-            self.close_loop(frame)?;
-        }
-        let arrival = match frame.edges.remove(&frame.label) {
-            Some(edges) => self.arrive(block, edges, frame)?,
-            None if position == 0 => Arrival::With(self.here.place),
-            None => return Some(()),
-        };
-        self.enter(frame, arrival);
-        if let Some(merge) = merge_of(block) {
-            let is_loop = merge.class.opcode == Op::LoopMerge;
-            frame.heads.insert(word(merge, 0)?, self.head(is_loop));
-            if is_loop {
-                self.enter(frame, Arrival::Loop { before: self.here.place, test: None });
-                frame.loops.push(self.open_loop(outline, position, word(merge, 0)?)?);
+    pub fn walk_blocks(&mut self, outline: &Outline<'a>, mut positions: Range<usize>, frame: &mut Frame) -> Option<()> {
+        while let Some(position) = positions.next() {
+            let block = outline.blocks[position];
+            let label = block.label_id()?;
+            if frame.loops.last().is_some_and(|open| open.merge == label) {
+                self.close_loop(frame)?;
+            }
+            if position > 0 && !frame.edges.contains_key(&label) {
+                continue;
+            }
+            if let Some(&rounds) = self.rounds_to_walk.get(&self.site(label)) {
+                let merge = word(merge_of(block)?, 0);
+                positions.start = positions.find(|later| outline.blocks[*later].label_id() == merge)?;
+                self.unroll(outline, position..positions.start, rounds, frame)?;
+            } else {
+                self.enter_block(outline, position, frame)?;
+                self.open_construct(outline, position, frame)?;
+                self.walk_instructions(block, frame)?;
             }
         }
+        Some(())
+    }
+
+    pub fn enter_block(&mut self, outline: &Outline<'a>, position: usize, frame: &mut Frame) -> Option<()> {
+        let block = outline.blocks[position];
+        frame.label = block.label_id()?;
+        let arrival = match frame.edges.remove(&frame.label) {
+            Some(edges) => self.arrive(block, edges, frame)?,
+            None => Arrival::With(self.here.place),
+        };
+        self.enter(frame, arrival);
+        Some(())
+    }
+
+    /// Starts the selection or the loop that the block is the head of, if any.
+    fn open_construct(&mut self, outline: &Outline<'a>, position: usize, frame: &mut Frame) -> Option<()> {
+        let Some(merge) = merge_of(outline.blocks[position]) else { return Some(()) };
+        let is_loop = merge.class.opcode == Op::LoopMerge;
+        frame.heads.insert(word(merge, 0)?, self.head(is_loop));
+        if is_loop {
+            self.enter(frame, Arrival::Loop { before: self.here.place, test: None });
+            self.loop_sites.insert(self.here.place, self.site(frame.label));
+            frame.loops.push(self.open_loop(outline, position, word(merge, 0)?, true)?);
+        }
+        Some(())
+    }
+
+    pub fn walk_instructions(&mut self, block: &'a dr::Block, frame: &mut Frame) -> Option<()> {
         let (last, body) = block.instructions.split_last()?;
+        self.spend(INSTRUCTION_EFFORT)?;
         for instruction in body {
             self.operate(instruction)?;
         }
@@ -92,10 +120,14 @@ impl<'a> Walk<'a> {
     fn arrive(&mut self, block: &dr::Block, edges: Vec<Edge>, frame: &mut Frame) -> Option<Arrival> {
         let ways = edges.iter().map(|edge| edge.way).collect();
         let edges = self.join(edges)?;
+        // One phi may take what another held in the round before, so none is defined until all are read.
+        let mut phis = Vec::new();
         for phi in block.instructions.iter().filter(|instruction| instruction.class.opcode == Op::Phi) {
             self.spend(edges.len() * phi.operands.len())?;
             let values: Option<Vec<Parts>> = edges.iter().map(|edge| self.incoming(phi, edge.from)).collect();
-            let parts = self.one_of(&values?)?;
+            phis.push((phi, self.one_of(&values?)?));
+        }
+        for (phi, parts) in phis {
             self.define_parts(phi, &parts)?;
         }
         Some(match frame.heads.remove(&frame.label) {
@@ -153,7 +185,7 @@ impl<'a> Walk<'a> {
         match last.class.opcode {
             Op::Branch => {
                 let edge = self.edge(frame, always)?;
-                frame.edges.entry(word(last, 0)?).or_default().push(edge);
+                self.send(edge, word(last, 0)?, frame);
             }
             Op::BranchConditional => self.branch(last, frame)?,
             Op::Switch => self.switch(last, frame)?,
@@ -177,6 +209,14 @@ impl<'a> Walk<'a> {
         self.spend(self.here.cells.len() / CELLS_PER_EFFORT)?;
         self.open_edges += 1;
         Some(Edge { path: self.here.clone(), from: frame.label, way, returned: None })
+    }
+
+    fn send(&mut self, edge: Edge, target: Word, frame: &mut Frame) {
+        if edge.path.is_possible || self.rounds_to_walk.is_empty() {
+            frame.edges.entry(target).or_default().push(edge);
+        } else {
+            self.open_edges -= 1;
+        }
     }
 
     /// An edge that is taken when `holds`, which is worked out from `condition`.
@@ -203,7 +243,7 @@ impl<'a> Walk<'a> {
                 edge.way = Way::Always { from: self.here.place };
                 edge.path.is_possible &= can_stay;
             }
-            frame.edges.entry(targets[side]).or_default().push(edge);
+            self.send(edge, targets[side], frame);
         }
         Some(())
     }
@@ -224,10 +264,10 @@ impl<'a> Walk<'a> {
             let fails = self.terms.not(holds);
             is_default = self.terms.test(Op::LogicalAnd, 1, is_default, fails);
             let edge = self.conditional_edge(frame, selector, holds)?;
-            frame.edges.entry(target).or_default().push(edge);
+            self.send(edge, target, frame);
         }
         let edge = self.conditional_edge(frame, selector, is_default)?;
-        frame.edges.entry(word(switch, 1)?).or_default().push(edge);
+        self.send(edge, word(switch, 1)?, frame);
         Some(())
     }
 }

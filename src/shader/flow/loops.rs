@@ -1,6 +1,6 @@
 //! The values that a loop carries from one round to the next.
 
-use super::frame::{Frame, OpenLoop};
+use super::frame::{Edge, Frame, OpenLoop};
 use super::graph::Node;
 use super::outline::Outline;
 use super::places::{Arrival, Test};
@@ -11,28 +11,38 @@ use rspirv::spirv::{Op, Word};
 use std::collections::BTreeSet;
 
 impl<'a> Walk<'a> {
-    /// Starts the loop whose header is the block at `position`.
-    pub fn open_loop(&mut self, outline: &Outline<'a>, position: usize, merge: Word) -> Option<OpenLoop> {
+    /// Starts the loop whose header is the block at `position`. Unless it `repeats`, this is one round whose values are known.
+    pub fn open_loop(
+        &mut self,
+        outline: &Outline<'a>,
+        position: usize,
+        merge: Word,
+        repeats: bool,
+    ) -> Option<OpenLoop> {
         let header = outline.blocks[position];
         self.here.guard = self.graph.add(&[self.here.guard]);
         let mut cells = Vec::new();
         for cell in self.cells_written(outline, position, merge)? {
-            let node = self.carried(*self.here.cells.get(cell)?);
+            let node = self.carried(*self.here.cells.get(cell)?, repeats);
             self.here.cells[cell] = node;
             cells.push((cell, node));
         }
         let phis: Vec<_> = header.instructions.iter().filter(|phi| phi.class.opcode == Op::Phi).cloned().collect();
         for phi in &phis {
-            let parts: Vec<Node> = self.parts(phi.result_id)?.iter().map(|first| self.carried(*first)).collect();
+            let parts: Vec<Node> =
+                self.parts(phi.result_id)?.iter().map(|first| self.carried(*first, repeats)).collect();
             self.define_parts(phi, &parts)?;
         }
         let (place, guard, open_edges) = (self.here.place, self.here.guard, self.open_edges);
         Some(OpenLoop { merge, header: header.label_id()?, place, guard, open_edges, cells, phis })
     }
 
-    fn carried(&mut self, first: Node) -> Node {
+    fn carried(&mut self, first: Node, repeats: bool) -> Node {
         let place = self.here.place;
-        let term = self.graph.term(first).map(|first| self.terms.add(Formula::Carried { place, first, next: None }));
+        let mut term = self.graph.term(first);
+        if repeats {
+            term = term.map(|first| self.terms.add(Formula::Carried { place, first, next: None }));
+        }
         self.graph.add_known(&[first, self.here.guard], term)
     }
 
@@ -69,6 +79,19 @@ impl<'a> Walk<'a> {
         Some(self.terms.in_first_round(stays, open.place, &[]) != Some(0))
     }
 
+    /// Each value at the top of a round, with what `edge` takes to the next round in its place.
+    pub fn carried_along(&self, open: &OpenLoop, edge: &Edge) -> Option<Vec<(Node, Node)>> {
+        let mut pairs = vec![(open.guard, edge.path.guard)];
+        for &(cell, node) in &open.cells {
+            pairs.push((node, *edge.path.cells.get(cell)?));
+        }
+        for phi in &open.phis {
+            let next = self.incoming(phi, edge.from)?;
+            pairs.extend(self.parts(phi.result_id)?.iter().copied().zip(next.iter().copied()));
+        }
+        Some(pairs)
+    }
+
     /// Joins the back edge of the innermost loop to its top.
     pub fn close_loop(&mut self, frame: &mut Frame) -> Option<()> {
         let open = frame.loops.pop()?;
@@ -78,15 +101,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         for edge in edges {
-            let mut pairs = vec![(open.guard, edge.path.guard)];
-            for &(cell, node) in &open.cells {
-                pairs.push((node, *edge.path.cells.get(cell)?));
-            }
-            for phi in &open.phis {
-                let next = self.incoming(phi, edge.from)?;
-                pairs.extend(self.parts(phi.result_id)?.iter().copied().zip(next.iter().copied()));
-            }
-            for (node, next) in pairs {
+            for (node, next) in self.carried_along(&open, &edge)? {
                 if edge.path.is_possible {
                     self.graph.link(node, next);
                 }

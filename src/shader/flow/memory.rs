@@ -32,6 +32,12 @@ impl<'a> Walk<'a> {
             if is_followed {
                 self.step_into(&mut pointer, self.constant(node))?;
             }
+            if pointer.root == Root::Cells
+                && pointer.offsets.len() > 1
+                && let Some(index) = self.graph.term(node)
+            {
+                self.indexing_loops.extend(self.terms.counters(index).map(|(_, place)| place));
+            }
         }
         if let (Op::ImageTexelPointer, Root::Handle(contents)) = (instruction.class.opcode, pointer.root) {
             pointer.root = Root::Memory(contents);

@@ -18,6 +18,7 @@ mod tally;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod unroll;
 mod walk;
 mod work;
 
@@ -31,6 +32,7 @@ use rspirv::spirv::{Decoration, Word};
 use std::collections::HashMap;
 use std::sync::Arc;
 pub use tally::{Entry, Evidence, Fate};
+use unroll::Unrolled;
 use walk::Walk;
 pub use work::Work;
 
@@ -75,7 +77,8 @@ impl Flow {
     const UNKNOWN: Self = Self { bound: None, addressed: ContentUse::ANY, work: None };
 
     fn of(module: &dr::Module, entry: Word, globals: &Globals, values: &Specialisation) -> Self {
-        let Some(walk) = Walk::through(module, entry, &mut Resolver::new(globals, values)) else {
+        let resolver = &mut Resolver::new(globals, values);
+        let Some(walk) = Walk::new(module, entry, resolver).through(entry, resolver) else {
             return Self::UNKNOWN;
         };
         let [read, control, address] =
@@ -94,7 +97,8 @@ impl Flow {
             bound.entry((set, binding)).or_default().add(use_of(contents));
         }
         let addressed = use_of(walk.addressed);
-        let work = Work::of(walk, module, entry, Costs::new(module, globals, values));
+        let unrolled = Unrolled::after(&walk, module, entry, resolver).unwrap_or_default();
+        let work = Work::of(walk, unrolled, module, entry, Costs::new(module, globals, values));
         Self { bound: Some(bound), addressed, work: Some(work) }
     }
 

@@ -39,13 +39,7 @@ impl<'a> Walk<'a> {
             CompositeExtract => self.extract(instruction)?,
             CompositeInsert => self.insert(instruction)?,
             VectorShuffle => self.shuffle(instruction)?,
-            FunctionCall => {
-                let arguments = spirv::ids(instruction).skip(1).map(|id| self.value(Some(id)).cloned());
-                let line = self.line;
-                let result = self.call(word(instruction, 0)?, arguments.collect::<Option<_>>()?)?;
-                self.line = line;
-                self.define_parts(instruction, &result)?;
-            }
+            FunctionCall => self.function_call(instruction)?,
             ExtInst if self.is_componentwise_function(instruction) => self.componentwise(instruction, 2)?,
             opcode if is_componentwise(opcode) => self.componentwise(instruction, 0)?,
             _ if instruction.class.opcode == ArrayLength || instruction.class.opname.starts_with(IMAGE_QUERY) => {
@@ -54,6 +48,17 @@ impl<'a> Walk<'a> {
             _ => self.opaque(instruction)?,
         }
         Some(())
+    }
+
+    fn function_call(&mut self, instruction: &Instruction) -> Option<()> {
+        let arguments = spirv::ids(instruction).skip(1).map(|id| self.value(Some(id)).cloned());
+        let arguments = arguments.collect::<Option<_>>()?;
+        let (line, caller) = (self.line, self.call_number);
+        let (site, next_number) = (self.site(instruction.result_id?), self.calls.len() + 1);
+        self.call_number = *self.calls.entry(site).or_insert(next_number);
+        let result = self.call(word(instruction, 0)?, arguments)?;
+        (self.line, self.call_number) = (line, caller);
+        self.define_parts(instruction, &result).map(drop)
     }
 
     fn is_componentwise_function(&self, instruction: &Instruction) -> bool {

@@ -54,6 +54,16 @@ struct Reach {
     is_locally_exact: bool,
     /// Counts are by block, so those of a loop that several calls share cannot be laid to any one of them.
     is_pooled: bool,
+    spread: Spread,
+}
+
+/// How the visits of a place are spread over the rounds of the unrolled loops around it.
+#[derive(Clone, Copy, PartialEq)]
+enum Spread {
+    NoSuchLoop,
+    Even,
+    /// The rounds whose work is dead may be just those that do not get here.
+    Unknown,
 }
 
 struct Reckoning<'a> {
@@ -82,11 +92,15 @@ impl Work {
         }
         let mut entries = Vec::new();
         for portion in &self.portions {
-            let Reach { fate, times, is_exact, is_pooled, .. } = reckoning.reaches[portion.place];
+            let Reach { fate, times, is_exact, is_pooled, spread, .. } = reckoning.reaches[portion.place];
             let location = portion.location.as_ref();
             let fate_of_dead = if is_pooled { fate } else { fate.max(Fate::Dead) };
             entries.push(Entry { fate, mix: &portion.live, times, is_exact, location });
             entries.push(Entry { fate: fate_of_dead, mix: &portion.dead, times, is_exact, location });
+            if portion.dead_once_unrolled != Mix::default() {
+                let fate = if spread == Spread::Unknown { fate } else { fate_of_dead };
+                entries.push(Entry { fate, mix: &portion.dead_once_unrolled, times, is_exact, location });
+            }
         }
         entries
     }
@@ -124,7 +138,14 @@ impl Work {
 
 impl Reckoning<'_> {
     fn reach(&self, place: usize) -> Reach {
-        let start = Reach { fate: Fate::Live, times: 1.0, is_exact: true, is_locally_exact: true, is_pooled: false };
+        let start = Reach {
+            fate: Fate::Live,
+            times: 1.0,
+            is_exact: true,
+            is_locally_exact: true,
+            is_pooled: false,
+            spread: Spread::NoSuchLoop,
+        };
         match &self.work.places[place].arrival {
             Arrival::Start => start,
             Arrival::With(other) => {
@@ -132,7 +153,13 @@ impl Reckoning<'_> {
                 Reach { is_locally_exact: reach.is_locally_exact || self.work.places[place].call == place, ..reach }
             }
             Arrival::By(ways) => self.by_any(ways, place).unwrap_or(start),
-            Arrival::Loop { before, test } => self.each_round(self.reaches[*before], *test, place),
+            Arrival::Loop { before, test } => {
+                let mut reach = self.each_round(self.reaches[*before], *test, place);
+                if reach.spread == Spread::NoSuchLoop && self.work.unrolled_loops.binary_search(&place).is_ok() {
+                    reach.spread = Spread::Even;
+                }
+                reach
+            }
         }
     }
 
@@ -189,7 +216,8 @@ impl Reckoning<'_> {
 
 impl Reach {
     fn inexact(self) -> Self {
-        Self { is_exact: false, is_locally_exact: false, ..self }
+        let spread = if self.spread == Spread::Even { Spread::Unknown } else { self.spread };
+        Self { is_exact: false, is_locally_exact: false, spread, ..self }
     }
 
     /// Where two ways meet. Each was given all that came to their fork, so they do not add up.

@@ -120,18 +120,24 @@ impl Terms {
         }
     }
 
-    /// The first term in `test` that the loop at `place` carries.
-    pub fn counter_in(&self, test: Term, place: usize) -> Option<Term> {
-        let mut pending = vec![test];
+    /// The carried terms that `term` is made of, each with the place of its loop.
+    pub fn counters(&self, term: Term) -> impl Iterator<Item = (Term, usize)> {
+        let mut counters = Vec::new();
+        let mut pending = vec![term];
         for _ in 0..MOST_STEPS {
-            let term = pending.pop()?;
+            let Some(term) = pending.pop() else { break };
             match self.formula(term) {
-                Formula::Carried { place: carrier, .. } if carrier == place => return Some(term),
+                Formula::Carried { place, .. } => counters.push((term, place)),
                 Formula::Apply(application) => pending.extend(application.operands.into_iter().flatten()),
                 _ => {}
             }
         }
-        None
+        counters.into_iter()
+    }
+
+    /// The first term in `test` that the loop at `place` carries.
+    pub fn counter_in(&self, test: Term, place: usize) -> Option<Term> {
+        self.counters(test).find(|(_, carrier)| *carrier == place).map(|(counter, _)| counter)
     }
 
     /// The value of `test` in the first round of the loop at `place`.

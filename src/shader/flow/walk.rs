@@ -2,7 +2,7 @@
 //!
 //! Every function here gives `None` for code that cannot be followed, or that would take too long.
 
-use super::graph::{Graph, Node};
+use super::graph::{Graph, Marked, Node};
 use super::outline::Outline;
 use super::parts::Splits;
 use super::places::{Arrival, Place};
@@ -13,7 +13,7 @@ use crate::shader::spirv::{self, word};
 use crate::shader::types::Resolver;
 use rspirv::dr::{self, Instruction};
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 /// Calls can multiply the code without bound. This much takes about a tenth of a second.
@@ -59,14 +59,43 @@ pub struct Ends {
     pub stored_images: Vec<Node>,
 }
 
+/// An instruction or a block in one call of its function. It is the same in every walk of a module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// The number of the call; 0 for the entry point.
+    pub call: usize,
+    pub id: Word,
+}
+
 /// An instruction that may stand for work, in one call of its function.
 pub struct Deed<'a> {
     pub instruction: &'a Instruction,
     /// It is needed as far as these are.
     pub parts: Parts,
     pub place: usize,
+    call: usize,
     /// The `OpLine` that it falls under.
     pub line: Option<&'a Instruction>,
+}
+
+impl Deed<'_> {
+    pub fn site(&self) -> Option<Site> {
+        Some(Site { call: self.call, id: self.instruction.result_id? })
+    }
+
+    pub fn live_parts(&self, needed: &Marked) -> f64 {
+        self.parts.iter().filter(|part| needed.has(**part)).count() as f64
+    }
+
+    pub fn is_access(&self) -> bool {
+        matches!(self.instruction.class.opcode, Op::Load | Op::Store)
+    }
+
+    /// Memory moves a whole vector or struct for any part of it.
+    pub fn live_share(&self, needed: &Marked) -> f64 {
+        let live_parts = self.live_parts(needed);
+        if self.is_access() { live_parts.min(1.0) } else { live_parts / self.parts.len().max(1) as f64 }
+    }
 }
 
 /// The state of a walk, and what it has found.
@@ -87,6 +116,17 @@ pub struct Walk<'a> {
     pub open_edges: usize,
     pub depth: usize,
     effort: usize,
+    pub most_effort: usize,
+    /// The number of each call,
+    pub calls: HashMap<Site, usize>,
+    /// and of the one that is being walked.
+    pub call_number: usize,
+    /// The header of each loop, by its place.
+    pub loop_sites: BTreeMap<usize, Site>,
+    /// The places of the loops whose counters index a variable.
+    pub indexing_loops: HashSet<usize>,
+    /// The loops to walk round by round. With any, code that control cannot get to is left out.
+    pub rounds_to_walk: HashMap<Site, u64>,
     /// For each part of shared memory, a node that depends on all that is ever stored there.
     pub shared: Vec<Node>,
     /// The contents of each descriptor's variable,
@@ -99,11 +139,11 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn through(module: &'a dr::Module, entry: Word, resolver: &mut Resolver<'a>) -> Option<Self> {
+    pub fn new(module: &'a dr::Module, entry: Word, resolver: &mut Resolver<'a>) -> Self {
         let mut graph = Graph::new();
         let glsl = module.ext_inst_imports.iter().find(|import| spirv::string(import, 0) == Some("GLSL.std.450"));
         let outline = |function: &'a dr::Function| Some((function.def_id()?, Rc::new(Outline::of(function))));
-        let mut walk = Self {
+        Self {
             globals: resolver.globals,
             splits: Splits::of(resolver),
             functions: spirv::reachable(module, entry).into_iter().filter_map(outline).collect(),
@@ -118,23 +158,36 @@ impl<'a> Walk<'a> {
             open_edges: 0,
             depth: 0,
             effort: 0,
+            most_effort: MOST_EFFORT,
+            calls: HashMap::new(),
+            call_number: 0,
+            loop_sites: BTreeMap::new(),
+            indexing_loops: HashSet::new(),
+            rounds_to_walk: HashMap::new(),
             shared: Vec::new(),
             contents: Vec::new(),
             ends: Ends::default(),
             places: vec![Place { block: None, call: 0, arrival: Arrival::Start }],
             deeds: Vec::new(),
-        };
-        for definition in walk.globals.definitions.values().filter(|definition| definition.result_type.is_some()) {
-            walk.spend(walk.splits.parts(definition.result_type))?;
-            walk.define_global(definition, resolver)?;
         }
-        walk.call(entry, Vec::new())?;
-        Some(walk)
+    }
+
+    pub fn through(mut self, entry: Word, resolver: &mut Resolver<'a>) -> Option<Self> {
+        for definition in self.globals.definitions.values().filter(|definition| definition.result_type.is_some()) {
+            self.spend(self.splits.parts(definition.result_type))?;
+            self.define_global(definition, resolver)?;
+        }
+        self.call(entry, Vec::new())?;
+        Some(self)
+    }
+
+    pub fn site(&self, id: Word) -> Site {
+        Site { call: self.call_number, id }
     }
 
     pub fn spend(&mut self, effort: usize) -> Option<()> {
         self.effort += effort;
-        (self.effort + self.graph.size() <= MOST_EFFORT).then_some(())
+        (self.effort + self.graph.size() <= self.most_effort).then_some(())
     }
 
     fn define_global(&mut self, definition: &'a Instruction, resolver: &mut Resolver) -> Option<()> {
@@ -262,6 +315,6 @@ impl<'a> Walk<'a> {
     }
 
     pub fn record(&mut self, instruction: &'a Instruction, parts: Parts) {
-        self.deeds.push(Deed { instruction, parts, place: self.here.place, line: self.line });
+        self.deeds.push(Deed { instruction, parts, place: self.here.place, call: self.call_number, line: self.line });
     }
 }

@@ -4,6 +4,7 @@ use super::graph::Marked;
 use super::places::{Arrival, Place};
 use super::rounds::rounds;
 use super::terms::Terms;
+use super::unroll::Unrolled;
 use super::walk::{Deed, Walk};
 use crate::shader::costs::Costs;
 use crate::shader::location::Location;
@@ -24,12 +25,14 @@ pub struct Work {
     pub(super) places: Vec<Place>,
     pub(super) terms: Terms,
     pub(super) portions: Vec<Portion>,
+    /// The places of the loops that were also walked round by round, in order.
+    pub(super) unrolled_loops: Vec<usize>,
     /// The position of each block among a counting run's counters, by its label.
     pub(super) counters: HashMap<Word, usize>,
 }
 
 /// What one lane does on one line of one place.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Portion {
     pub place: usize,
     pub location: Option<Location>,
@@ -37,27 +40,29 @@ pub struct Portion {
     pub live: Mix,
     /// and at least so much does not.
     pub dead: Mix,
+    /// Nor does this, if it runs equally often in all rounds of the unrolled loops around it.
+    pub dead_once_unrolled: Mix,
 }
 
 impl Work {
-    pub(super) fn of(walk: Walk, module: &dr::Module, entry: Word, mut costs: Costs) -> Self {
+    pub(super) fn of(walk: Walk, unrolled: Unrolled, module: &dr::Module, entry: Word, mut costs: Costs) -> Self {
         let needed = walk.graph.behind(&walk.ends.effects);
         let mut portions = Vec::new();
         let source_of = |deed: &Deed| (deed.place, deed.line.map(|line| (word(line, 0), word(line, 1))));
         for deeds in walk.deeds.chunk_by(|a, b| source_of(a) == source_of(b)) {
             let location = deeds[0].line.and_then(|line| location(module, line));
-            let mut portion = Portion { place: deeds[0].place, location, live: Mix::default(), dead: Mix::default() };
+            let mut portion = Portion { place: deeds[0].place, location, ..Portion::default() };
             for deed in deeds {
                 let needs_data = deed.parts.iter().any(|part| walk.graph.term(*part).is_none());
-                portion.add(deed, &costs.of(deed.instruction), &needed, needs_data);
+                portion.add(deed, &costs.of(deed.instruction), &needed, &unrolled, needs_data);
             }
-            if portion.live != Mix::default() || portion.dead != Mix::default() {
+            if [portion.live, portion.dead, portion.dead_once_unrolled] != [Mix::default(); 3] {
                 portions.push(portion);
             }
         }
         let blocks = spirv::reachable(module, entry).into_iter().flat_map(|function| &function.blocks);
         let counters = blocks.enumerate().filter_map(|(position, block)| Some((block.label_id()?, position))).collect();
-        Self { places: walk.places, terms: walk.terms, portions, counters }
+        Self { places: walk.places, terms: walk.terms, portions, unrolled_loops: unrolled.loops, counters }
     }
 
     /// The blocks that a compiler has once it has inlined every call and unrolled the short loops.
@@ -79,19 +84,19 @@ impl Work {
 }
 
 impl Portion {
-    fn add(&mut self, deed: &Deed, cost: &Mix, needed: &Marked, needs_data: bool) {
-        let live_parts = deed.parts.iter().filter(|part| needed.has(**part)).count() as f64;
+    fn add(&mut self, deed: &Deed, cost: &Mix, needed: &Marked, unrolled: &Unrolled, needs_data: bool) {
+        let live_parts = deed.live_parts(needed);
         let opcode = deed.instruction.class.opcode;
-        // Memory moves a whole vector or struct for any part of it.
-        let is_access = matches!(opcode, Op::Load | Op::Store);
-        let share = if is_access { live_parts.min(1.0) } else { live_parts / deed.parts.len().max(1) as f64 };
-        self.live.add(cost, share);
+        let share = deed.live_share(needed);
+        let unrolled_share = unrolled.live_share(deed.site()).unwrap_or(share).min(share);
+        self.live.add(cost, unrolled_share);
+        self.dead_once_unrolled.add(cost, share - unrolled_share);
         self.dead.add(cost, 1.0 - share);
         // A declaration may count what has no cost here, such as a comparison or a load from a uniform buffer.
         let is_free = *cost == Mix::default();
         if (is_free && opcode == Op::Load) || cost[Operation::Atomic] > 0.0 {
             self.live[Operation::BufferLoad] += WIDEST_SCALAR_BYTES * live_parts;
-        } else if is_free && needs_data && !is_access {
+        } else if is_free && needs_data && !deed.is_access() {
             self.live[Operation::Integer] += live_parts;
         }
     }
