@@ -122,8 +122,9 @@ impl Comparison {
     fn tally_part(&self, part: Range<u64>, output: &[u8]) -> Result<Tally> {
         let is_whole_part = part.start.is_multiple_of(self.part_elements)
             && part.end == self.reference.count.min(part.start + self.part_elements);
-        let Some(memory) = self.memory.as_ref().filter(|_| is_whole_part) else {
-            return self.tally_afresh(part, output);
+        let memory = match &self.memory {
+            Some(memory) if is_whole_part => memory,
+            _ => return self.tally_afresh(part, output),
         };
         let mut known =
             memory.parts[(part.start / self.part_elements) as usize].lock().unwrap_or_else(PoisonError::into_inner);

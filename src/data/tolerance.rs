@@ -144,7 +144,7 @@ impl Tolerance {
             (None, Some(defaults)) if rtol < defaults.rtol => (defaults.smallest, defaults.atol),
             (None, Some(defaults)) => (defaults.smallest, f64::MAX),
         };
-        let defaults = defaults.filter(|_| atol.is_none());
+        let defaults = if atol.is_none() { defaults } else { None };
         Self { rtol, least_atol, most_atol, defaults, whole: OnceLock::new(), floor: OnceLock::new() }
     }
 
@@ -185,7 +185,10 @@ impl Tolerance {
         let whole = self.whole(reference);
         let neighbours = if values.len() < FEWEST_NEIGHBOURS { *whole } else { Survey::of(values) };
         let of_neighbours = defaults.of_neighbours * neighbours.size_that_cancels();
-        let Some(size) = whole.typical.filter(|_| whole.nears_zero) else { return of_neighbours };
+        let size = match whole.typical {
+            Some(size) if whole.nears_zero => size,
+            _ => return of_neighbours,
+        };
         let steps: Vec<f64> = values.windows(2).take(FEWEST_NEIGHBOURS).map(|pair| pair[1] - pair[0]).collect();
         let step = Survey::of(&steps).size_that_cancels();
         if step * STEPS_IN_A_RUNNING_SUM > size {

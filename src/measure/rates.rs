@@ -112,7 +112,10 @@ impl<K: ReferenceKernels> RateCheck<'_, '_, K> {
                 worst = Some((share.rate - reached, limit));
             }
         }
-        Ok(worst.filter(|_| reachable < rate * (1.0 - ROUNDING)).map(|(_, limit)| limit))
+        Ok(match worst {
+            Some((_, limit)) if reachable < rate * (1.0 - ROUNDING) => Some(limit),
+            _ => None,
+        })
     }
 
     fn limit(&mut self, operation: Operation, fp32: f64, diligence: Diligence) -> Result<Limit> {

@@ -150,7 +150,10 @@ impl Sweep<'_, '_> {
 
     /// Judges the rows again by the whole of their series, unless this run has measured nothing.
     fn conclude_series(&mut self, session: &mut Session) -> Result<()> {
-        let Some(series) = self.series.as_mut().filter(|_| !self.held.is_empty()) else { return Ok(()) };
+        let series = match &mut self.series {
+            Some(series) if !self.held.is_empty() => series,
+            _ => return Ok(()),
+        };
         let is_whole_sweep = self.target.sweep.is_some_and(|extent| extent.shard.is_none());
         let Revisions { suspect: mut late, mut sound } = series.conclude(is_whole_sweep, &mut |indices| {
             let tasks: Vec<Task> = indices.iter().map(|&index| Task { index, ..Task::default() }).collect();

@@ -48,7 +48,7 @@ fn read_array(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Result<
     } else if bytes != member.compressed_size() {
         return Err("its sizes disagree".into());
     }
-    let start = member.data_start().filter(|_| is_stored);
+    let start = if is_stored { member.data_start() } else { None };
     let mut limited = member.by_ref().take(bytes);
     let elements = npy::read(&mut limited, bytes, start)?;
     // The archive's checksum is tested by the read that finds the member's end.

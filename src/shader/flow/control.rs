@@ -20,7 +20,10 @@ const CELLS_PER_EFFORT: usize = 8;
 impl<'a> Walk<'a> {
     /// Gives the parts of the returned value.
     pub fn call(&mut self, function: Word, arguments: Vec<Value>) -> Option<Parts> {
-        let outline = self.functions.get(&function).filter(|_| self.depth < DEEPEST_CALL)?.clone();
+        if self.depth >= DEEPEST_CALL {
+            return None;
+        }
+        let outline = self.functions.get(&function)?.clone();
         for (parameter, argument) in outline.parameters.iter().zip(arguments) {
             self.define(parameter.result_id, argument)?;
         }

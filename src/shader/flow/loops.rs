@@ -73,7 +73,10 @@ impl<'a> Walk<'a> {
     /// Takes a branch out of the loop as its test, if every round gets to it. `stays` holds when it goes to `target`
     /// instead. Tells whether that can ever happen.
     pub fn take_as_test(&mut self, open: &OpenLoop, stays: Option<Term>, target: Word) -> Option<bool> {
-        let stays = stays.filter(|_| self.here.guard == open.guard)?;
+        if self.here.guard != open.guard {
+            return None;
+        }
+        let stays = stays?;
         let Arrival::Loop { test, .. } = &mut self.places[open.place].arrival else { return None };
         *test = Some(Test { stays, is_last: target == open.header, is_only_exit: false });
         Some(self.terms.in_first_round(stays, open.place, &[]) != Some(0))

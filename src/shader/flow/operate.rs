@@ -63,7 +63,10 @@ impl<'a> Walk<'a> {
 
     fn is_componentwise_function(&self, instruction: &Instruction) -> bool {
         use Glsl::*;
-        let Some(function) = word(instruction, 1).filter(|_| word(instruction, 0) == self.glsl) else { return false };
+        let function = match word(instruction, 1) {
+            Some(function) if word(instruction, 0) == self.glsl => function,
+            _ => return false,
+        };
         let runs = [(Round, InverseSqrt), (FMin, Fma), (NMin, NClamp)];
         runs.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&function))
     }

@@ -116,8 +116,9 @@ impl Writer<'_> {
                 instruction.operands[0] = Operand::IdRef(self.tester.rebuilt(rewriter, &access.pointer, &indices)?);
             }
         }
-        let Some(all_hold) = all_hold.filter(|_| instruction.class.opcode != Op::FunctionCall) else {
-            return rewriter.keep(instruction);
+        let all_hold = match all_hold {
+            Some(all_hold) if instruction.class.opcode != Op::FunctionCall => all_hold,
+            _ => return rewriter.keep(instruction),
         };
         let Some(ty) = instruction.result_type else { return rewriter.keep_when(all_hold, instruction, None) };
         let definition = rewriter.globals.definitions.get(&ty).ok_or(dr::Error::BlockNotFound)?;
