@@ -250,9 +250,9 @@ max_time_s = 0"#;
 
 #[test]
 fn hlsl_is_not_accused_of_the_side_that_it_discards() {
-    let source = "RWStructuredBuffer<float4> a : register(u0);
+    let source = "StructuredBuffer<float4> a : register(t0);
 RWStructuredBuffer<float4> sums : register(u1);
-float4 fetch(RWStructuredBuffer<float4> from, uint index) { return from[index]; }
+float4 fetch(StructuredBuffer<float4> from, uint index) { return from[index]; }
 [numthreads(64, 1, 1)]
 void main(uint3 id : SV_DispatchThreadID) {
     uint i = id.x;
