@@ -10,9 +10,6 @@ use crate::vulkan::{Pipelines, ResourcePool};
 use crate::worker::prepare::{ReadyJob, Reference, blame_reference};
 use std::collections::HashMap;
 
-/// What every device allows.
-const MOST_GROUPS_IN_X: u128 = 65535;
-
 /// The last reference output of each check, as the points of a sweep mostly share their reference.
 #[derive(Default)]
 pub struct ReferenceOutputs {
@@ -45,7 +42,7 @@ impl ReferenceOutputs {
         for (check, reference) in ready.references.iter().enumerate() {
             let Some(reference) = reference else { continue };
             let resource = &reference.point.space.experiment.checks[check].resource;
-            let auto = groups_of_reference(&ready.job, &reference.job, auto);
+            let auto = groups_of_reference(&ready.job, reference, auto);
             let key = OutputKey { identity: digest::of(&(reference.identity, auto)), resource: resource.clone() };
             let output =
                 self.kept_or_run(check, key, || run(reference, resource, auto, &ready.pipelines, pool, inputs));
@@ -75,20 +72,27 @@ impl ReferenceOutputs {
 
 /// What `"auto"` stands for at a reference point: as many invocations as the checked job has, if whole groups can
 /// make them up, and else as many groups.
-fn groups_of_reference(checked: &Job, reference: &Job, auto: [u32; 3]) -> [u32; 3] {
+fn groups_of_reference(checked: &Job, reference: &Reference, auto: [u32; 3]) -> [u32; 3] {
     let workgroup_of = |job: &Job| job.leading_launch().map(|launch| product(launch.interface.workgroup));
     if checked.is_auto()
-        && reference.is_auto()
-        && let (Some(own), Some(other)) = (workgroup_of(checked), workgroup_of(reference))
+        && reference.job.is_auto()
+        && let (Some(own), Some(other)) = (workgroup_of(checked), workgroup_of(&reference.job))
     {
-        let [x, y, z] = auto;
-        let in_a_row = u128::from(x) * own;
-        if in_a_row.is_multiple_of(other) && in_a_row / other <= MOST_GROUPS_IN_X {
-            return [(in_a_row / other) as u32, y, z];
-        }
-        return auto;
+        return regrouped(auto, own, other, reference.point.space.device.max_groups).unwrap_or(auto);
     }
     [1; 3]
+}
+
+/// The invocations of `groups` of the size `from`, in groups of the size `to`. The first count that can changes.
+fn regrouped(mut groups: [u32; 3], from: u128, to: u128, most: [u32; 3]) -> Option<[u32; 3]> {
+    for axis in 0..groups.len() {
+        let invocations = u128::from(groups[axis]) * from;
+        if invocations.is_multiple_of(to) && invocations / to <= most[axis].into() {
+            groups[axis] = (invocations / to) as u32;
+            return Some(groups);
+        }
+    }
+    None
 }
 
 fn run(
@@ -109,4 +113,18 @@ fn run(
     let mut loaded = allocated.load(pool, auto)?;
     loaded.run(1)?;
     loaded.contents(allocated.job.position_of(resource))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_gets_as_many_invocations_within_the_limits_of_the_device() {
+        let usual = [65535; 3];
+        assert_eq!(regrouped([33792, 32, 1], 128, 64, [1 << 30, 65535, 65535]), Some([67584, 32, 1]));
+        assert_eq!(regrouped([33792, 32, 1], 128, 64, usual), Some([33792, 64, 1]));
+        assert_eq!(regrouped([256, 4, 1], 64, 256, usual), Some([64, 4, 1]));
+        assert_eq!(regrouped([256, 4, 1], 64, 96, usual), None);
+    }
 }
