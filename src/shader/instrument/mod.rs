@@ -9,6 +9,7 @@ mod blocks;
 pub mod bounds;
 mod rewriter;
 mod splice;
+pub mod trace;
 mod visits;
 
 use super::globals::Globals;
