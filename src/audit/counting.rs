@@ -1,12 +1,13 @@
 //! The copy of a job that counts its own work.
 
-use super::profile::Profile;
+use super::divergence::subgroup_width;
+use super::profile::{Profile, ProgramCounts};
 use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
 use crate::device::Device;
 use crate::plan::{self, Action, Job, Launch, Resource};
 use crate::shader::instrument::{Instrumented, Target, instrument};
-use crate::shader::{Compiler, Module, Operation};
+use crate::shader::{Compiler, Module, Operation, Specialisation};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, Result};
 use std::collections::HashMap;
@@ -24,6 +25,8 @@ pub struct Counting {
 struct CountingProgram {
     /// That of the program which it stands in for.
     key: Digest,
+    with_lines: Arc<Module>,
+    values: Specialisation,
     instrumented: Instrumented,
     subgroup_size: u32,
 }
@@ -37,7 +40,13 @@ impl CountingProgram {
             Target { values: &launch.program.values, binding, subgroup_size, texel_bytes: texel_bytes(job, launch) };
         let instrumented = instrument(&with_lines, &target)?;
         plan::check_module(&instrumented.module.reflection, device)?;
-        Ok(Self { key: launch.program.key(), instrumented, subgroup_size })
+        Ok(Self {
+            key: launch.program.key(),
+            with_lines,
+            values: launch.program.values.clone(),
+            instrumented,
+            subgroup_size,
+        })
     }
 
     fn counters(&self, number: usize) -> Resource {
@@ -125,6 +134,14 @@ impl Counting {
         for (number, program) in self.programs.iter().enumerate() {
             let visits = program.instrumented.visits(&read(job.resources.len() + number)?);
             profile.add(&program.instrumented.blocks, &visits, program.subgroup_size.into());
+            profile.programs.push(ProgramCounts {
+                key: program.key,
+                module: program.with_lines.clone(),
+                values: program.values.clone(),
+                blocks: program.instrumented.blocks.clone(),
+                subgroup_width: subgroup_width(&visits, program.subgroup_size.into()),
+                visits,
+            });
         }
         for pass in job.timed() {
             for action in &pass.actions {

@@ -13,5 +13,6 @@ mod verdict;
 pub use counting::Counting;
 pub use findings::{Findings, Subject};
 pub use occupancy::Demand;
-pub use profile::Profile;
+#[allow(unused_imports)]
+pub use profile::{Profile, ProgramCounts};
 pub use roofline::needed_tests;

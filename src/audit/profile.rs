@@ -6,7 +6,10 @@ use super::divergence::{ControlFlow, active_lanes, subgroup_width};
 use crate::shader::Location;
 use crate::shader::Mix;
 use crate::shader::instrument::{Block, Visits};
+use crate::shader::{Module, Specialisation};
+use crate::support::digest::Digest;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// Even a line of plain moves and tests takes a little time.
 const LEAST_EFFORT: f64 = 0.05;
@@ -56,9 +59,32 @@ impl Fork {
     }
 }
 
+/// How often each block of one timed program was entered, in all its dispatches of one run.
+#[allow(dead_code)]
+pub struct ProgramCounts {
+    /// That of the timed program.
+    pub key: Digest,
+    /// The one with lines, which was instrumented.
+    pub module: Arc<Module>,
+    pub values: Specialisation,
+    /// The entry point's first block comes first.
+    pub blocks: Vec<Block>,
+    /// One for each block.
+    pub visits: Vec<Visits>,
+    pub subgroup_width: f64,
+}
+
+impl std::fmt::Debug for ProgramCounts {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("ProgramCounts").field("visits", &self.visits).finish_non_exhaustive()
+    }
+}
+
 /// What one run of the instrumented shaders counted.
 #[derive(Debug, Default)]
 pub struct Profile {
+    /// One for each distinct timed program.
+    pub programs: Vec<ProgramCounts>,
     pub mix: Mix,
     pub lines: BTreeMap<Location, Line>,
     /// The time that is idle because lanes parted at each fork.

@@ -59,7 +59,7 @@ fn block(line: u32, flops: f64, successors: &[usize]) -> Block {
 
 /// `subgroups` entered, with a mean of `lanes` each.
 fn entered(subgroups: f64, lanes: f64) -> Visits {
-    Visits { subgroups, lanes: subgroups * lanes }
+    Visits { subgroups, lanes: subgroups * lanes, busiest: subgroups }
 }
 
 /// `if (…)` on line 1, a body on line 2, and the end on line 3.

@@ -23,7 +23,7 @@ pub struct Target<'a> {
 }
 
 /// A basic block. It names other blocks by their positions in the list that it is in.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Block {
     /// What one lane does here, line by line. SPIR-V without lines has the location `None`.
     pub lines: Vec<(Option<Location>, Mix)>,

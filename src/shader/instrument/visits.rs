@@ -3,11 +3,16 @@
 //! Its buffer holds [`COPIES`] tables, each with two 64-bit counters for every block.
 
 use super::rewriter::{Built, Rewriter, VectorInput, WordBuffer};
+use crate::shader::spirv;
 use indexmap::IndexMap;
-use rspirv::spirv::{BuiltIn, Capability, FunctionControl, GroupOperation, Scope, Word};
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Capability, Decoration, FunctionControl, GroupOperation, Scope, StorageClass, Word};
 
-/// Workgroups spread their counts over this many copies, as atomics on one address queue up.
-const COPIES: u32 = 32;
+/// Each `SubgroupId` counts in a copy of its own. This many serve 1,024 invocations in subgroups of 4.
+const SUBGROUP_IDS: u32 = 256;
+/// Workgroups spread their counts over this many sets of copies, as atomics on one address queue up.
+const SETS: u32 = 2;
+const COPIES: u32 = SETS * SUBGROUP_IDS;
 /// Subgroups and lanes, each a low and a high word.
 const WORDS_PER_BLOCK: u32 = 4;
 const SUBGROUPS_WORD: u32 = 0;
@@ -18,6 +23,8 @@ const LANES_WORD: u32 = 2;
 pub struct Visits {
     pub subgroups: f64,
     pub lanes: f64,
+    /// The entries by that `SubgroupId` which entered most often, summed over workgroups.
+    pub busiest: f64,
 }
 
 pub fn buffer_bytes(blocks: usize) -> u64 {
@@ -27,11 +34,16 @@ pub fn buffer_bytes(blocks: usize) -> u64 {
 /// Sums the copies.
 pub fn read(buffer: &[u8], blocks: usize) -> Vec<Visits> {
     let mut visits = vec![Visits::default(); blocks];
+    let mut by_subgroup = vec![0.0; blocks * SUBGROUP_IDS as usize];
     let (counters, _) = buffer.as_chunks::<8>();
     let (pairs, _) = counters.as_chunks::<2>();
     for (slot, [subgroups, lanes]) in pairs.iter().enumerate() {
         let block = &mut visits[slot % blocks];
-        block.subgroups += u64::from_le_bytes(*subgroups) as f64;
+        let subgroups = u64::from_le_bytes(*subgroups) as f64;
+        block.subgroups += subgroups;
+        let own = &mut by_subgroup[slot % (blocks * SUBGROUP_IDS as usize)];
+        *own += subgroups;
+        block.busiest = block.busiest.max(*own);
         block.lanes += u64::from_le_bytes(*lanes) as f64;
     }
     visits
@@ -44,6 +56,7 @@ pub fn add_probe(rewriter: &mut Rewriter, positions: &IndexMap<Word, usize>, blo
     let counters = Counters {
         buffer: rewriter.add_buffer(binding),
         workgroup_id: rewriter.vector_input(BuiltIn::WorkgroupId),
+        subgroup_id: subgroup_id(rewriter),
         blocks: blocks as u32,
     };
     let count = counters.add_function(rewriter)?;
@@ -54,10 +67,26 @@ pub fn add_probe(rewriter: &mut Rewriter, positions: &IndexMap<Word, usize>, blo
     Ok(())
 }
 
+/// The entry point's own variable, or else a new one.
+fn subgroup_id(rewriter: &mut Rewriter) -> Word {
+    let listed: Vec<Word> = rewriter.code.module_ref().entry_points.iter().flat_map(spirv::ids).collect();
+    if let Some((variable, _)) = rewriter.globals.built_in(BuiltIn::SubgroupId).find(|(id, _)| listed.contains(id)) {
+        return variable;
+    }
+    let pointer = rewriter.code.type_pointer(None, StorageClass::Input, rewriter.uint);
+    let variable = rewriter.code.variable(pointer, None, StorageClass::Input, None);
+    rewriter.code.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::SubgroupId)]);
+    for entry in &mut rewriter.code.module_mut().entry_points {
+        entry.operands.push(Operand::IdRef(variable));
+    }
+    variable
+}
+
 /// Writes the code that keeps the counters.
 struct Counters {
     buffer: WordBuffer,
     workgroup_id: VectorInput,
+    subgroup_id: Word,
     blocks: u32,
 }
 
@@ -90,14 +119,18 @@ impl Counters {
         Ok(function)
     }
 
-    /// Where the counters of `block` start, in this workgroup's copy.
+    /// Where the counters of `block` start, in this subgroup's copy.
     fn first_word_of(&self, rewriter: &mut Rewriter, block: Word) -> Built<Word> {
         let uint = rewriter.uint;
         let copies = rewriter.constant(COPIES);
         let blocks = rewriter.constant(self.blocks);
         let words_per_block = rewriter.constant(WORDS_PER_BLOCK);
+        let subgroup = rewriter.code.load(uint, None, self.subgroup_id, None, [])?;
+        let subgroup_ids = rewriter.constant(SUBGROUP_IDS);
         let workgroup = rewriter.load_component(&self.workgroup_id, 0)?;
-        let copy = rewriter.code.u_mod(uint, None, workgroup, copies)?;
+        let first_of_set = rewriter.code.i_mul(uint, None, workgroup, subgroup_ids)?;
+        let number = rewriter.code.i_add(uint, None, first_of_set, subgroup)?;
+        let copy = rewriter.code.u_mod(uint, None, number, copies)?;
         let first_of_copy = rewriter.code.i_mul(uint, None, copy, blocks)?;
         let slot = rewriter.code.i_add(uint, None, first_of_copy, block)?;
         rewriter.code.i_mul(uint, None, slot, words_per_block)
