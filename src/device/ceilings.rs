@@ -4,11 +4,17 @@ use super::Device;
 use crate::support::error::Result;
 use crate::support::{digest, files, text};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 const FORMAT: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 20;
+/// The levels of memory, the nearest first. None can be slower than one behind it.
+const LEVELS: [Ceiling; 3] = [Ceiling::FirstCacheRead, Ceiling::LastCacheRead, Ceiling::MemoryRead];
+/// Two tests that reach the same level, as where a cache is small, can differ by this factor: their shaders differ.
+const LEVEL_NOISE_ON_GPU: f64 = 1.25;
+/// On a CPU device the shader's own instructions limit all three tests alike, and it shares its cores.
+const LEVEL_NOISE_ON_CPU: f64 = 1.5;
 
 /// A test of `runner peak` that every device has a row for. Other matrix types go by their names alone.
 #[derive(
@@ -82,12 +88,24 @@ impl Ceiling {
     }
 }
 
+/// Each test's value in its unit, by its name; none for a test that the device cannot run.
+pub type Figures = BTreeMap<String, Option<f64>>;
+
 /// One device's ceilings, as its file in the cache folder holds them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ceilings {
     format: u32,
-    /// Each test's value in its unit; none for a test that the device cannot run.
-    tests: BTreeMap<String, Option<f64>>,
+    tests: Figures,
+    /// Those that another contradicts. Workers are told, but the file is not.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    refused: BTreeSet<Ceiling>,
+}
+
+/// A cache that reads more slowly than a level behind it. A disturbance only lowers a figure, so the cache's is refused.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contradiction {
+    pub nearer: Ceiling,
+    pub further: Ceiling,
 }
 
 fn file_name(device: &Device, host: &str) -> String {
@@ -97,23 +115,67 @@ fn file_name(device: &Device, host: &str) -> String {
     format!("{}-{}.json", text::file_safe(&device.name), digest::hex(&digest::of_bytes(identity.as_bytes())[..6]))
 }
 
+#[cfg(not(test))]
+fn folder() -> PathBuf {
+    files::cache_folder().join("peaks")
+}
+
+/// Each test has its own, and leaves the user's alone.
+#[cfg(test)]
+fn folder() -> PathBuf {
+    thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
+    FOLDER.with(|folder| folder.path().into())
+}
+
 fn path(device: &Device) -> PathBuf {
-    files::cache_folder().join("peaks").join(file_name(device, &gethostname::gethostname().to_string_lossy()))
+    folder().join(file_name(device, &gethostname::gethostname().to_string_lossy()))
 }
 
 impl Ceilings {
     /// A missing or damaged file is no error: the ceilings can be measured again.
     pub fn load(device: &Device) -> Self {
         let text = files::read_text(&path(device), LARGEST_FILE).unwrap_or_default();
-        match serde_json::from_str::<Self>(&text) {
-            Ok(saved) if saved.format == FORMAT => saved,
-            _ => Self::default(),
+        let mut ceilings = Self::default();
+        if let Ok(saved) = serde_json::from_str::<Self>(&text)
+            && saved.format == FORMAT
+        {
+            ceilings.take_in(&saved, device);
         }
+        ceilings
     }
 
-    pub fn save(&mut self, device: &Device) -> Result<()> {
-        self.format = FORMAT;
-        files::replace(&path(device), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+    pub fn save(&self, device: &Device) -> Result<()> {
+        let saved = Self { format: FORMAT, tests: self.tests.clone(), refused: BTreeSet::new() };
+        files::replace(&path(device), |out| Ok(serde_json::to_writer_pretty(out, &saved)?))
+    }
+
+    /// Replaces these tests' values, and decides anew which ceilings are refused.
+    pub fn update(&mut self, figures: &Figures, device: &Device) {
+        for (test, value) in figures {
+            self.set(test, *value);
+        }
+        self.refused = self.contradictions(device).iter().map(|contradiction| contradiction.nearer).collect();
+    }
+
+    /// The same, with all the values of `other`.
+    pub fn take_in(&mut self, other: &Self, device: &Device) {
+        self.update(&other.tests, device);
+    }
+
+    pub fn contradictions(&self, device: &Device) -> Vec<Contradiction> {
+        let noise = if device.is_cpu() { LEVEL_NOISE_ON_CPU } else { LEVEL_NOISE_ON_GPU };
+        let mut contradictions = Vec::new();
+        for (position, nearer) in LEVELS.into_iter().enumerate() {
+            for &further in &LEVELS[position + 1..] {
+                if let Some(near_rate) = self.figure(nearer.name())
+                    && let Some(far_rate) = self.figure(further.name())
+                    && near_rate * noise < far_rate
+                {
+                    contradictions.push(Contradiction { nearer, further });
+                }
+            }
+        }
+        contradictions
     }
 
     /// `test` is the name of a [`Ceiling`], or of another matrix type.
@@ -125,8 +187,14 @@ impl Ceilings {
         self.tests.contains_key(ceiling.name())
     }
 
+    /// A test's value as it was measured, even if it is refused.
+    pub fn figure(&self, test: &str) -> Option<f64> {
+        self.tests.get(test).copied().flatten().filter(|value| *value > 0.0)
+    }
+
+    /// None if it is not known, or is refused.
     pub fn get(&self, ceiling: Ceiling) -> Option<f64> {
-        self.tests.get(ceiling.name()).copied().flatten().filter(|value| *value > 0.0)
+        if self.refused.contains(&ceiling) { None } else { self.figure(ceiling.name()) }
     }
 
     /// The highest of reading, writing and copying device memory.
@@ -160,5 +228,31 @@ mod tests {
         let saved: Ceilings =
             serde_json::from_str(include_str!("../../tests/releases/format-1/outputs/peaks.json")).unwrap();
         assert_eq!(Ceiling::iter().filter(|ceiling| saved.was_tried(*ceiling)).count(), 23);
+        assert_eq!(saved.contradictions(&lavapipe), []);
+    }
+
+    #[test]
+    fn a_cache_that_is_slower_than_a_level_behind_it_is_refused_but_stays_in_the_file() {
+        for (kind, rates, are_used) in [
+            (DeviceType::Discrete, [900.0, 300.0, 100.0], [true, true, true]),
+            (DeviceType::Discrete, [85.0, 90.0, 100.0], [true, true, true]),
+            (DeviceType::Discrete, [900.0, 70.0, 100.0], [true, false, true]),
+            (DeviceType::Discrete, [200.0, 300.0, 100.0], [false, true, true]),
+            (DeviceType::Discrete, [70.0, 70.0, 100.0], [false, false, true]),
+            (DeviceType::Cpu, [70.0, 70.0, 100.0], [true, true, true]),
+            (DeviceType::Cpu, [100.0, 41.0, 100.0], [true, false, true]),
+        ] {
+            let device = Device { kind, ..Device::generic() };
+            let mut measured = Ceilings::default();
+            for (level, rate) in LEVELS.into_iter().zip(rates) {
+                measured.set(level.name(), Some(rate));
+            }
+            measured.save(&device).unwrap();
+            Ceilings::load(&device).save(&device).unwrap();
+            let loaded = Ceilings::load(&device);
+            let sent: Ceilings = serde_json::from_str(&serde_json::to_string(&loaded).unwrap()).unwrap();
+            assert_eq!(LEVELS.map(|level| sent.get(level).is_some()), are_used, "{rates:?}");
+            assert_eq!(loaded.tests, measured.tests);
+        }
     }
 }

@@ -161,7 +161,7 @@ impl Integers {
 }
 
 impl WorkingSet {
-    fn of(job: &Job) -> Self {
+    pub fn of(job: &Job) -> Self {
         let mut set = Self { bytes: job.working_set_bytes(), is_cold: job.settings.cold, ..Self::default() };
         for resource in job.working_set() {
             let bytes = resource.contents.bytes();

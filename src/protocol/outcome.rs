@@ -1,5 +1,6 @@
 //! All that became of one point, still typed.
 
+use crate::device::ceilings::Ceiling;
 use crate::results::{Cell, Cells, Column, PointId, Row, Status};
 use crate::support::error::{Error, Kind};
 use crate::support::text::joined;
@@ -32,6 +33,8 @@ pub struct Outcome {
     pub verdict: Vec<String>,
     /// An audit's cells for each source line that ran; the supervisor adds the line's text.
     pub lines: Vec<Cells>,
+    /// The ceilings whose roofs the point is clearly above. An audit measures them again.
+    pub exceeded: Vec<Ceiling>,
 }
 
 impl Outcome {

@@ -1,5 +1,8 @@
 //! The supervisor: it asks workers for points, survives their deaths, and owns the results.
 
+mod auditing;
+mod ceilings;
+mod draft;
 mod drift;
 mod ledger;
 mod observer;

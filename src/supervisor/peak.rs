@@ -1,18 +1,19 @@
 //! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
 
+use super::ceilings;
 use super::observer::Progress;
 use super::rows::{Origin, layout};
 use super::workers::{Session, Workers};
 use crate::analysis::Goal;
 use crate::device::Device;
-use crate::device::ceilings::{Ceiling, Ceilings, Unit};
+use crate::device::ceilings::{Ceiling, Ceilings, Figures, Unit};
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Space};
 use crate::expr::Names;
 use crate::protocol::{Effort, Options, Setup, Task};
 use crate::results::{Cell, Column, FileKind, Header, Row, Status, describe_axes};
 use crate::support::error::{Result, unknown};
 use crate::support::files;
-use crate::support::text::{joined, readable};
+use crate::support::text::readable;
 use indexmap::IndexMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -53,30 +54,31 @@ pub fn check_names(only: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The setup's ceilings, after measuring those that an audit of its points needs and that are not saved yet.
-pub(super) fn complete_ceilings(workers: &mut Workers, setup: &Setup) -> Result<Ceilings> {
-    let saved = &setup.ceilings;
-    if Ceiling::iter().all(|ceiling| saved.was_tried(ceiling)) {
-        return Ok(saved.clone());
-    }
-    let plain = Options { no_cache: setup.options.no_cache, ..Options::default() };
-    let mut session =
-        Session::new(workers, Setup { options: Options { audit: true, ..plain.clone() }, ..setup.clone() });
-    // A compiler that crashes here will do so again in the run, which names the point.
-    let needed = session.check().map(|checked| checked.needed_tests).unwrap_or_default();
-    session.close()?;
-    workers.observer.check_interrupt()?;
-    let missing: Vec<String> =
-        needed.into_iter().filter(|ceiling| !saved.was_tried(*ceiling)).map(|ceiling| ceiling.name().into()).collect();
-    if !missing.is_empty() {
-        workers.observer.inform(&format!("measuring the ceilings that are not saved yet: {}", joined(&missing, ", ")));
-        find(workers, &setup.device, &missing, plain)?;
-    }
-    Ok(Ceilings::load(&setup.device))
-}
-
 /// Measures the tests in `only`, or all, saves the ceilings, and returns a row for each test.
 pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
+    let rows = measure_tests(workers, device, only, options)?;
+    ceilings::save(workers, device, &figures(&rows));
+    ceilings::warn_of_refused(workers, device, &Ceilings::load(device));
+    Ok(rows)
+}
+
+/// What is saved of these rows. A test that failed is tried again another time.
+pub(super) fn figures(rows: &[Row]) -> Figures {
+    let mut figures = Figures::new();
+    for row in rows {
+        if row.is_ok() || row.status() == Status::Skipped {
+            figures.insert(row.text(Column::Test).into(), row.number(Column::Value));
+        }
+    }
+    figures
+}
+
+pub(super) fn measure_tests(
+    workers: &mut Workers,
+    device: &Device,
+    only: &[String],
+    options: Options,
+) -> Result<Vec<Row>> {
     let origin = Origin::now();
     let spaces = peak_spaces(device)?;
     let mut candidates = candidates(&spaces, only, &origin);
@@ -89,7 +91,6 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
     session.close()?;
 
     let header = Header::of_peaks();
-    let mut ceilings = Ceilings::load(device);
     let mut rows = Vec::new();
     for (test, unit) in tests(only, &candidates) {
         let mut row = match most_telling(&test, &finalists, &candidates) {
@@ -101,13 +102,7 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
         row.set(Column::Unit, unit.to_string());
         row.set(Column::Axes, Column::Test.name());
         row.set(Column::Plot, "x=test y=value facet=unit");
-        if row.is_ok() || row.status() == Status::Skipped {
-            ceilings.set(&test, row.number(Column::Value));
-        }
         rows.push(row);
-    }
-    if let Err(error) = ceilings.save(device) {
-        workers.observer.warn(&format!("the ceilings are not saved: {error}"));
     }
     Ok(rows)
 }

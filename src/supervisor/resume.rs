@@ -1,5 +1,6 @@
 //! `--resume`: decides which rows of the earlier file still hold, before anything is measured.
 
+use super::draft::awaits_judgement;
 use super::ledger::Ledger;
 use super::rows::RowId;
 use super::target::Target;
@@ -22,6 +23,7 @@ const UNCHECKED_NOTE: &str = "may be of another version of the experiment, as it
 const UNLISTED_NOTE: &str = "not among the points that the experiment file lists";
 
 /// An earlier row of a point that the run wants, and whose `point_id` still holds.
+#[derive(Clone)]
 pub struct Kept {
     pub row: Rc<Row>,
     /// If not, the point is measured again, and this row stands until then.
@@ -240,7 +242,7 @@ impl Review<'_, '_> {
         let mut kept: Vec<KeptRows> = (0..target_count).map(|_| KeptRows::new()).collect();
         let mut incomplete = 0;
         for (target, index, row) in wanted {
-            let is_complete = ledger.is_complete(&row);
+            let is_complete = ledger.is_complete(&row) && !(self.options.audit && awaits_judgement(&row));
             incomplete += u64::from(!is_complete);
             kept[target].insert(index, Kept { row, is_complete });
         }
@@ -258,7 +260,7 @@ impl Review<'_, '_> {
         }
         if incomplete > 0 {
             observer.inform(&format!(
-                "measured again for their samples, counts or lines: {}",
+                "measured again for their samples, counts, lines or ceilings: {}",
                 counted(incomplete, "point")
             ));
         }

@@ -1,7 +1,8 @@
 //! A run over the targets that share one file of results.
 
+use super::auditing::Audits;
+use super::ceilings;
 use super::ledger::Ledger;
-use super::peak;
 use super::resume::{KeptRows, review};
 use super::sweep::{Swept, sweep};
 use super::target::Target;
@@ -10,6 +11,7 @@ use super::workers::{Session, Workers};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::protocol::{Options, Setup};
+use crate::results::Column;
 use crate::support::error::Result;
 use crate::support::text::counted;
 
@@ -21,11 +23,17 @@ pub struct Run<'a, 'w, 'l> {
 }
 
 impl Run<'_, '_, '_> {
-    /// Measures every point. `report` gets each target's summary as soon as it is done.
+    /// Measures every point. `report` gets each target's summary as soon as it is done: in an audit, its device.
     pub fn sweep(&mut self, targets: &[Target], report: &mut dyn FnMut(Swept) -> Result<()>) -> Result<()> {
-        self.for_each_target(targets, &mut |target, kept, session, ledger| {
-            report(sweep(target, kept, session, ledger)?)
-        })
+        if !self.options.audit {
+            return self.for_each_target(targets, &mut |target, kept, session, ledger| {
+                report(sweep(target, kept, session, ledger, None)?)
+            });
+        }
+        let mut audits = Audits::default();
+        let audited = self.audit_all(targets, &mut audits, report);
+        let written = audits.abandon(self.ledger);
+        self.end(audited.and(written))
     }
 
     pub fn tune(
@@ -40,7 +48,12 @@ impl Run<'_, '_, '_> {
     }
 
     fn for_each_target(&mut self, targets: &[Target], measure: &mut Measure) -> Result<()> {
-        match self.measure_all(targets, measure) {
+        let measured = self.measure_all(targets, measure);
+        self.end(measured)
+    }
+
+    fn end(&mut self, measured: Result<()>) -> Result<()> {
+        match measured {
             Ok(()) => self.ledger.finish(),
             Err(error) => {
                 // The first error is the one to report; what cannot be written is rescued all the same.
@@ -51,24 +64,56 @@ impl Run<'_, '_, '_> {
     }
 
     fn measure_all(&mut self, targets: &[Target], measure: &mut Measure) -> Result<()> {
+        for (target, kept) in targets.iter().zip(self.kept_rows(targets)?) {
+            let setup = self.setup_for(target)?;
+            let mut session = Session::new(self.workers, setup);
+            measure(target, &kept, &mut session, self.ledger)?;
+            session.close()?;
+        }
+        Ok(())
+    }
+
+    fn audit_all<'t>(
+        &mut self,
+        targets: &'t [Target<'t>],
+        audits: &mut Audits<'t>,
+        report: &mut dyn FnMut(Swept) -> Result<()>,
+    ) -> Result<()> {
+        for (position, kept) in self.kept_rows(targets)?.iter().enumerate() {
+            let target = &targets[position];
+            let setup = self.setup_for(target)?;
+            audits.add(target, kept, setup, self.workers, self.ledger)?;
+            let device = &target.space.device.name;
+            if targets[position + 1..].iter().all(|later| later.space.device.name != *device) {
+                for swept in audits.conclude(device, self.workers, self.ledger)? {
+                    report(swept)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn kept_rows(&mut self, targets: &[Target]) -> Result<Vec<KeptRows>> {
         let kept = review(targets, self.ledger, self.workers, self.options)?;
         // A point that was skipped or failed may never have reached what is wrong with the experiment.
         if kept.iter().flat_map(KeptRows::values).any(|kept| kept.row.status().is_timed()) {
             self.ledger.release()?;
         }
         self.warn_of_points_not_run(&kept);
-        for (target, kept) in targets.iter().zip(&kept) {
-            let device = Device::clone(&target.space.device);
-            let sources = vec![target.space.experiment.source.clone()];
-            let mut setup = Setup { ceilings: Ceilings::load(&device), device, sources, options: self.options.clone() };
-            if self.options.audit {
-                setup.ceilings = peak::complete_ceilings(self.workers, &setup)?;
-            }
-            let mut session = Session::new(self.workers, setup);
-            measure(target, kept, &mut session, self.ledger)?;
-            session.close()?;
+        Ok(kept)
+    }
+
+    fn setup_for(&mut self, target: &Target) -> Result<Setup> {
+        let device = Device::clone(&target.space.device);
+        let sources = vec![target.space.experiment.source.clone()];
+        let mut setup = Setup { ceilings: Ceilings::load(&device), device, sources, options: self.options.clone() };
+        if self.options.audit {
+            ceilings::complete(self.workers, &mut setup)?;
         }
-        Ok(())
+        if self.ledger.header().position(Column::RoofPct).is_some() {
+            ceilings::warn_of_refused(self.workers, &setup.device, &setup.ceilings);
+        }
+        Ok(setup)
     }
 
     /// A row does not say whether it was validated or dumped, so silence would pass for that.

@@ -2,10 +2,11 @@
 
 use super::observer::Observer;
 use super::workers::{Connection, Death, Heard, Launcher};
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::device::{Device, DeviceType};
 use crate::experiment::{Experiment, Locator, MOST_SEARCHED_POINTS, Point, Space};
 use crate::expr::Names;
-use crate::protocol::{Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Task};
+use crate::protocol::{Checked, Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Task};
 use crate::results::{Column, PointId};
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
@@ -24,6 +25,8 @@ pub const TIMEOUT_S: f64 = 10.0;
 pub enum Act {
     /// Gives an `ok` outcome of so many milliseconds, and takes a second over it.
     Time(f64),
+    /// Reaches this rate of fp32, and is held against that ceiling.
+    Reach(f64),
     Fail(Kind),
     Crash,
     CrashWhileBuilding,
@@ -58,6 +61,10 @@ pub struct Script {
     pub warnings: RefCell<Vec<String>>,
     /// The time of every `ok` outcome that the supervisor has heard.
     pub delivered_ms: RefCell<Vec<f64>>,
+    /// What a test of `runner peak` finds, by the names of the device and the test.
+    pub peaks: Cell<fn(&str, &str) -> f64>,
+    /// Each search for a ceiling so far, as `device test`.
+    pub searched: RefCell<Vec<String>>,
     clock: Cell<Instant>,
 }
 
@@ -86,6 +93,8 @@ impl Script {
             is_interrupted: Cell::new(false),
             warnings: RefCell::default(),
             delivered_ms: RefCell::default(),
+            peaks: Cell::new(|_, test| panic!("{test} was measured")),
+            searched: RefCell::default(),
             clock: Cell::new(Instant::now()),
         })
     }
@@ -121,7 +130,15 @@ impl Launcher for Rc<Script> {
             None => death(false),
         };
         let script = self.clone();
-        Ok(Box::new(Worker { script, spaces: Vec::new(), tasks: VecDeque::new(), said: [greeting].into() }))
+        let said = [greeting].into();
+        Ok(Box::new(Worker {
+            script,
+            spaces: Vec::new(),
+            ceilings: Ceilings::default(),
+            searched: Vec::new(),
+            tasks: VecDeque::new(),
+            said,
+        }))
     }
 
     fn validates(&self) -> bool {
@@ -136,6 +153,9 @@ impl Launcher for Rc<Script> {
 struct Worker {
     script: Rc<Script>,
     spaces: Vec<Space>,
+    ceilings: Ceilings,
+    /// The tests of `runner peak` that this worker has run.
+    searched: Vec<String>,
     /// Each task that is not begun, with its number.
     tasks: VecDeque<(usize, Task)>,
     /// What it will be heard to say next.
@@ -161,14 +181,43 @@ fn timed(id: PointId, milliseconds: f64) -> Outcome {
     outcome
 }
 
+fn audited(id: PointId, gflops: f64, ceilings: &Ceilings) -> Outcome {
+    let mut outcome = timed(id, 1.0);
+    let roof = ceilings.get(Ceiling::Fp32).unwrap();
+    outcome.cells.set(Column::CountedFlops, gflops * 1e6);
+    outcome.cells.set(Column::RoofPct, 100.0 * gflops / roof);
+    outcome.cells.set(Column::RoofGbPerS, ceilings.get(Ceiling::LastCacheRead));
+    if gflops > 1.05 * roof {
+        outcome.exceeded.push(Ceiling::Fp32);
+    }
+    outcome
+}
+
 impl Worker {
     fn open(&mut self, setup: &Setup) -> Result<()> {
         self.spaces.clear();
+        self.ceilings = setup.ceilings.clone();
         for source in &setup.sources {
             let experiment = Arc::new(Experiment::parse(source.clone())?);
             self.spaces.push(Space::new(experiment, Arc::new(setup.device.clone()), MOST_SEARCHED_POINTS)?);
         }
         Ok(())
+    }
+
+    /// Answers for a point of `runner peak`. False if the task is another.
+    fn perform_peak(&mut self, task: usize, &Task { experiment, index, .. }: &Task) -> bool {
+        let point = self.spaces[experiment].point(index);
+        let Some(Ok(test)) = point.get(Column::Test.name()) else { return false };
+        let (device, test) = (&point.space.device.name, test.to_string());
+        let mut outcome = timed(id_of(&point), 1.0);
+        outcome.metrics.push((Column::Value.name().into(), self.script.peaks.get()(device, &test).into()));
+        if !self.searched.contains(&test) {
+            self.script.searched.borrow_mut().push(format!("{device} {test}"));
+            self.searched.push(test);
+        }
+        let started = Event::Started { task, id: id_of(&point), timeout_s: TIMEOUT_S };
+        self.said.extend([started, Event::Finished { task, outcome: Box::new(outcome) }].map(Heard::Event));
+        true
     }
 
     fn perform(&mut self, task: usize, Task { experiment, index, .. }: Task) {
@@ -188,6 +237,7 @@ impl Worker {
                 self.script.pass(Duration::from_secs(1));
                 self.said.extend([started, finished(task, timed(id, milliseconds))]);
             }
+            Act::Reach(gflops) => self.said.extend([started, finished(task, audited(id, gflops, &self.ceilings))]),
             Act::Fail(kind) => self.said.push_back(failed(kind)),
             Act::Crash => self.said.extend([started, death(false)]),
             Act::CrashWhileBuilding => self.said.push_back(death(false)),
@@ -202,9 +252,6 @@ impl Worker {
             Act::Garble => self.said.extend([started, Heard::Unreadable("expected a value".into())]),
             Act::AnswerForAnother => self.said.push_back(finished(task + 1, timed(id, 1.0))),
             Act::FindDeviceBroken => self.said.push_back(Heard::Event(Event::Failed(broken))),
-        }
-        if self.tasks.is_empty() {
-            self.said.push_back(Heard::Event(Event::Done));
         }
     }
 }
@@ -225,7 +272,11 @@ impl Connection for Worker {
                 }
                 self.said.push_back(Heard::Event(Event::Done));
             }
-            Request::Check | Request::Close => panic!("no script asks for {request:?}"),
+            Request::Check => {
+                let checked = Checked { needed_tests: [Ceiling::Fp32].into(), ..Checked::default() };
+                self.said.push_back(Heard::Event(Event::Checked(checked)));
+            }
+            Request::Close => panic!("no script asks for {request:?}"),
         }
         Ok(())
     }
@@ -234,7 +285,12 @@ impl Connection for Worker {
         self.script.on_listen.borrow_mut()();
         if self.said.is_empty() {
             let (number, task) = self.tasks.pop_front().expect("the supervisor waits for an answer that is not due");
-            self.perform(number, task);
+            if !self.perform_peak(number, &task) {
+                self.perform(number, task);
+            }
+            if self.tasks.is_empty() {
+                self.said.push_back(Heard::Event(Event::Done));
+            }
         }
         let heard = self.said.pop_front().unwrap();
         match &heard {

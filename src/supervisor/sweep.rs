@@ -1,5 +1,6 @@
 //! Runs every point of an experiment on one device.
 
+use super::draft::{Draft, awaits_judgement};
 use super::drift::DriftCheck;
 use super::ledger::Ledger;
 use super::observer::{Observer, Progress};
@@ -10,7 +11,7 @@ use super::target::Target;
 use super::workers::Session;
 use crate::experiment::Selected;
 use crate::protocol::{Outcome, Task};
-use crate::results::{Column, Row};
+use crate::results::{Column, Row, Status};
 use crate::support::error::Result;
 
 const MOST_VERDICTS_KEPT: usize = 50;
@@ -41,6 +42,8 @@ struct Sweep<'a, 'l> {
     target: &'a Target<'a>,
     kept: &'a KeptRows,
     ledger: &'a mut Ledger<'l>,
+    /// In an audit, the rows go through this.
+    draft: Option<&'a mut Draft>,
     observer: &'a dyn Observer,
     progress: Progress<'a>,
     /// The points that are still to be measured.
@@ -54,13 +57,20 @@ struct Sweep<'a, 'l> {
     verdicts: Vec<Verdict>,
 }
 
-pub fn sweep(target: &Target, kept: &KeptRows, session: &mut Session, ledger: &mut Ledger) -> Result<Swept> {
+pub fn sweep(
+    target: &Target,
+    kept: &KeptRows,
+    session: &mut Session,
+    ledger: &mut Ledger,
+    draft: Option<&mut Draft>,
+) -> Result<Swept> {
     let observer = session.observer();
     let in_shard = target.sweep.map_or(0, |extent| extent.in_shard);
     let mut sweep = Sweep {
         target,
         kept,
         ledger,
+        draft,
         observer,
         progress: Progress::start(observer, &target.title(), in_shard),
         remaining: in_shard,
@@ -131,7 +141,20 @@ impl Sweep<'_, '_> {
     }
 
     fn write(&mut self, Measured { index, row, outcome }: Measured) -> Result<()> {
-        self.ledger.record(&row, &outcome, self.kept.get(&index).map(|kept| &*kept.row))?;
+        let earlier = self.kept.get(&index).map(|kept| &*kept.row);
+        // A point that only awaits another ceiling keeps its time if this try gave it none.
+        if let Some(earlier) = earlier
+            && awaits_judgement(earlier)
+            && !row.status().is_timed()
+            && row.status() != Status::Wrong
+        {
+            self.summary.add(earlier);
+            return Ok(());
+        }
+        match &mut self.draft {
+            Some(draft) => draft.record(index, &row, &outcome, self.ledger)?,
+            None => self.ledger.record(&row, &outcome, earlier)?,
+        }
         self.drift.offer(index, &row, &outcome);
         self.summary.note_diagnostic(&outcome);
         self.summary.add(&row);

@@ -2,6 +2,8 @@
 
 use super::prepare::{Prepared, Preparer};
 use crate::audit::needed_tests;
+use crate::device::ceilings::Ceiling;
+use crate::measure::WorkingSet;
 use crate::protocol::Checked;
 use crate::shader::Mix;
 use crate::support::error::{Kind, Result};
@@ -43,6 +45,9 @@ fn count(checked: &mut Checked, prepared: &Prepared) {
                     written.add(&launch.program.module.reflection.facts.written, 1.0);
                 }
                 checked.needed_tests.extend(needed_tests(&written));
+                if WorkingSet::of(&work.job).loads_the_bus() {
+                    checked.needed_tests.extend([Ceiling::Upload, Ceiling::Download]);
+                }
             }
         }
         Err(error) if error.kind() == Kind::Unsupported => {

@@ -102,7 +102,7 @@ fn restore(folder: &Path, files: &Snapshot) {
 
 /// The value of `n` and the id of each point that the command asks for, in order.
 fn wanted_points(command: &Command) -> Vec<(String, String)> {
-    let space = Space::new(command.experiment(), Arc::new(gpu("first")), MOST_SWEPT_POINTS).unwrap();
+    let space = Space::new(command.experiment("e"), Arc::new(gpu("first")), MOST_SWEPT_POINTS).unwrap();
     let mut points = Vec::new();
     for selected in space.selected(command.shard).flatten().filter(|selected| selected.in_shard) {
         let point = space.point(selected.index);

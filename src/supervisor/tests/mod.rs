@@ -1,5 +1,6 @@
 //! Whole runs against scripted workers.
 
+mod ceilings;
 mod edits;
 mod faults;
 mod judging;
@@ -29,6 +30,11 @@ struct Command {
     /// Makes it a search.
     budget: Option<usize>,
     samples: bool,
+    audit: bool,
+    /// The results are written as to a pipe.
+    streams: bool,
+    /// The name of a second experiment, which is the same but for that.
+    twin: Option<String>,
     resume: bool,
 }
 
@@ -41,10 +47,12 @@ impl Command {
         Self { resume: true, ..self.clone() }
     }
 
-    fn experiment(&self) -> Arc<Experiment> {
+    fn experiment(&self, name: &str) -> Arc<Experiment> {
         let Self { sweep, version, settings, filters, .. } = self.clone();
         let text = format!("[kernel]\ncode = ''\n[params]\nversion = '{version}'\n[sweep]\n{sweep}");
-        Arc::new(Experiment::parse(ExperimentFile { path: "e.toml".into(), text, settings, filters }).unwrap())
+        Arc::new(
+            Experiment::parse(ExperimentFile { path: format!("{name}.toml").into(), text, settings, filters }).unwrap(),
+        )
     }
 }
 
@@ -60,11 +68,21 @@ impl Folder {
         self.0.path().join(name)
     }
 
+    fn results(&self, is_stream: bool) -> Destination {
+        let name = self.path("e.csv");
+        if !is_stream {
+            return Destination::File(name);
+        }
+        Destination::Stream { writer: Box::new(std::fs::File::create(&name).unwrap()), name }
+    }
+
     fn run(&self, command: &Command, script: &Rc<Script>) -> Result<StatusCounts> {
         let mut workers = Workers::find(script, &**script, &command.devices)?;
         let mut spaces = Vec::new();
-        for device in &workers.devices {
-            spaces.push(Space::new(command.experiment(), Arc::new(device.clone()), MOST_SWEPT_POINTS)?);
+        for name in ["e"].into_iter().chain(command.twin.as_deref()) {
+            for device in &workers.devices {
+                spaces.push(Space::new(command.experiment(name), Arc::new(device.clone()), MOST_SWEPT_POINTS)?);
+            }
         }
         let mut targets = Vec::new();
         for space in &spaces {
@@ -75,14 +93,15 @@ impl Folder {
             });
         }
         let files = Files {
-            results: Destination::File(self.path("e.csv")),
+            results: self.results(command.streams),
             samples: command.samples.then(|| Destination::File(self.path("samples.csv"))),
             lines: None,
             preset: None,
             resume: command.resume,
         };
-        let mut ledger = Ledger::open(files, &layout(&spaces, false), &**script)?;
-        let mut run = Run { workers: &mut workers, ledger: &mut ledger, options: &Options::default() };
+        let mut ledger = Ledger::open(files, &layout(&spaces, command.audit), &**script)?;
+        let options = Options { audit: command.audit, ..Options::default() };
+        let mut run = Run { workers: &mut workers, ledger: &mut ledger, options: &options };
         let mut counts = StatusCounts::default();
         match command.budget {
             Some(budget) => run.tune(&targets, &Tuning { budget, seed: 0, by: None }, &mut |tuned| {

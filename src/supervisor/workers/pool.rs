@@ -5,6 +5,7 @@ use super::edits::Edits;
 use super::link::{Link, Loss, Phase};
 use crate::device::{self, Device};
 use crate::protocol::{Event, Found};
+use crate::supervisor::ceilings::CeilingLog;
 use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Result};
 use std::collections::HashMap;
@@ -23,6 +24,7 @@ pub struct Workers<'a> {
     spare: Option<Link>,
     /// By the path of the experiment.
     pub(super) edits: HashMap<PathBuf, Edits>,
+    pub(in crate::supervisor) ceiling_log: CeilingLog,
 }
 
 impl<'a> Workers<'a> {
@@ -49,6 +51,7 @@ impl<'a> Workers<'a> {
             launcher,
             spare: None,
             edits: HashMap::new(),
+            ceiling_log: CeilingLog::default(),
         }
     }
 
