@@ -128,6 +128,21 @@ impl Observer for Terminal {
         }
     }
 
+    fn show_activity(&self, what: &str) {
+        if let Some(Progress { bar: Some(bar), .. }) = &*self.progress.borrow() {
+            bar.set_message(format!("{what}…"));
+        }
+    }
+
+    fn report_activity(&self, what: &str) {
+        let line = match &*self.progress.borrow() {
+            Some(Progress { bar: Some(_), .. }) => return,
+            Some(Progress { done, total, .. }) if done < total => format!("[{}/{total}] still {what}", done + 1),
+            _ => format!("still {what}"),
+        };
+        self.inform(&line);
+    }
+
     fn end_progress(&self) {
         if let Some(Progress { bar: Some(bar), .. }) = self.progress.take() {
             bar.finish_and_clear();

@@ -97,6 +97,8 @@ pub enum Event {
     Waiting,
     /// A sign of progress while shaders compile.
     Preparing,
+    /// An audit begins a step that can take long.
+    Began(Step),
     /// The files that planning has read since the last such event.
     Read(Vec<FileRead>),
     /// The task goes on the device, where each submission may take `timeout_s`.
@@ -121,6 +123,23 @@ pub enum Event {
     Retired,
     /// The worker cannot go on, and a new one would fare no better.
     Failed(Failure),
+}
+
+/// A step of an audit. It displays as the user is told of it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+pub enum Step {
+    #[strum(to_string = "compiling the shaders")]
+    Compiling,
+    #[strum(to_string = "compiling the counting copy")]
+    CompilingCounting,
+    #[strum(to_string = "compiling the tracing copy")]
+    CompilingTracing,
+    #[strum(to_string = "checking and timing")]
+    Timing,
+    #[strum(to_string = "counting")]
+    Counting,
+    #[strum(to_string = "tracing")]
+    Tracing,
 }
 
 /// The devices of this machine.

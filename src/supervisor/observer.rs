@@ -10,6 +10,10 @@ pub trait Observer {
     fn inform(&self, text: &str);
     fn start_progress(&self, total: u64);
     fn step(&self, what: &str);
+    /// What is being done now, for a display that can be overwritten.
+    fn show_activity(&self, what: &str);
+    /// Says it in a line, where there is no such display: it has taken a while.
+    fn report_activity(&self, what: &str);
     fn end_progress(&self);
     fn is_interrupted(&self) -> bool;
 

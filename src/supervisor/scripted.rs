@@ -6,7 +6,7 @@ use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::device::{Device, DeviceType};
 use crate::experiment::{Experiment, Locator, MOST_SEARCHED_POINTS, Point, Space};
 use crate::expr::Names;
-use crate::protocol::{Checked, Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Task};
+use crate::protocol::{Checked, Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Step, Task};
 use crate::results::{Column, PointId};
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
@@ -40,6 +40,8 @@ pub enum Act {
     Hang,
     /// Waits for another runner for so many seconds, and then takes 1 ms.
     Wait(u32),
+    /// Counts for so many seconds, traces in no time, and then takes 1 ms.
+    Count(u32),
     Garble,
     AnswerForAnother,
     FindDeviceBroken,
@@ -59,6 +61,7 @@ pub struct Script {
     pub on_listen: RefCell<Box<dyn FnMut()>>,
     pub is_interrupted: Cell<bool>,
     pub warnings: RefCell<Vec<String>>,
+    pub activities: RefCell<Vec<String>>,
     /// The time of every `ok` outcome that the supervisor has heard.
     pub delivered_ms: RefCell<Vec<f64>>,
     /// What a test of `runner peak` finds, by the names of the device and the test.
@@ -92,6 +95,7 @@ impl Script {
             on_listen: RefCell::new(Box::new(|| {})),
             is_interrupted: Cell::new(false),
             warnings: RefCell::default(),
+            activities: RefCell::default(),
             delivered_ms: RefCell::default(),
             peaks: Cell::new(|_, test| panic!("{test} was measured")),
             searched: RefCell::default(),
@@ -113,6 +117,14 @@ impl Observer for Script {
     fn start_progress(&self, _: u64) {}
     fn step(&self, _: &str) {}
     fn end_progress(&self) {}
+
+    fn show_activity(&self, what: &str) {
+        self.activities.borrow_mut().push(what.into());
+    }
+
+    fn report_activity(&self, what: &str) {
+        self.activities.borrow_mut().push(format!("still {what}"));
+    }
 
     fn is_interrupted(&self) -> bool {
         self.is_interrupted.get()
@@ -248,6 +260,11 @@ impl Worker {
             Act::Wait(seconds) => {
                 self.said.push_back(Heard::Event(Event::Waiting));
                 self.said.extend(heartbeats(seconds).chain([started, finished(task, timed(id, 1.0))]));
+            }
+            Act::Count(seconds) => {
+                self.said.extend([started, Heard::Event(Event::Began(Step::Counting))]);
+                self.said.extend(heartbeats(seconds));
+                self.said.extend([Heard::Event(Event::Began(Step::Tracing)), finished(task, timed(id, 1.0))]);
             }
             Act::Garble => self.said.extend([started, Heard::Unreadable("expected a value".into())]),
             Act::AnswerForAnother => self.said.push_back(finished(task + 1, timed(id, 1.0))),

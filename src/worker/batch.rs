@@ -1,11 +1,11 @@
 //! Measures a batch of points: compiles them all in parallel, then times each alone.
 
 use super::device_lock;
-use super::events::send;
+use super::events::{announce, send};
 use super::measurer::Measurer;
 use super::prepare::{Prepared, Preparer};
 use crate::measure::Telemetry;
-use crate::protocol::{Event, Outcome, Setup, Task};
+use crate::protocol::{Event, Outcome, Setup, Step, Task};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Instance, check_validation, exit_now};
 use rayon::prelude::*;
@@ -37,6 +37,9 @@ impl Engine {
         // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
         let _turn = device_lock::take(&preparer.device, || send(&Event::Waiting));
         send(&Event::Preparing);
+        if preparer.options.audit {
+            announce(Step::Compiling);
+        }
         let (prepared, mut device) = std::thread::scope(|scope| {
             let preparing = scope.spawn(|| prepare(preparer, opening, tasks));
             let device = OpenDevice::new(instance, preparer, opening, measurer)?;
@@ -127,6 +130,9 @@ impl<'a> OpenDevice<'a> {
     fn attempt(&mut self, number: usize, task: &Task, prepared: &Prepared) -> Result<Outcome> {
         let work = prepared.work.as_ref().map_err(Error::clone)?;
         send(&Event::Started { task: number, id: prepared.id.clone(), timeout_s: work.job.settings.timeout_s });
+        if self.preparer.options.audit {
+            announce(Step::Timing);
+        }
         let measured = self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort);
         let validation = check_validation();
         let outcome = measured?;

@@ -1,10 +1,11 @@
 //! `runner check` in a worker, where a compiler that crashes harms nobody.
 
+use super::events::announce;
 use super::prepare::{Prepared, Preparer};
 use crate::audit::needed_tests;
 use crate::device::ceilings::Ceiling;
 use crate::measure::WorkingSet;
-use crate::protocol::Checked;
+use crate::protocol::{Checked, Step};
 use crate::shader::Mix;
 use crate::support::error::{Kind, Result};
 use rayon::prelude::*;
@@ -13,6 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const MOST_ERRORS: usize = 5;
 
 pub fn check(preparer: &Preparer) -> Result<Checked> {
+    if preparer.options.audit {
+        announce(Step::Compiling);
+    }
     let space = &preparer.spaces[0];
     let mut indices = Vec::new();
     for selected in space.selected(None) {

@@ -1,6 +1,6 @@
 //! The worker's end of the pipe to the supervisor.
 
-use crate::protocol::{Event, HEARTBEAT, MARK};
+use crate::protocol::{Event, HEARTBEAT, MARK, Step};
 use crate::vulkan::exit_now;
 use std::io::Write;
 
@@ -12,6 +12,11 @@ pub fn send(event: &Event) {
     if pipe.write_all(line.as_bytes()).is_err() {
         exit_now(0);
     }
+}
+
+/// Tells the user what a long audit is doing.
+pub fn announce(step: Step) {
+    send(&Event::Began(step));
 }
 
 /// Lets the supervisor tell a process that is stopped from one that is busy.

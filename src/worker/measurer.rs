@@ -19,10 +19,11 @@ mod time;
 mod verify;
 
 use super::dump::Dump;
+use super::events::announce;
 use super::prepare::{Preparer, ReadyJob};
 use crate::experiment::Point;
 use crate::measure::{Telemetry, settings_for};
-use crate::protocol::{Effort, Outcome};
+use crate::protocol::{Effort, Outcome, Step};
 use crate::results::PointId;
 use crate::support::error::Result;
 use crate::vulkan::{Gpu, LoadedJob, ResourcePool};
@@ -108,6 +109,9 @@ impl Measurer {
         timed.measurement.workload.dead =
             dead_work::Search { gpu, preparer, allocated: &allocated, verified: &verified, timed: &timed }.run(pool)?;
         let judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
+        if ready.counting.is_some() {
+            announce(Step::Counting);
+        }
         let findings = audit::Audit {
             allocated: &allocated,
             checks: &verified.checks,

@@ -104,3 +104,10 @@ fn an_experiment_that_is_invalid_at_every_point_touches_no_file() {
         assert!(folder.bytes() == before && folder.history().is_empty());
     }
 }
+
+#[test]
+fn each_step_is_shown_and_a_long_one_is_reported_once() {
+    let script = Script::new(|point| Act::Count(value(point, "n") as u32));
+    Folder::new().run(&Command::sweeping("n = [1, 4]"), &script).unwrap();
+    assert_eq!(*script.activities.borrow(), ["counting", "tracing", "counting", "still counting", "tracing"]);
+}

@@ -1,7 +1,7 @@
 //! Listens to one worker, and decides when it is lost.
 
 use super::connection::{Connection, Death, Heard};
-use crate::protocol::{Event, Request};
+use crate::protocol::{Event, Request, Step};
 use crate::supervisor::observer::Observer;
 use crate::support::error::Result;
 use std::time::Duration;
@@ -14,6 +14,8 @@ const LATEST_HEARTBEAT: Duration = Duration::from_secs(3);
 const LONGEST_IDLE_SILENCE: Duration = Duration::from_secs(15);
 /// Runners that share a device wait briefly all the time, which is not worth a line.
 const WAIT_WORTH_SAYING: Duration = Duration::from_secs(1);
+/// A step that has taken this long gets a line, so that a log does not seem stuck.
+const STEP_WORTH_SAYING: Duration = Duration::from_secs(3);
 const LONGEST_LAST_WORDS: usize = 300;
 
 /// What a worker is doing, which decides how long it may take.
@@ -47,11 +49,18 @@ pub struct Link {
     connection: Box<dyn Connection>,
     last_words: Option<String>,
     has_said_why_it_waits: bool,
+    /// The step that the worker is in, until it is reported or over.
+    unreported: Option<Activity>,
+}
+
+struct Activity {
+    step: Step,
+    lasted: Duration,
 }
 
 impl Link {
     pub fn new(connection: Box<dyn Connection>) -> Self {
-        Self { connection, last_words: None, has_said_why_it_waits: false }
+        Self { connection, last_words: None, has_said_why_it_waits: false, unreported: None }
     }
 
     pub fn send(&mut self, request: &Request) -> Result<()> {
@@ -68,6 +77,7 @@ impl Link {
                 Heard::Nothing(duration) => {
                     since_heard += duration;
                     since_progress += duration;
+                    self.prolong_activity(duration, observer);
                 }
                 Heard::Event(Event::Alive) => since_heard = Duration::ZERO,
                 Heard::Event(event @ (Event::Waiting | Event::Preparing)) => {
@@ -75,7 +85,13 @@ impl Link {
                     since_heard = Duration::ZERO;
                     since_progress = Duration::ZERO;
                 }
-                Heard::Event(event) => return Ok(Ok(event)),
+                Heard::Event(Event::Began(step)) => self.begin_activity(step, observer),
+                Heard::Event(event) => {
+                    if !matches!(event, Event::Read(_)) {
+                        self.unreported = None;
+                    }
+                    return Ok(Ok(event));
+                }
                 Heard::Output(text) => self.pass_on(&text, observer),
                 Heard::Unreadable(cause) => return Ok(Err(Loss::Confused(cause))),
                 Heard::Death(death) => {
@@ -94,6 +110,23 @@ impl Link {
             if !is_waiting && matches!(phase, Phase::Building) && since_progress > LONGEST_BUILD {
                 return Ok(Err(Loss::Stalled));
             }
+        }
+    }
+
+    fn begin_activity(&mut self, step: Step, observer: &dyn Observer) {
+        // The points of a batch each begin the same step of compiling.
+        if self.unreported.as_ref().is_none_or(|activity| activity.step != step) {
+            self.unreported = Some(Activity { step, lasted: Duration::ZERO });
+            observer.show_activity(&step.to_string());
+        }
+    }
+
+    fn prolong_activity(&mut self, duration: Duration, observer: &dyn Observer) {
+        let Some(activity) = &mut self.unreported else { return };
+        activity.lasted += duration;
+        if activity.lasted >= STEP_WORTH_SAYING {
+            observer.report_activity(&activity.step.to_string());
+            self.unreported = None;
         }
     }
 
