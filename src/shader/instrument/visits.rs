@@ -2,11 +2,17 @@
 //!
 //! Its buffer holds [`COPIES`] tables, each with two 64-bit counters for every block.
 
+use super::blocks::{Block, ControlFlow, Target};
+use super::entry_function;
 use super::rewriter::{Built, Rewriter, VectorInput, WordBuffer};
+use crate::shader::globals::Globals;
+use crate::shader::module::Module;
 use crate::shader::spirv;
+use crate::support::error::{Error, Result};
 use indexmap::IndexMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, FunctionControl, GroupOperation, Scope, StorageClass, Word};
+use std::sync::Arc;
 
 /// Each `SubgroupId` counts in a copy of its own. This many serve 1,024 invocations in subgroups of 4.
 const SUBGROUP_IDS: u32 = 256;
@@ -27,12 +33,46 @@ pub struct Visits {
     pub busiest: f64,
 }
 
-pub fn buffer_bytes(blocks: usize) -> u64 {
+/// A module that counts the subgroups and lanes that enter each basic block.
+pub struct Instrumented {
+    pub module: Arc<Module>,
+    /// The entry point's first block comes first.
+    pub blocks: Vec<Block>,
+}
+
+impl Instrumented {
+    /// The size of the buffer of zeros to bind for the counters.
+    pub fn counter_bytes(&self) -> u64 {
+        buffer_bytes(self.blocks.len())
+    }
+
+    /// The visits of each block, from that buffer after a run.
+    pub fn visits(&self, counters: &[u8]) -> Vec<Visits> {
+        read(counters, self.blocks.len())
+    }
+}
+
+pub fn instrument(original: &Module, target: &Target) -> Result<Instrumented> {
+    let module = spirv::parse(&original.code)?;
+    let name = Some(original.reflection.entry.as_str());
+    let entry = entry_function(&module, original)?;
+    let globals = Globals::of(&module);
+    let ControlFlow { blocks, positions } = ControlFlow::of(&module, entry, &globals, target);
+    if blocks.is_empty() {
+        return Err(spirv::malformed("the entry point has no code"));
+    }
+    let mut rewriter = Rewriter::new(module, entry, &globals);
+    add_probe(&mut rewriter, &positions, blocks.len(), target.binding)
+        .map_err(|cause| Error::runtime(format!("cannot add the counters: {cause}")))?;
+    Ok(Instrumented { module: Arc::new(Module::new(&rewriter.finish(), &[], name, None)?), blocks })
+}
+
+fn buffer_bytes(blocks: usize) -> u64 {
     blocks as u64 * u64::from(COPIES * WORDS_PER_BLOCK) * size_of::<u32>() as u64
 }
 
 /// Sums the copies.
-pub fn read(buffer: &[u8], blocks: usize) -> Vec<Visits> {
+fn read(buffer: &[u8], blocks: usize) -> Vec<Visits> {
     let mut visits = vec![Visits::default(); blocks];
     let mut by_subgroup = vec![0.0; blocks * SUBGROUP_IDS as usize];
     let (counters, _) = buffer.as_chunks::<8>();
@@ -50,7 +90,7 @@ pub fn read(buffer: &[u8], blocks: usize) -> Vec<Visits> {
 }
 
 /// `positions` gives each block's place among the `blocks` of a table, by its label.
-pub fn add_probe(rewriter: &mut Rewriter, positions: &IndexMap<Word, usize>, blocks: usize, binding: u32) -> Built<()> {
+fn add_probe(rewriter: &mut Rewriter, positions: &IndexMap<Word, usize>, blocks: usize, binding: u32) -> Built<()> {
     rewriter.code.capability(Capability::GroupNonUniform);
     rewriter.code.capability(Capability::GroupNonUniformBallot);
     let counters = Counters {
