@@ -5,6 +5,8 @@ mod divergence;
 mod findings;
 mod occupancy;
 mod profile;
+#[allow(dead_code)]
+pub mod races;
 mod roofline;
 #[cfg(test)]
 mod tests;
