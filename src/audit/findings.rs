@@ -5,7 +5,7 @@ use super::profile::Profile;
 use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, share_of, shared_bytes};
 use super::verdict::{Finding, Note};
 use crate::device::Device;
-use crate::device::ceilings::Ceilings;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::experiment::{DeclaredWork, WorkKind};
 use crate::measure::Measurement;
 use crate::results::{Cells, Column};
@@ -54,6 +54,8 @@ pub struct Findings {
     pub notes: Vec<Note>,
     /// The cells of each source line that ran.
     pub lines: Vec<Cells>,
+    /// The ceilings whose roofs the point is clearly above.
+    pub exceeded: Vec<Ceiling>,
     /// The largest first.
     losses: Vec<Loss>,
 }
@@ -123,6 +125,7 @@ impl Findings {
         self.cells.set(Column::Intensity, placement.intensity);
         self.cells.set(Column::RoofGflops, placement.roof_gflops);
         self.cells.set(Column::RoofGbPerS, placement.roof_gb_per_s);
+        self.exceeded = placement.roof.map(|roof| roof.exceeded_ceilings()).unwrap_or_default();
     }
 
     fn add_counts(&mut self, profile: &Profile) {

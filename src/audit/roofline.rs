@@ -16,6 +16,8 @@ const OVERHEAD_FLOORS: f64 = 2.5;
 const PREVAILING_INTEGERS: f64 = 2.0;
 /// Requests above this share of a level's ceiling were served by nearer caches.
 const OUTRUNS_LEVEL: f64 = 1.1;
+/// A point that reaches more than this share of a roof casts doubt on its ceiling.
+const EXCEEDS_ROOF: f64 = 1.05;
 /// Keeps a division by the lane use finite.
 const LEAST_LANE_USE: f64 = 0.01;
 
@@ -150,6 +152,21 @@ pub struct Roof {
     pub ceiling: f64,
     /// How much of the run it would take to do the work at the ceiling.
     pub share: f64,
+}
+
+impl Roof {
+    /// The ceilings that it is made of, if the point is clearly above it.
+    pub fn exceeded_ceilings(&self) -> Vec<Ceiling> {
+        match self.part {
+            _ if self.share <= EXCEEDS_ROOF => Vec::new(),
+            Part::Arithmetic(ceiling) => vec![ceiling],
+            Part::Memory(Level::Host) => vec![Ceiling::Upload],
+            Part::Memory(Level::Memory) => vec![Ceiling::MemoryRead, Ceiling::MemoryWrite],
+            Part::Memory(Level::LastCache) => vec![Ceiling::LastCacheRead],
+            Part::Memory(Level::FirstCache) => vec![Ceiling::FirstCacheRead],
+            Part::Memory(Level::Shared) => vec![Ceiling::SharedRead],
+        }
+    }
 }
 
 /// Where a point lies under the ceilings.

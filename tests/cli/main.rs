@@ -6,6 +6,7 @@ mod audit;
 mod automatic;
 mod believability;
 mod bounds;
+mod ceilings;
 mod checks;
 mod data_files;
 mod docs;

@@ -84,6 +84,7 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
         floor_ms: Some(judgement.floor_ms),
         verdict,
         lines: findings.lines,
+        exceeded: findings.exceeded,
         ..Outcome::default()
     })
 }
