@@ -1,11 +1,13 @@
 //! The ceilings that `runner peak` found, saved for each device and driver.
 
 use super::Device;
+use super::costs::Cost;
 use crate::support::error::Result;
 use crate::support::{digest, files, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use strum::IntoEnumIterator;
 
 const FORMAT: u32 = 1;
 const LARGEST_FILE: u64 = 1 << 20;
@@ -187,6 +189,17 @@ impl Ceilings {
         self.tests.contains_key(ceiling.name())
     }
 
+    pub fn has_cost(&self, cost: Cost) -> bool {
+        self.tests.contains_key(&cost.key())
+    }
+
+    /// Has the next audit measure the unit costs anew.
+    pub fn forget_costs(&mut self) {
+        for cost in Cost::iter() {
+            self.tests.remove(&cost.key());
+        }
+    }
+
     /// A test's value as it was measured, even if it is refused.
     pub fn figure(&self, test: &str) -> Option<f64> {
         self.tests.get(test).copied().flatten().filter(|value| *value > 0.0)
@@ -212,7 +225,6 @@ impl Ceilings {
 mod tests {
     use super::*;
     use crate::device::DeviceType;
-    use strum::IntoEnumIterator;
 
     #[test]
     fn the_peaks_of_format_1_are_found_under_their_name_and_open_whole() {

@@ -1,6 +1,7 @@
 //! The plain description of a device.
 
 pub mod ceilings;
+pub mod costs;
 
 use crate::expr::Value;
 use crate::support::error::{Error, Result, unknown};

@@ -77,7 +77,8 @@ fn measure_again(
     if ceilings.is_empty() { Ok(Figures::new()) } else { measure(workers, setup, &ceilings, which) }
 }
 
-fn adopt(workers: &Workers, setup: &mut Setup, figures: &Figures) {
+/// Gives the setup these figures, and saves them.
+pub fn adopt(workers: &Workers, setup: &mut Setup, figures: &Figures) {
     if !figures.is_empty() {
         setup.ceilings.update(figures, &setup.device);
         save(workers, &setup.device, figures);

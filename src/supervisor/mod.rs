@@ -2,6 +2,7 @@
 
 mod auditing;
 mod ceilings;
+mod costs;
 mod draft;
 mod drift;
 mod ledger;

@@ -1,6 +1,7 @@
 //! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
 
 use super::ceilings;
+use super::costs;
 use super::observer::Progress;
 use super::rows::{Origin, layout};
 use super::workers::{Session, Workers};
@@ -57,6 +58,9 @@ pub fn check_names(only: &[String]) -> Result<()> {
 /// Measures the tests in `only`, or all, saves the ceilings, and returns a row for each test.
 pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Options) -> Result<Vec<Row>> {
     let rows = measure_tests(workers, device, only, options)?;
+    if only.is_empty() {
+        costs::forget(device);
+    }
     ceilings::save(workers, device, &figures(&rows));
     ceilings::warn_of_refused(workers, device, &Ceilings::load(device));
     Ok(rows)

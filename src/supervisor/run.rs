@@ -2,6 +2,7 @@
 
 use super::auditing::Audits;
 use super::ceilings;
+use super::costs;
 use super::ledger::Ledger;
 use super::resume::{KeptRows, review};
 use super::sweep::{Swept, sweep};
@@ -109,6 +110,7 @@ impl Run<'_, '_, '_> {
         let mut setup = Setup { ceilings: Ceilings::load(&device), device, sources, options: self.options.clone() };
         if self.options.audit {
             ceilings::complete(self.workers, &mut setup)?;
+            costs::complete(self.workers, &mut setup)?;
         }
         if self.ledger.header().position(Column::RoofPct).is_some() {
             ceilings::warn_of_refused(self.workers, &setup.device, &setup.ceilings);

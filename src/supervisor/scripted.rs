@@ -232,6 +232,18 @@ impl Worker {
         true
     }
 
+    /// Answers for a unit cost. False if the task is another.
+    fn perform_cost(&mut self, task: usize, &Task { experiment, index, .. }: &Task) -> bool {
+        let point = self.spaces[experiment].point(index);
+        if point.get("cost").is_none() {
+            return false;
+        }
+        let mut outcome = Outcome { id: Some(id_of(&point)), ..Outcome::default() };
+        outcome.metrics.push((Column::Value.name().into(), 1.0.into()));
+        self.said.push_back(Heard::Event(Event::Finished { task, outcome: Box::new(outcome) }));
+        true
+    }
+
     fn perform(&mut self, task: usize, Task { experiment, index, .. }: Task) {
         let point = self.spaces[experiment].point(index);
         let id = id_of(&point);
@@ -302,7 +314,7 @@ impl Connection for Worker {
         self.script.on_listen.borrow_mut()();
         if self.said.is_empty() {
             let (number, task) = self.tasks.pop_front().expect("the supervisor waits for an answer that is not due");
-            if !self.perform_peak(number, &task) {
+            if !self.perform_peak(number, &task) && !self.perform_cost(number, &task) {
                 self.perform(number, task);
             }
             if self.tasks.is_empty() {

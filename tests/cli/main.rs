@@ -6,6 +6,7 @@ mod audit;
 mod automatic;
 mod believability;
 mod bounds;
+mod causes;
 mod ceilings;
 mod checks;
 mod data_files;
