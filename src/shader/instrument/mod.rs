@@ -7,6 +7,7 @@
 mod accesses;
 mod blocks;
 pub mod bounds;
+#[allow(dead_code)]
 mod rewriter;
 mod splice;
 pub mod trace;
