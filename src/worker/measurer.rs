@@ -119,7 +119,7 @@ impl Measurer {
             judgement: &judgement,
             ceilings: &preparer.ceilings,
         }
-        .run(ready.counting.as_ref(), pool)?;
+        .run(ready, pool)?;
 
         let steps = Steps { launch_cells, sizing_run_ms, verified, timed, judgement, findings };
         Ok(outcome::with_bounds(outcome::timed(point, steps, &preparer.options)?, trespasses, &ready.guards))

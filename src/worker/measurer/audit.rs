@@ -8,6 +8,7 @@ use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
 use crate::support::error::{Error, Result};
 use crate::vulkan::{LoadedJob, ResourcePool};
+use crate::worker::prepare::ReadyJob;
 
 /// What the earlier steps give an audit.
 pub struct Audit<'a> {
@@ -19,9 +20,8 @@ pub struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    /// `counting` is the instrumented shaders, or why there are none; none outside `runner audit`.
-    pub fn run(&self, counting: Option<&Result<Counting>>, pool: &mut ResourcePool) -> Result<Findings> {
-        let profile = match counting {
+    pub fn run(&self, ready: &ReadyJob, pool: &mut ResourcePool) -> Result<Findings> {
+        let profile = match &ready.counting {
             None => return Ok(self.by_declaration()),
             Some(_) if self.allocated.is_guarded => Err(Error::runtime("the shader loads out of bounds")),
             Some(Ok(counting)) => self.count(counting, pool),
