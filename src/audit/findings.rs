@@ -2,7 +2,9 @@
 
 use super::occupancy::{Demand, groups_at_once, occupancy};
 use super::profile::Profile;
+use super::races::Race;
 use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, share_of, shared_bytes};
+use super::traffic::Traffic;
 use super::verdict::{Finding, Note};
 use crate::device::Device;
 use crate::device::ceilings::{Ceiling, Ceilings};
@@ -56,6 +58,9 @@ pub struct Findings {
     pub lines: Vec<Cells>,
     /// The ceilings whose roofs the point is clearly above.
     pub exceeded: Vec<Ceiling>,
+    /// The first race on shared memory that the trace shows.
+    #[allow(dead_code)]
+    pub race: Option<Race>,
     /// The largest first.
     losses: Vec<Loss>,
 }
@@ -80,9 +85,10 @@ impl Findings {
     }
 
     /// Places a point by the work that was counted. `demand` is that of its first timed launch, if it has any.
-    pub fn by_counts(subject: &Subject, profile: &Profile, demand: Option<Demand>) -> Self {
+    pub fn by_counts(subject: &Subject, profile: &Profile, traffic: &Traffic, demand: Option<Demand>) -> Self {
         let mut findings = Self::default();
         findings.add_counts(profile);
+        findings.add_traffic(traffic);
         findings.check_declaration(&subject.measurement.workload.declared, &profile.mix);
 
         let work = subject.timed_work(profile.mix, profile.lane_use().unwrap_or(1.0));
@@ -93,7 +99,7 @@ impl Findings {
         let unexplained = 1.0 - work.with_idle_lanes(share_of(roof));
         findings.add_loss(unexplained.max(WORTH_SAYING), Finding::Bound { bound, roof, floor_ms: subject.floor_ms });
 
-        findings.add_lines(profile);
+        findings.add_lines(profile, traffic);
         findings.add_idle_lanes(profile);
         if let Some(demand) = demand {
             findings.add_occupancy(subject.device, &demand, bound);
@@ -137,6 +143,13 @@ impl Findings {
         }
     }
 
+    fn add_traffic(&mut self, traffic: &Traffic) {
+        self.cells.extend(traffic.cells());
+        if let Some(reason) = &traffic.left_out {
+            self.notes.push(Note::NotTraced { reason: reason.clone() });
+        }
+    }
+
     fn check_declaration(&mut self, declared: &DeclaredWork<f64>, mix: &Mix) {
         for (kind, amount) in *declared {
             let Some(declared) = amount else { continue };
@@ -155,9 +168,9 @@ impl Findings {
         }
     }
 
-    fn add_lines(&mut self, profile: &Profile) {
+    fn add_lines(&mut self, profile: &Profile, traffic: &Traffic) {
         for (location, line) in &profile.lines {
-            let mut cells = Cells::default();
+            let mut cells = traffic.cells_of_line(location);
             cells.set(Column::File, &*location.file);
             cells.set(Column::Line, location.line);
             cells.set(Column::Executions, line.executions);

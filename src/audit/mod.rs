@@ -10,6 +10,8 @@ pub mod races;
 mod roofline;
 #[cfg(test)]
 mod tests;
+mod tracing;
+mod traffic;
 mod verdict;
 
 pub use counting::Counting;
@@ -18,3 +20,5 @@ pub use occupancy::Demand;
 #[allow(unused_imports)]
 pub use profile::{Profile, ProgramCounts};
 pub use roofline::needed_tests;
+pub use tracing::{Sample, Traces, Tracing};
+pub use traffic::Traffic;

@@ -23,6 +23,7 @@ pub enum Note {
     UnknownOccupancy,
     SmallDispatch { groups: u128, at_once: u64 },
     NotCounted { reason: String },
+    NotTraced { reason: String },
 }
 
 impl fmt::Display for Note {
@@ -44,6 +45,7 @@ impl fmt::Display for Note {
                 "the dispatch is too small to fill the device: {groups} workgroups, where {at_once} fit at once"
             ),
             Self::NotCounted { reason } => write!(out, "{NOT_COUNTED_NOTE}: {reason}"),
+            Self::NotTraced { reason } => write!(out, "addresses are not traced in full: {reason}"),
         }
     }
 }

@@ -180,6 +180,16 @@ columns! {
     Axes "axes" Text, "" Neither EveryFile "The names of the row's axis columns";
     PointId "point_id" Text, "" Neither EveryFile "A hash of all that defines the point, sources, includes and data files too";
     MaxError "max_error" Number(6), "" Lower IfVerify "The largest absolute difference that a check met; empty if that was a NaN or an infinity";
+    CoalescingPct "coalescing_pct" Number(4), "%" Higher IfAudit "The distinct bytes that a subgroup asks buffers for, over the bytes of the 32-byte sectors that it touches";
+    BankWays "bank_ways" Number(4), "" Lower IfAudit "The passes that shared memory needs, over the fewest possible; 1 is free of conflicts";
+    SectorsLoaded "sectors_loaded" Number(9), "" Lower IfAudit "The sectors of buffers that each subgroup's loads touch, summed over one run";
+    SectorsStored "sectors_stored" Number(9), "" Lower IfAudit "The same for stores";
+    SharedLoadPasses "shared_load_passes" Number(9), "" Lower IfAudit "The passes through the 32 banks that loads from shared memory need, in one run";
+    SharedStorePasses "shared_store_passes" Number(9), "" Lower IfAudit "The same for stores";
+    AtomicWays "atomic_ways" Number(4), "" Lower IfAudit "How many lanes of a subgroup's atomic queue on its most wanted address, on average";
+    LineCoalescingPct "coalescing_pct" Number(4), "%" Higher LinesFile "As in results; empty on a line that touches no buffer";
+    LineBankWays "bank_ways" Number(4), "" Lower LinesFile "As in results; empty on a line that touches no shared memory";
+    LineAtomicWays "atomic_ways" Number(4), "" Lower LinesFile "As in results; empty on a line without atomics";
 }
 
 /// The file of `runner peak` has an order of its own.

@@ -1,15 +1,15 @@
 //! The files of `--emit`: what the compiler was given, and what it made.
 
 use super::dump::file_stem;
-use crate::audit::Counting;
 use crate::experiment::Point;
 use crate::plan::Job;
 use crate::results::PointId;
-use crate::shader::{Compiler, Request};
+use crate::shader::{Compiler, Module, Request};
 use crate::support::error::Result;
 use crate::support::files;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Writes the shaders of one point. They are numbered in the order of their passes.
 pub struct Emitter<'a> {
@@ -49,9 +49,10 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    pub fn write_counting(&self, counting: &Counting) -> Result<()> {
-        for (position, module) in counting.modules().enumerate() {
-            files::write(&self.path(position, "-counting.spv"), module.bytes())?;
+    /// Writes instrumented shaders, with their `purpose` in their names.
+    pub fn write_copies<'b>(&self, modules: impl Iterator<Item = &'b Arc<Module>>, purpose: &str) -> Result<()> {
+        for (position, module) in modules.enumerate() {
+            files::write(&self.path(position, &format!("-{purpose}.spv")), module.bytes())?;
         }
         Ok(())
     }

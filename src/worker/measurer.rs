@@ -16,6 +16,7 @@ mod references;
 #[cfg(test)]
 mod tests;
 mod time;
+mod trace;
 mod verify;
 
 use super::dump::Dump;

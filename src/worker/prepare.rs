@@ -1,14 +1,14 @@
 //! All that a point needs before it goes on the device: plans, shaders and pipelines. Runs on every core.
 
 use super::emit::Emitter;
-use super::events::send;
+use super::events::{announce, send};
 use super::guards::{GuardMaker, Guards};
-use crate::audit::Counting;
+use crate::audit::{Counting, Tracing};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
 use crate::plan::{Inputs, Job, Program, plan};
-use crate::protocol::{Event, Options, Setup};
+use crate::protocol::{Event, Options, Setup, Step};
 use crate::results::PointId;
 use crate::shader::{Compiler, Request, Stage};
 use crate::support::cache::{DiskCache, Memo};
@@ -47,8 +47,10 @@ pub struct ReadyJob<'a> {
     pub guards: Guards,
     /// For each of the experiment's checks.
     pub references: Vec<Option<Reference<'a>>>,
-    /// In an audit: the instrumented shaders, or why there are none.
+    /// In an audit: the counting shaders, or why there are none.
     pub counting: Option<Result<Counting>>,
+    /// The same for the tracing shaders.
+    pub tracing: Option<Result<Tracing>>,
     pub pipelines: Pipelines,
 }
 
@@ -119,7 +121,8 @@ impl Preparer {
             references.push(Some(Reference { point, identity: planned.identity, job, guards: Guards::default() }));
         }
         let counting = self.options.audit.then(|| Counting::new(&job, &self.inputs.compiler, &self.device));
-        Ok(ReadyJob { job, guards: Guards::default(), references, counting, pipelines: Pipelines::new() })
+        let tracing = self.options.audit.then(|| Tracing::new(&job, &self.inputs.compiler, &self.device));
+        Ok(ReadyJob { job, guards: Guards::default(), references, counting, tracing, pipelines: Pipelines::new() })
     }
 
     fn emit(&self, folder: &Path, prepared: &Prepared, rejected: Option<&Request>) -> Result<()> {
@@ -130,7 +133,10 @@ impl Preparer {
         if let Ok(work) = &prepared.work {
             emitter.write_job(&work.job)?;
             if let Some(Ok(counting)) = &work.counting {
-                emitter.write_counting(counting)?;
+                emitter.write_copies(counting.modules(), "counting")?;
+            }
+            if let Some(Ok(tracing)) = &work.tracing {
+                emitter.write_copies(tracing.modules(), "tracing")?;
             }
         }
         Ok(())
@@ -155,21 +161,47 @@ impl Preparer {
         prepared
     }
 
+    /// Builds the pipelines that are timed and those of an audit's two copies side by side.
     fn create_all_pipelines(&self, gpu: &Arc<Gpu>, point: &Point, work: &mut ReadyJob) -> Result<()> {
-        work.pipelines = self.create_with_guards(gpu, point, &work.job, &mut work.guards)?;
-        for Reference { point, job, guards, .. } in work.references.iter_mut().flatten() {
-            let created = self.create_with_guards(gpu, point, job, guards);
-            work.pipelines.extend(created.map_err(|error| blame_reference(error, point))?);
-        }
-        if let Some(Ok(counting)) = &work.counting
-            && let Err(error) = self.create_pipelines(gpu, &counting.apply(&work.job), &mut work.pipelines)
-        {
-            if error.kind() == Kind::Validation {
-                return Err(error);
+        let ReadyJob { job, guards, references, counting, tracing, pipelines } = work;
+        let create_plain = || {
+            let mut pipelines = self.create_with_guards(gpu, point, job, guards)?;
+            for Reference { point, job, guards, .. } in references.iter_mut().flatten() {
+                let created = self.create_with_guards(gpu, point, job, guards);
+                pipelines.extend(created.map_err(|error| blame_reference(error, point))?);
             }
-            work.counting = Some(Err(error));
+            Ok(pipelines)
+        };
+        let (plain, (counted, traced)) = rayon::join(create_plain, || {
+            rayon::join(
+                || self.create_for_copy(gpu, counting, Step::CompilingCounting, |copy| copy.apply(job)),
+                || self.create_for_copy(gpu, tracing, Step::CompilingTracing, |copy| copy.with_every_shader(job)),
+            )
+        });
+        for created in [plain, counted, traced] {
+            pipelines.extend(created?);
         }
         Ok(())
+    }
+
+    /// The pipelines of the job that `job_of` makes with an audit's `copy`. One that the driver refuses becomes the reason.
+    fn create_for_copy<T>(
+        &self,
+        gpu: &Arc<Gpu>,
+        copy: &mut Option<Result<T>>,
+        step: Step,
+        job_of: impl FnOnce(&T) -> Job,
+    ) -> Result<Pipelines> {
+        let mut pipelines = Pipelines::new();
+        if let Some(Ok(shaders)) = copy {
+            announce(step);
+            match self.create_pipelines(gpu, &job_of(shaders), &mut pipelines) {
+                Ok(()) => {}
+                Err(error) if error.kind() == Kind::Validation => return Err(error),
+                Err(error) => *copy = Some(Err(error)),
+            }
+        }
+        Ok(pipelines)
     }
 
     /// Builds a job's pipelines and its guarded copy's side by side. Guards that the driver refuses are dropped.

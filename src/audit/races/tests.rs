@@ -59,7 +59,10 @@ impl Program {
         let mut requests = self.requests.clone();
         // No order between subgroups is promised.
         requests.sort_by_key(|request| std::cmp::Reverse(request.subgroup));
-        Trace { sites: self.sites.clone(), workgroups: vec![TracedWorkgroup::default(), TracedWorkgroup { requests }] }
+        Trace {
+            sites: self.sites.clone(),
+            workgroups: vec![TracedWorkgroup::default(), TracedWorkgroup { requests, stands_for: 1.0 }],
+        }
     }
 
     fn reason(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! The lines of a verdict, their order, and the notes.
 
 use super::{WIDTH, branch, ceilings, entered, hopper, mix_of};
+use crate::audit::Traffic;
 use crate::audit::{Demand, Findings, Profile, Subject};
 use crate::device::Device;
 use crate::experiment::WorkKind;
@@ -29,7 +30,9 @@ fn counted(amounts: &[(Operation, f64)]) -> Profile {
 }
 
 fn verdict(declared: &[(WorkKind, f64)], profile: &Profile, demand: Demand) -> Vec<String> {
-    let findings = audited(declared, &hopper(), |subject| Findings::by_counts(subject, profile, Some(demand)));
+    let traffic = Traffic::default();
+    let findings =
+        audited(declared, &hopper(), |subject| Findings::by_counts(subject, profile, &traffic, Some(demand)));
     findings.verdict().map(ToString::to_string).collect()
 }
 
@@ -91,7 +94,9 @@ fn missing_line_numbers_and_unknown_cores_are_noted() {
     }
     let mut profile = Profile::default();
     profile.add(&blocks, &[entered(1.0, 32.0), entered(1.0, 8.0), entered(1.0, 32.0)], WIDTH);
-    let findings = audited(&[], &Device::generic(), |subject| Findings::by_counts(subject, &profile, Some(FULL)));
+    let findings = audited(&[], &Device::generic(), |subject| {
+        Findings::by_counts(subject, &profile, &Traffic::default(), Some(FULL))
+    });
     let notes: Vec<String> = findings.notes.iter().map(ToString::to_string).collect();
     let expected = [
         "the SPIR-V has no line numbers: compile it with -g",

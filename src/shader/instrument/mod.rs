@@ -1,8 +1,8 @@
 //! Makes a copy of a module that reports what it does as it runs.
 //!
 //! A probe is a module that adds its own buffer, function and calls through the one [`rewriter`], and that reads
-//! its buffer after the run. [`visits`] is the probe that counts who enters each block, and [`bounds`] the one that
-//! guards the [`accesses`] to memory.
+//! its buffer after the run. [`visits`] is the probe that counts who enters each block, [`bounds`] the one that
+//! guards the [`accesses`] to memory, and [`trace`] the one that records their addresses.
 
 mod accesses;
 mod blocks;

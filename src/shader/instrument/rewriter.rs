@@ -17,10 +17,10 @@ const LISTS_ALL_GLOBALS: (u8, u8) = (1, 4);
 /// What rspirv's builder returns; it fails only if it is called out of order.
 pub type Built<T> = Result<T, dr::Error>;
 
-/// A storage buffer of 32-bit words, for a probe to write to.
+/// A storage buffer of 32-bit words, or of vectors of them, for a probe to write to.
 pub struct WordBuffer {
     variable: Word,
-    /// The type of a pointer to one word.
+    /// The type of a pointer to one word or vector.
     word_pointer: Word,
     /// The constant that selects the block's only member.
     member: Word,
@@ -28,6 +28,12 @@ pub struct WordBuffer {
 
 /// A built-in variable, whose three integers may be signed.
 pub struct VectorInput {
+    variable: Word,
+    ty: Word,
+}
+
+/// A built-in variable, whose one integer may be signed.
+pub struct ScalarInput {
     variable: Word,
     ty: Word,
 }
@@ -86,17 +92,21 @@ impl<'a> Rewriter<'a> {
 
     /// Declares a buffer at `binding` of set 0.
     pub fn add_buffer(&mut self, binding: u32) -> WordBuffer {
-        let uint = self.uint;
+        self.add_buffer_of(self.uint, 1, binding)
+    }
+
+    /// The same for a buffer whose elements have the type `element`, and so many `words`.
+    pub fn add_buffer_of(&mut self, element: Word, words: u32, binding: u32) -> WordBuffer {
         let code = &mut self.code;
         // With ids of their own, as the shader's equal types must not get these decorations.
         let array = code.id();
         let block = code.id();
-        code.type_runtime_array_id(Some(array), uint);
+        code.type_runtime_array_id(Some(array), element);
         code.type_struct_id(Some(block), [array]);
         let block_pointer = code.type_pointer(None, StorageClass::StorageBuffer, block);
-        let word_pointer = code.type_pointer(None, StorageClass::StorageBuffer, uint);
+        let word_pointer = code.type_pointer(None, StorageClass::StorageBuffer, element);
         let variable = code.variable(block_pointer, None, StorageClass::StorageBuffer, None);
-        code.decorate(array, Decoration::ArrayStride, [Operand::LiteralBit32(4)]);
+        code.decorate(array, Decoration::ArrayStride, [Operand::LiteralBit32(4 * words)]);
         code.decorate(block, Decoration::Block, []);
         code.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
         code.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
@@ -133,18 +143,36 @@ impl<'a> Rewriter<'a> {
     /// The variable of a built-in input of three integers: the entry point's own, or else a new one. Call it outside
     /// any function.
     pub fn vector_input(&mut self, built_in: BuiltIn) -> VectorInput {
+        let uvec3 = self.uvec3();
+        let (variable, ty) = self.input(built_in, uvec3);
+        VectorInput { variable, ty }
+    }
+
+    /// The same for a built-in input of one integer.
+    pub fn scalar_input(&mut self, built_in: BuiltIn) -> ScalarInput {
+        let (variable, ty) = self.input(built_in, self.uint);
+        ScalarInput { variable, ty }
+    }
+
+    /// Gives the variable and the type that it holds, which is `ty` if it is new.
+    fn input(&mut self, built_in: BuiltIn, ty: Word) -> (Word, Word) {
         let listed: Vec<Word> = self.code.module_ref().entry_points.iter().flat_map(spirv::ids).collect();
         if let Some((variable, definition)) = self.globals.built_in(built_in).find(|(id, _)| listed.contains(id))
             && let Ok(Some(ty)) = self.globals.pointee(definition)
         {
-            return VectorInput { variable, ty };
+            return (variable, ty);
         }
-        let ty = self.uvec3();
         let pointer = self.code.type_pointer(None, StorageClass::Input, ty);
         let variable = self.code.variable(pointer, None, StorageClass::Input, None);
         self.code.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
         self.list_in_entry_point(variable);
-        VectorInput { variable, ty }
+        (variable, ty)
+    }
+
+    /// Loads `input` as a `uint`.
+    pub fn load_scalar(&mut self, input: &ScalarInput) -> Built<Word> {
+        let value = self.code.load(input.ty, None, input.variable, None, [])?;
+        if input.ty == self.uint { Ok(value) } else { self.code.bitcast(self.uint, None, value) }
     }
 
     /// Loads one component of `input`, as a `uint`.

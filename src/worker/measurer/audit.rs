@@ -1,12 +1,14 @@
-//! The last step: what limits the point, from a counting run in an audit, and else from its declared work.
+//! The last step: what limits the point, from the counting and tracing runs in an audit, and else from its declared work.
 
 use super::allocated::AllocatedPoint;
 use super::output_check::{OutputCheck, apply_all};
 use super::time::Timed;
-use crate::audit::{Counting, Demand, Findings, Profile, Subject};
+use super::trace::trace;
+use crate::audit::races::find_race;
+use crate::audit::{Counting, Demand, Findings, Profile, Subject, Traces, Traffic};
 use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{LoadedJob, ResourcePool};
 use crate::worker::prepare::ReadyJob;
 
@@ -27,10 +29,28 @@ impl Audit<'_> {
             Some(Ok(counting)) => self.count(counting, pool),
             Some(Err(error)) => Err(error.clone()),
         };
-        match profile {
-            Ok(profile) => Ok(Findings::by_counts(&self.subject(), &profile, self.demand())),
-            Err(error) => not_counted(self.by_declaration(), error),
+        let traces = match (&profile, &ready.tracing) {
+            (_, None) => Ok(Traces::default()),
+            // The device may still be busy with the counting copy.
+            (Err(error), _) if error.is_transient() || error.kind() == Kind::Timeout => Err(error.clone()),
+            (_, Some(Ok(tracing))) => trace(self.allocated, tracing, self.timed.auto, pool),
+            (_, Some(Err(error))) => Err(error.clone()),
+        };
+        let mut findings = match (profile, &traces) {
+            (_, Err(error)) if error.is_transient() => return Err(error.clone()),
+            (Ok(profile), Ok(traces)) => self.by_counts(&profile, &Traffic::new(traces, &profile)),
+            (Ok(profile), Err(error)) => self.by_counts(&profile, &Traffic::unknown(error)),
+            (Err(error), _) => not_counted(self.by_declaration(), error)?,
+        };
+        // Even without counts: a race is a likely reason for a copy to compute something else.
+        if let Ok(traces) = &traces {
+            findings.race = traces.by_program.values().find_map(find_race);
         }
+        Ok(findings)
+    }
+
+    fn by_counts(&self, profile: &Profile, traffic: &Traffic) -> Findings {
+        Findings::by_counts(&self.subject(), profile, traffic, self.demand())
     }
 
     fn subject(&self) -> Subject<'_> {

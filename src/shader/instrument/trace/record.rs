@@ -43,6 +43,8 @@ pub struct Site {
 pub struct TracedWorkgroup {
     /// Each subgroup's are in program order.
     pub requests: Vec<Request>,
+    /// How many requests of the whole run each of these stands for.
+    pub stands_for: f64,
 }
 
 /// The lanes of a subgroup that ran one access together.
@@ -65,7 +67,7 @@ pub struct Lane {
     pub address: u64,
     /// The workgroup's control barriers that it had passed.
     pub barriers: u32,
-    /// The subgroup's control barriers that it had passed.
+    /// The subgroup's control barriers that it had passed, or that a lane which it met at one had.
     pub subgroup_barriers: u32,
     /// For a store to shared memory, the value's bits or a hash of them; else 0.
     pub stored: u32,
