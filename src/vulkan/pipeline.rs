@@ -30,6 +30,9 @@ pub struct Pipeline {
     pub creation_ms: Cost,
     pub registers: Option<u64>,
     pub binary_bytes: Option<u64>,
+    /// The scratch memory of each invocation, for spilled registers and indexed arrays, where the driver tells.
+    #[allow(dead_code)]
+    pub spill_bytes: Option<u64>,
 }
 
 impl Pipeline {
@@ -73,8 +76,8 @@ impl Pipeline {
 
         let creation_ms = Cost::of(if cache.was_on_disk { None } else { Some(elapsed_ms) });
         cache.save();
-        let Statistics { registers, binary_bytes } = Statistics::of(gpu, raw.handle, layout.stage);
-        Ok(Self { raw, layout, render_pass, creation_ms, registers, binary_bytes })
+        let Statistics { registers, binary_bytes, spill_bytes } = Statistics::of(gpu, raw.handle, layout.stage);
+        Ok(Self { raw, layout, render_pass, creation_ms, registers, binary_bytes, spill_bytes })
     }
 }
 
