@@ -3,6 +3,8 @@
 mod counting;
 mod divergence;
 mod findings;
+#[allow(dead_code)]
+mod forecast;
 mod occupancy;
 mod profile;
 #[allow(dead_code)]
@@ -16,6 +18,8 @@ mod verdict;
 
 pub use counting::Counting;
 pub use findings::{Findings, Subject};
+#[allow(unused_imports)]
+pub use forecast::Forecast;
 pub use occupancy::Demand;
 #[allow(unused_imports)]
 pub use profile::{Profile, ProgramCounts};

@@ -66,11 +66,10 @@ fn dot(length: f64) -> PerComponent {
 impl<'a> Costs<'a> {
     pub fn new(module: &'a dr::Module, globals: &'a Globals, values: &'a Specialisation) -> Self {
         let instructions = module.functions.iter().flat_map(dr::Function::all_inst_iter);
-        let glsl = module.ext_inst_imports.iter().find(|import| spirv::string(import, 0) == Some("GLSL.std.450"));
         Self {
             resolver: Resolver::new(globals, values),
             locals: instructions.filter_map(|instruction| Some((instruction.result_id?, instruction))).collect(),
-            glsl: glsl.and_then(|import| import.result_id),
+            glsl: spirv::glsl_set(module),
             texel_bytes: HashMap::new(),
             subgroup_size: DEFAULT_SUBGROUP_SIZE,
         }

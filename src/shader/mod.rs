@@ -13,6 +13,8 @@ mod includes;
 pub mod instrument;
 mod layout;
 mod location;
+#[allow(dead_code)]
+mod machine;
 mod mix;
 mod module;
 mod options;
@@ -31,6 +33,7 @@ pub use costs::{DEFAULT_SUBGROUP_SIZE, DEFAULT_TEXEL_BYTES};
 pub use flow::{ContentUse, Entry, Evidence, Fate};
 pub use layout::{Member, Shape, Type};
 pub use location::Location;
+pub use machine::{Chain, Latencies, LineForecast, Model};
 pub use mix::{Mix, Operation};
 pub use module::Module;
 pub use options::{MOST_REPEATS, Macro, Options, Stage};

@@ -99,6 +99,11 @@ pub fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
     instruction.operands.iter().filter_map(Operand::id_ref_any)
 }
 
+/// The id of GLSL's set of extended instructions.
+pub fn glsl_set(module: &dr::Module) -> Option<Word> {
+    module.ext_inst_imports.iter().find(|import| string(import, 0) == Some("GLSL.std.450"))?.result_id
+}
+
 /// The storage class of a variable; none for any other instruction.
 pub fn variable_class(definition: &Instruction) -> Option<StorageClass> {
     match (definition.class.opcode, definition.operands.first()) {

@@ -27,6 +27,8 @@ use super::globals::Globals;
 use super::spirv;
 use super::types::{Resolver, Specialisation};
 use crate::support::cache::Memo;
+pub(super) use outline::{Outline, is_componentwise, merge_of};
+pub(super) use parts::Splits;
 use rspirv::dr;
 use rspirv::spirv::{Decoration, Word};
 use std::collections::HashMap;

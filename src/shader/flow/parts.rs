@@ -105,6 +105,14 @@ impl<'a> Splits<'a> {
         self.get(ty).map_or(0, |split| split.width)
     }
 
+    /// The elements of a value that has a part or more for each of them.
+    pub fn length(&self, ty: Option<Word>) -> Option<usize> {
+        match self.get(ty)?.inner {
+            Inner::Elements { count, .. } => Some(count),
+            _ => None,
+        }
+    }
+
     /// `index` is none where it is not constant.
     pub fn step(&self, ty: Option<Word>, index: Option<u64>) -> Option<Step> {
         Some(match self.get(ty).map_or(&Inner::Whole, |split| &split.inner) {

@@ -141,13 +141,12 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     pub fn new(module: &'a dr::Module, entry: Word, resolver: &mut Resolver<'a>) -> Self {
         let mut graph = Graph::new();
-        let glsl = module.ext_inst_imports.iter().find(|import| spirv::string(import, 0) == Some("GLSL.std.450"));
         let outline = |function: &'a dr::Function| Some((function.def_id()?, Rc::new(Outline::of(function))));
         Self {
             globals: resolver.globals,
             splits: Splits::of(resolver),
             functions: spirv::reachable(module, entry).into_iter().filter_map(outline).collect(),
-            glsl: glsl.and_then(|import| import.result_id),
+            glsl: spirv::glsl_set(module),
             has_volatile: resolver.globals.any_has(Decoration::Volatile),
             values: Vec::new(),
             addressed: graph.add(&[]),

@@ -16,6 +16,7 @@ mod visits;
 use super::module::Module;
 use super::spirv::{self, word};
 use crate::support::error::Result;
+pub(super) use blocks::file_names;
 pub use blocks::{Block, Target};
 use rspirv::dr;
 use rspirv::spirv::Word;
