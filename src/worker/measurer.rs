@@ -4,6 +4,7 @@ mod allocated;
 mod audit;
 mod backend;
 mod bounds;
+mod copy_run;
 mod dead_work;
 mod fresh_data;
 mod instruments;

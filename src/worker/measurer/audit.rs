@@ -1,6 +1,7 @@
 //! The last step: what limits the point, from the counting and tracing runs in an audit, and else from its declared work.
 
 use super::allocated::AllocatedPoint;
+use super::copy_run::CopyRun;
 use super::output_check::{OutputCheck, apply_all};
 use super::time::Timed;
 use super::trace::trace;
@@ -9,7 +10,7 @@ use crate::audit::{Counting, Demand, Findings, Profile, Subject, Traces, Traffic
 use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan::{LoadedJob, ResourcePool};
+use crate::vulkan::ResourcePool;
 use crate::worker::prepare::ReadyJob;
 
 /// What the earlier steps give an audit.
@@ -68,7 +69,7 @@ impl Audit<'_> {
     }
 
     fn demand(&self) -> Option<Demand> {
-        let launch = self.allocated.job.leading_launch()?;
+        let launch = self.allocated.job.leading_launch().filter(|launch| launch.program.is_compute())?;
         let registers = self.allocated.pipeline_of(launch).and_then(|pipeline| pipeline.registers);
         Some(Demand::of(launch, self.timed.auto, registers, self.allocated.device()))
     }
@@ -76,11 +77,8 @@ impl Audit<'_> {
     /// One untimed run of the instrumented copy, which must pass the same checks.
     fn count(&self, counting: &Counting, pool: &mut ResourcePool) -> Result<Profile> {
         let job = counting.apply(&self.allocated.job);
-        pool.allocate(&job)?;
-        let mut loaded = LoadedJob::new(pool, &job, self.allocated.pipelines)?;
-        loaded.auto = self.timed.auto;
-        loaded.refresh()?;
-        loaded.run(1)?;
+        let mut loaded =
+            CopyRun { copy: &job, pipelines: self.allocated.pipelines, auto: self.timed.auto }.run(pool)?;
         if let Some(mismatch) = apply_all(self.checks, &self.allocated.point, &mut loaded)?.mismatch {
             return Err(Error::runtime(format!("the instrumented shader computes something else: {mismatch}")));
         }

@@ -2,6 +2,7 @@
 //! again with line numbers, and counted if the data decides how much they do.
 
 use super::allocated::AllocatedPoint;
+use super::copy_run::CopyRun;
 use super::time::Timed;
 use super::verify::Verified;
 use crate::audit::Counting;
@@ -9,7 +10,7 @@ use crate::measure::{DeadWork, Declaration, JobRun, Survey};
 use crate::plan::{Action, Job, Launch};
 use crate::support::digest::Digest;
 use crate::support::error::{Kind, Result};
-use crate::vulkan::{Gpu, LoadedJob, Pipelines, ResourcePool};
+use crate::vulkan::{Gpu, Pipelines, ResourcePool};
 use crate::worker::prepare::Preparer;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -83,11 +84,7 @@ impl Search<'_> {
         let counted = counting.apply(job);
         let mut pipelines = Pipelines::new();
         self.preparer.create_pipelines(self.gpu, &counted, &mut pipelines)?;
-        pool.allocate(&counted)?;
-        let mut loaded = LoadedJob::new(pool, &counted, &pipelines)?;
-        loaded.auto = self.timed.auto;
-        loaded.refresh()?;
-        loaded.run(1)?;
+        let mut loaded = CopyRun { copy: &counted, pipelines: &pipelines, auto: self.timed.auto }.run(pool)?;
         counting.lanes(job, |position| loaded.bytes(position))
     }
 }

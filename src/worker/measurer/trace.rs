@@ -1,10 +1,11 @@
 //! The untimed runs that record which addresses a point's shaders touch.
 
 use super::allocated::AllocatedPoint;
+use super::copy_run::CopyRun;
 use crate::audit::{Sample, Traces, Tracing};
 use crate::protocol::Step;
 use crate::support::error::{Error, Result};
-use crate::vulkan::{LoadedJob, ResourcePool};
+use crate::vulkan::ResourcePool;
 use crate::worker::events::announce;
 
 /// Runs the tracing copy from fresh data, and a second time if it needs longer logs. `auto` is what an automatic grid
@@ -30,10 +31,6 @@ fn run(sample: &Sample, allocated: &AllocatedPoint, auto: [u32; 3], pool: &mut R
         return Ok(Vec::new());
     }
     let job = sample.job();
-    pool.allocate(&job)?;
-    let mut loaded = LoadedJob::new(pool, &job, allocated.pipelines)?;
-    loaded.auto = auto;
-    loaded.refresh()?;
-    loaded.run(1)?;
+    let mut loaded = CopyRun { copy: &job, pipelines: allocated.pipelines, auto }.run(pool)?;
     (allocated.job.resources.len()..job.resources.len()).map(|position| loaded.bytes(position)).collect()
 }
