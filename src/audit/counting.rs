@@ -5,15 +5,15 @@ use super::profile::{Profile, ProgramCounts};
 use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
 use crate::device::Device;
-use crate::plan::{self, Action, Job, Launch, Resource};
-use crate::shader::instrument::{Instrumented, Target, instrument};
+use crate::plan::{self, Action, Job, Launch, PipelineKind, Resource};
+use crate::shader::instrument::{Block, Instrumented, Target, Visits, instrument};
 use crate::shader::{Compiler, Module, Operation, Specialisation};
 use crate::support::digest::Digest;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Counting takes atomics in every block, so a run gets this many times its usual time limit.
+/// Counters slow a tight loop down, so a run gets this many times its usual time limit.
 const SLOWDOWN: f64 = 10.0;
 
 /// The instrumented shaders of one job.
@@ -29,10 +29,14 @@ struct CountingProgram {
     values: Specialisation,
     instrumented: Instrumented,
     subgroup_size: u32,
+    kind: PipelineKind,
 }
 
 impl CountingProgram {
     fn new(job: &Job, launch: &Launch, compiler: &Compiler, device: &Device) -> Result<Self> {
+        if !launch.program.is_compute() {
+            plan::need("fragmentStoresAndAtomics", device)?;
+        }
         let with_lines = compiler.compile(&launch.request.with_lines()).module.clone()?;
         let binding = launch.free_binding();
         let subgroup_size = launch.subgroup_size(device);
@@ -46,6 +50,7 @@ impl CountingProgram {
             values: launch.program.values.clone(),
             instrumented,
             subgroup_size,
+            kind: launch.program.kind.clone(),
         })
     }
 
@@ -53,6 +58,17 @@ impl CountingProgram {
         let zeros = Contents { scalar: Scalar::U8, count: self.instrumented.counter_bytes(), fill: Fill::Constant(0) };
         Resource { written: true, ..Resource::buffer(&format!("counters {number}"), zeros) }
     }
+}
+
+/// The fragments that no `discard` ended.
+fn kept_fragments(blocks: &[Block], visits: &[Visits]) -> f64 {
+    let mut kept = visits.first().map_or(0.0, |entry| entry.lanes);
+    for (block, visits) in blocks.iter().zip(visits) {
+        if block.discards {
+            kept -= visits.lanes;
+        }
+    }
+    kept
 }
 
 /// The size of a texel of each image and texel buffer, by set and binding.
@@ -72,9 +88,6 @@ impl Counting {
     pub fn new(job: &Job, compiler: &Compiler, device: &Device) -> Result<Self> {
         let mut counting = Self { programs: Vec::new() };
         for launch in job.timed_launches() {
-            if !launch.program.is_compute() {
-                return Err(Error::unsupported("only compute shaders can be instrumented"));
-            }
             if counting.number_of(launch).is_none() {
                 counting.programs.push(CountingProgram::new(job, launch, compiler, device)?);
             }
@@ -122,7 +135,7 @@ impl Counting {
     ) -> Result<HashMap<Digest, Vec<f64>>> {
         let mut lanes = HashMap::new();
         for (number, program) in self.programs.iter().enumerate() {
-            let visits = program.instrumented.visits(&read(job.resources.len() + number)?);
+            let visits = program.instrumented.visits(&read(job.resources.len() + number)?)?;
             lanes.insert(program.key, visits.iter().map(|visits| visits.lanes).collect());
         }
         Ok(lanes)
@@ -132,13 +145,21 @@ impl Counting {
     pub fn profile(&self, job: &Job, mut read: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<Profile> {
         let mut profile = Profile::default();
         for (number, program) in self.programs.iter().enumerate() {
-            let visits = program.instrumented.visits(&read(job.resources.len() + number)?);
-            profile.add(&program.instrumented.blocks, &visits, program.subgroup_size.into());
+            let visits = program.instrumented.visits(&read(job.resources.len() + number)?)?;
+            let blocks = &program.instrumented.blocks;
+            match &program.kind {
+                PipelineKind::Compute => profile.add(blocks, &visits, program.subgroup_size.into()),
+                PipelineKind::Graphics { color } => {
+                    profile.add_drawn(blocks, &visits, program.subgroup_size.into());
+                    // No instruction shows what a draw writes to its target.
+                    profile.mix[Operation::ImageStore] += kept_fragments(blocks, &visits) * color.texel_bytes() as f64;
+                }
+            }
             profile.programs.push(ProgramCounts {
                 key: program.key,
                 module: program.with_lines.clone(),
                 values: program.values.clone(),
-                blocks: program.instrumented.blocks.clone(),
+                blocks: blocks.clone(),
                 subgroup_width: subgroup_width(&visits, program.subgroup_size.into()),
                 visits,
             });

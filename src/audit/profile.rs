@@ -16,10 +16,10 @@ const LEAST_EFFORT: f64 = 0.05;
 /// Of a line's blocks that waste the same, the one with the most lanes is shown. This weight only breaks that tie.
 const TIE_BREAK: f64 = 1e-9;
 
-/// A source line that ran. It shows its most wasteful block: for `if (c) x();` that is the call.
+/// A source line that ran. Each shader shows its most wasteful block of it: for `if (c) x();` that is the call.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Line {
-    /// How many lanes ran that block.
+    /// How many lanes ran that block, summed over the shaders that share the line.
     pub executions: f64,
     /// The share of active lanes in that block.
     pub lane_use: f64,
@@ -31,6 +31,13 @@ pub struct Line {
 impl Line {
     pub fn idle_time(&self) -> f64 {
         self.time * (1.0 - self.lane_use)
+    }
+
+    /// Adds the same line of another shader.
+    fn add(&mut self, other: Self) {
+        self.time += other.time;
+        self.executions += other.executions;
+        self.lane_use += (other.lane_use - self.lane_use) * (other.time / self.time);
     }
 }
 
@@ -91,6 +98,8 @@ pub struct Profile {
     pub diverged_time: BTreeMap<Fork, f64>,
     /// The time that is idle because subgroups start partly filled.
     pub unfilled_time: f64,
+    /// The same in a draw, where helpers fill the subgroups along the edges of triangles.
+    pub helper_time: f64,
     pub time: f64,
     useful_time: f64,
 }
@@ -109,22 +118,40 @@ impl Profile {
         (self.time > 0.0).then(|| self.useful_time / self.time)
     }
 
-    /// Adds one shader, whose entry block comes first.
+    /// Adds one fragment shader. No size of a workgroup could fill its subgroups.
+    pub fn add_drawn(&mut self, blocks: &[Block], visits: &[Visits], subgroup_size: f64) {
+        let unfilled_time = std::mem::take(&mut self.unfilled_time);
+        self.add(blocks, visits, subgroup_size);
+        self.helper_time += std::mem::replace(&mut self.unfilled_time, unfilled_time);
+    }
+
+    /// Adds one compute shader, whose entry block comes first.
     pub fn add(&mut self, blocks: &[Block], visits: &[Visits], subgroup_size: f64) {
         let Some(entry) = visits.first() else { return };
         let width = subgroup_width(visits, subgroup_size);
         let subgroups = Subgroups { width, filled: active_lanes(entry) / width };
         let flow = ControlFlow::new(blocks, visits);
+        let mut lines = BTreeMap::new();
         for (position, block) in blocks.iter().enumerate() {
             if visits[position].lanes > 0.0 {
                 let fork = flow.divergent_header(position).map(|header| Fork::at(&blocks[header]));
-                self.add_block(block, &visits[position], subgroups, fork);
+                self.add_block(block, &visits[position], subgroups, fork, &mut lines);
             }
+        }
+        for (location, line) in lines {
+            self.lines.entry(location).or_default().add(line);
         }
     }
 
-    /// `fork` is where the block's missing lanes left.
-    fn add_block(&mut self, block: &Block, visits: &Visits, subgroups: Subgroups, fork: Option<Fork>) {
+    /// `fork` is where the block's missing lanes left. `lines` are those of its shader.
+    fn add_block(
+        &mut self,
+        block: &Block,
+        visits: &Visits,
+        subgroups: Subgroups,
+        fork: Option<Fork>,
+        lines: &mut BTreeMap<Location, Line>,
+    ) {
         let mut efforts = BTreeMap::new();
         for (location, mix) in &block.lines {
             self.mix.add(mix, visits.lanes);
@@ -141,7 +168,7 @@ impl Profile {
                 *self.diverged_time.entry(fork.clone()).or_default() += diverged_time;
             }
             let Some(location) = location else { continue };
-            let line = self.lines.entry(location.clone()).or_default();
+            let line = lines.entry(location.clone()).or_default();
             line.time += time;
             let waste = diverged_time + visits.lanes * TIE_BREAK;
             if waste > line.worst_waste {

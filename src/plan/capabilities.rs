@@ -1,9 +1,12 @@
 //! The Vulkan version and the features that a SPIR-V module needs.
 
 use crate::device::Device;
-use crate::shader::Reflection;
+use crate::shader::{Reflection, Stage};
 use crate::support::error::{Error, Result};
 use rspirv::spirv::Capability::{self, *};
+
+/// The name, among a device's features, for having subgroup operations in fragment shaders.
+pub const FRAGMENT_SUBGROUPS: &str = "subgroupsInFragmentShaders";
 
 /// SPIR-V's capabilities, each with the feature that it needs.
 const CAPABILITY_NEEDS: &[(Capability, &str)] = &[
@@ -129,6 +132,9 @@ pub fn check_module(reflection: &Reflection, device: &Device) -> Result<()> {
     check_version(reflection.spirv_version, device)?;
     for capability in &reflection.capabilities {
         check_capability(*capability, device)?;
+    }
+    if reflection.stage == Stage::Fragment && reflection.capabilities.contains(&GroupNonUniform) {
+        need(FRAGMENT_SUBGROUPS, device)?;
     }
     for extension in &reflection.extensions {
         check_extension(extension, device)?;

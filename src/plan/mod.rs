@@ -22,7 +22,7 @@ mod settings;
 mod tests;
 mod work;
 
-pub use capabilities::check_module;
+pub use capabilities::{FRAGMENT_SUBGROUPS, check_module, need};
 pub use carried::Carried;
 pub use inputs::Inputs;
 pub use job::*;

@@ -4,7 +4,7 @@ use super::features::Features;
 use super::heaps::heap_sizes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
 use crate::device::{Cores, Device, DeviceType, Version};
-use crate::plan::Memory;
+use crate::plan::{FRAGMENT_SUBGROUPS, Memory};
 use crate::shader::Descriptor;
 use crate::support::digest::hex;
 use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
@@ -78,7 +78,7 @@ pub fn describe(reported: Reported) -> Device {
         timestamp_period_ns: limits.timestamp_period.into(),
         cores: cores(extended),
         matrix_shapes: Vec::new(),
-        features: named_features(features, extended.subgroups.supported_operations),
+        features: named_features(features, &extended.subgroups),
         extensions: extensions.0,
     }
 }
@@ -134,11 +134,12 @@ fn max_descriptors(limits: &vk::PhysicalDeviceLimits) -> BTreeMap<String, u32> {
     ])
 }
 
-fn named_features(features: &Features, operations: Subgroup) -> BTreeMap<String, bool> {
+fn named_features(features: &Features, subgroups: &vk::PhysicalDeviceSubgroupProperties) -> BTreeMap<String, bool> {
     let mut named = features.named();
     for (name, operation) in SUBGROUP_OPERATIONS {
-        named.insert(name.into(), operations.contains(operation));
+        named.insert(name.into(), subgroups.supported_operations.contains(operation));
     }
+    named.insert(FRAGMENT_SUBGROUPS.into(), subgroups.supported_stages.contains(vk::ShaderStageFlags::FRAGMENT));
     named
 }
 

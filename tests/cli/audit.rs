@@ -97,8 +97,11 @@ fn assert_shipped_experiments_get_their_known_answers(sandbox: &Sandbox) {
     let saxpy = audited(sandbox, "saxpy.toml --set n=1000000 --set width=4 --set size=128");
     assert_eq!([&saxpy["counted_flops"], &saxpy["counted_bytes"]], ["2000000", "12000000"]);
     assert_eq!(audited(sandbox, "dispatch_overhead.toml --set groups=1 --set dispatches=1")["bound"], "overhead");
-    let drawn = audited(sandbox, "branch_count.toml --set stage=fragment --set branches=4");
-    assert!(drawn["notes"].contains("only compute shaders") && number(&drawn, "time_ms") > 0.0);
+    let [computed, drawn] = ["compute", "fragment"]
+        .map(|stage| audited(sandbox, &format!("branch_count.toml --set stage={stage} --set branches=4")));
+    for counted in ["buffer_bytes_loaded", "image_bytes_stored"] {
+        assert!(number(&drawn, counted) > 0.0 && drawn[counted] == computed[counted], "{drawn:?} {computed:?}");
+    }
 }
 
 /// The first row of the audit of a shipped experiment.

@@ -9,6 +9,7 @@ mod bounds;
 mod causes;
 mod ceilings;
 mod checks;
+mod counters;
 mod data_files;
 mod docs;
 mod expressions;

@@ -4,6 +4,7 @@
 //! what is behind a branch or an index steers it. Wherever the walk cannot tell, values depend on more, never less.
 
 mod control;
+mod decisions;
 mod frame;
 mod graph;
 mod loops;
@@ -27,6 +28,7 @@ use super::globals::Globals;
 use super::spirv;
 use super::types::{Resolver, Specialisation};
 use crate::support::cache::Memo;
+pub use decisions::Decisions;
 pub(super) use outline::{Outline, is_componentwise, merge_of};
 pub(super) use parts::Splits;
 use rspirv::dr;

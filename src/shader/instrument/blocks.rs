@@ -34,6 +34,8 @@ pub struct Block {
     /// Where the paths of its selection or loop meet again.
     pub merge: Option<usize>,
     pub is_loop: bool,
+    /// Whether it discards the fragments that enter it.
+    pub discards: bool,
 }
 
 impl Block {
@@ -80,6 +82,11 @@ impl ControlFlow {
         }
         Self { blocks, positions: describer.positions }
     }
+
+    /// The label of the block at `position`.
+    pub fn label(&self, position: usize) -> Word {
+        self.positions.get_index(position).map_or(0, |(label, _)| *label)
+    }
 }
 
 fn costs_for<'a>(module: &'a dr::Module, globals: &'a Globals, target: &Target<'a>) -> Costs<'a> {
@@ -114,6 +121,11 @@ pub fn location_of(line: &Instruction, files: &HashMap<Word, Arc<str>>) -> Optio
     Some(Location { file: files.get(&word(line, 0)?)?.clone(), line: word(line, 1)? })
 }
 
+/// Whether the invocation ends there, or goes on only as a helper.
+pub fn is_discard(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
+}
+
 struct Describer<'a> {
     costs: Costs<'a>,
     files: HashMap<Word, Arc<str>>,
@@ -143,6 +155,7 @@ impl Describer<'_> {
                 }
                 _ => {}
             }
+            block.discards |= is_discard(instruction);
             block.add_work(&location, self.costs.of(instruction));
         }
         block

@@ -7,7 +7,6 @@
 mod accesses;
 mod blocks;
 pub mod bounds;
-#[allow(dead_code)]
 mod rewriter;
 mod splice;
 pub mod trace;

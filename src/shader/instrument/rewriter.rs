@@ -155,7 +155,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Gives the variable and the type that it holds, which is `ty` if it is new.
-    fn input(&mut self, built_in: BuiltIn, ty: Word) -> (Word, Word) {
+    pub fn input(&mut self, built_in: BuiltIn, ty: Word) -> (Word, Word) {
         let listed: Vec<Word> = self.code.module_ref().entry_points.iter().flat_map(spirv::ids).collect();
         if let Some((variable, definition)) = self.globals.built_in(built_in).find(|(id, _)| listed.contains(id))
             && let Ok(Some(ty)) = self.globals.pointee(definition)
