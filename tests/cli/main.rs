@@ -22,4 +22,5 @@ mod sandbox;
 mod shaders;
 mod shipped;
 mod survival;
+mod traffic;
 mod validation;
