@@ -59,7 +59,6 @@ pub struct Findings {
     /// The ceilings whose roofs the point is clearly above.
     pub exceeded: Vec<Ceiling>,
     /// The first race on shared memory that the trace shows.
-    #[allow(dead_code)]
     pub race: Option<Race>,
     /// The largest first.
     losses: Vec<Loss>,

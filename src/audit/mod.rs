@@ -7,7 +7,6 @@ mod findings;
 mod forecast;
 mod occupancy;
 mod profile;
-#[allow(dead_code)]
 pub mod races;
 mod roofline;
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::experiment::ExperimentFile;
 use crate::results::{Column, PointId};
 use crate::support::error::{Error, Kind};
 use crate::support::reads::FileRead;
-pub use outcome::{NO_LINES_NOTE, NOT_COUNTED_NOTE, Outcome};
+pub use outcome::{NO_LINES_NOTE, NOT_COUNTED_NOTE, Outcome, RaceCheck};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -54,6 +54,15 @@ pub enum Effort {
     UnlessWorse { column: Column, value: f64 },
 }
 
+/// What a point is run for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    #[default]
+    Measure,
+    /// One traced run, with no timing. The answer is in [`Outcome::races`].
+    FindRaces,
+}
+
 /// One point to measure.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Task {
@@ -62,6 +71,7 @@ pub struct Task {
     /// The point's index in that experiment's space.
     pub index: u64,
     pub effort: Effort,
+    pub purpose: Purpose,
 }
 
 /// The heading and the cell of each axis in a row.

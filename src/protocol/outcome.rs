@@ -35,6 +35,18 @@ pub struct Outcome {
     pub lines: Vec<Cells>,
     /// The ceilings whose roofs the point is clearly above. An audit measures them again.
     pub exceeded: Vec<Ceiling>,
+    /// For a task that looks for races, unless it failed.
+    pub races: Option<RaceCheck>,
+}
+
+/// What looking for races on shared memory found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RaceCheck {
+    /// Nothing had to be run.
+    NoSharedMemory,
+    NoneFound,
+    /// With the reason for the row.
+    Found(String),
 }
 
 impl Outcome {

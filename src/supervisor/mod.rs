@@ -20,6 +20,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod tune;
+mod winner;
 mod workers;
 
 pub use ledger::{Files, Ledger};

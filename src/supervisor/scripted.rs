@@ -6,7 +6,9 @@ use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::device::{Device, DeviceType};
 use crate::experiment::{Experiment, Locator, MOST_SEARCHED_POINTS, Point, Space};
 use crate::expr::Names;
-use crate::protocol::{Checked, Event, Failure, Found, HEARTBEAT, Outcome, Request, Setup, Step, Task};
+use crate::protocol::{
+    Checked, Event, Failure, Found, HEARTBEAT, Outcome, Purpose, RaceCheck, Request, Setup, Step, Task,
+};
 use crate::results::{Column, PointId};
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
@@ -47,6 +49,7 @@ pub enum Act {
     FindDeviceBroken,
 }
 
+pub type Tracer = fn(&Point) -> Option<RaceCheck>;
 type Behaviour = Box<dyn FnMut(&Point) -> Act>;
 
 /// The machine that scripted workers run on, and all that the supervisor told its user.
@@ -68,6 +71,12 @@ pub struct Script {
     pub peaks: Cell<fn(&str, &str) -> f64>,
     /// Each search for a ceiling so far, as `device test`.
     pub searched: RefCell<Vec<String>>,
+    /// What a trace of a point shows, or none if it fails. Without this, no point has shared memory.
+    pub races: Cell<Option<Tracer>>,
+    /// Each point that was traced.
+    pub traced: RefCell<Vec<String>>,
+    /// The point that the last search named.
+    pub winner: RefCell<Option<String>>,
     clock: Cell<Instant>,
 }
 
@@ -99,6 +108,9 @@ impl Script {
             delivered_ms: RefCell::default(),
             peaks: Cell::new(|_, test| panic!("{test} was measured")),
             searched: RefCell::default(),
+            races: Cell::new(None),
+            traced: RefCell::default(),
+            winner: RefCell::default(),
             clock: Cell::new(Instant::now()),
         })
     }
@@ -244,6 +256,17 @@ impl Worker {
         true
     }
 
+    fn trace(&mut self, task: usize, Task { experiment, index, .. }: Task) {
+        let point = self.spaces[experiment].point(index);
+        self.script.traced.borrow_mut().push(point.describe());
+        let id = Some(id_of(&point));
+        let outcome = match self.script.races.get().expect("a point without shared memory is traced")(&point) {
+            Some(races) => Outcome { id, races: Some(races), ..Outcome::default() },
+            None => Outcome::failed(id, &Error::runtime("as scripted")),
+        };
+        self.said.push_back(Heard::Event(Event::Finished { task, outcome: Box::new(outcome) }));
+    }
+
     fn perform(&mut self, task: usize, Task { experiment, index, .. }: Task) {
         let point = self.spaces[experiment].point(index);
         let id = id_of(&point);
@@ -259,7 +282,9 @@ impl Worker {
         match act {
             Act::Time(milliseconds) => {
                 self.script.pass(Duration::from_secs(1));
-                self.said.extend([started, finished(task, timed(id, milliseconds))]);
+                let mut outcome = timed(id, milliseconds);
+                outcome.cells.set(Column::SharedBytes, if self.script.races.get().is_some() { 256u32 } else { 0 });
+                self.said.extend([started, finished(task, outcome)]);
             }
             Act::Reach(gflops) => self.said.extend([started, finished(task, audited(id, gflops, &self.ceilings))]),
             Act::Fail(kind) => self.said.push_back(failed(kind)),
@@ -314,7 +339,9 @@ impl Connection for Worker {
         self.script.on_listen.borrow_mut()();
         if self.said.is_empty() {
             let (number, task) = self.tasks.pop_front().expect("the supervisor waits for an answer that is not due");
-            if !self.perform_peak(number, &task) && !self.perform_cost(number, &task) {
+            if task.purpose == Purpose::FindRaces {
+                self.trace(number, task);
+            } else if !self.perform_peak(number, &task) && !self.perform_cost(number, &task) {
                 self.perform(number, task);
             }
             if self.tasks.is_empty() {

@@ -1,10 +1,11 @@
-//! `runner tune`: searches a space within a budget, then lets the finalists race.
+//! `runner tune`: searches a space within a budget, lets the finalists race, and checks the winner.
 
 use super::ledger::Ledger;
 use super::observer::Progress;
 use super::resume::KeptRows;
 use super::summary::{Summary, headline};
 use super::target::Target;
+use super::winner::WinnerCheck;
 use super::workers::Session;
 use crate::analysis::Goal;
 use crate::expr::Value;
@@ -68,7 +69,7 @@ impl Tuning<'_> {
             Tuner { tuning: self, target, kept, ledger, rows, has_measured: false, summary: Summary::default() };
         tuner.search(session)?;
         let goal = tuner.goal()?;
-        let mut finalists = tuner.finalists(&goal, session)?;
+        let mut finalists = tuner.checked_finalists(&goal, session)?;
         let Tuner { rows, mut summary, .. } = tuner;
         for row in rows.values() {
             summary.add(row);
@@ -131,7 +132,7 @@ impl Tuner<'_, '_> {
 
     fn measure(&mut self, batch: &[u64], effort: &Effort, session: &mut Session, progress: &Progress) -> Result<()> {
         let tasks: Vec<Task> =
-            batch.iter().map(|&index| Task { experiment: 0, index, effort: effort.clone() }).collect();
+            batch.iter().map(|&index| Task { index, effort: effort.clone(), ..Task::default() }).collect();
         session.measure(&tasks, &mut |position, outcome| {
             let index = batch[position];
             let row = self.row_of(index, &outcome);
@@ -144,11 +145,40 @@ impl Tuner<'_, '_> {
         })
     }
 
+    /// The `ok` points, the best first.
+    fn ranked(&mut self, goal: &Goal) -> Vec<u64> {
+        self.rows.sort_by(|_, a, _, b| goal.order(a, b));
+        self.rows.iter().filter(|(_, row)| goal.cost(row).is_some()).map(|(index, _)| *index).collect()
+    }
+
+    /// Finalists whose best has been checked for races. If that puts them all out, the next best get their final.
+    fn checked_finalists(&mut self, goal: &Goal, session: &mut Session) -> Result<Vec<u64>> {
+        let mut check = WinnerCheck::new(self.target);
+        loop {
+            let finalists = self.finalists(goal, session)?;
+            let mut contenders: Vec<u64> =
+                finalists.iter().copied().filter(|index| goal.cost(&self.rows[index]).is_some()).collect();
+            if contenders.is_empty() {
+                return Ok(finalists);
+            }
+            // A point that missed the final can lead the file after it, and `best` would name that one.
+            for index in self.ranked(goal) {
+                let row = &mut self.rows[&index];
+                check.check(index, row, session, self.ledger)?;
+                if !row.is_ok() {
+                    contenders.retain(|contender| *contender != index);
+                } else if contenders.contains(&index) {
+                    return Ok(finalists);
+                } else if contenders.is_empty() {
+                    break;
+                }
+            }
+        }
+    }
+
     /// The best points, after their race.
     fn finalists(&mut self, goal: &Goal, session: &mut Session) -> Result<Vec<u64>> {
-        self.rows.sort_by(|_, a, _, b| goal.order(a, b));
-        let mut ranked: Vec<u64> =
-            self.rows.iter().filter(|(_, row)| goal.cost(row).is_some()).map(|(index, _)| *index).collect();
+        let mut ranked = self.ranked(goal);
         let has_raced = |index: &u64| self.rows[index].has_note(FINALIST_NOTE);
         let is_decided = !self.has_measured && ranked.first().is_some_and(has_raced);
         if is_decided {

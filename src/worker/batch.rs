@@ -5,7 +5,7 @@ use super::events::{announce, send};
 use super::measurer::Measurer;
 use super::prepare::{Prepared, Preparer};
 use crate::measure::Telemetry;
-use crate::protocol::{Event, Outcome, Setup, Step, Task};
+use crate::protocol::{Event, Outcome, Purpose, Setup, Step, Task};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Instance, check_validation, exit_now};
 use rayon::prelude::*;
@@ -70,7 +70,10 @@ fn ignore_disturbance(result: Result<()>) -> Result<()> {
 }
 
 fn prepare<'a>(preparer: &'a Preparer, gpu: &OpeningGpu, tasks: &[Task]) -> Vec<Prepared<'a>> {
-    let plan = |task: &Task| preparer.with_guards(preparer.plan(preparer.spaces[task.experiment].point(task.index)));
+    let plan = |task: &Task| {
+        let prepared = preparer.with_guards(preparer.plan(preparer.spaces[task.experiment].point(task.index)));
+        if task.purpose == Purpose::FindRaces { preparer.with_tracing(prepared) } else { prepared }
+    };
     // Entering rayon's pool gives even a lone point one of its large stacks.
     rayon::scope(|_| {
         let planned: Vec<Prepared> = tasks.par_iter().with_max_len(1).map(plan).collect();
@@ -133,7 +136,10 @@ impl<'a> OpenDevice<'a> {
         if self.preparer.options.audit {
             announce(Step::Timing);
         }
-        let measured = self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort);
+        let measured = match task.purpose {
+            Purpose::Measure => self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort),
+            Purpose::FindRaces => self.measurer.find_races(self.preparer, &prepared.point, work),
+        };
         let validation = check_validation();
         let outcome = measured?;
         validation?;

@@ -13,6 +13,7 @@ mod launch_cells;
 mod metrics;
 mod outcome;
 mod output_check;
+mod races;
 mod references;
 #[cfg(test)]
 mod tests;
@@ -25,9 +26,9 @@ use super::events::announce;
 use super::prepare::{Preparer, ReadyJob};
 use crate::experiment::Point;
 use crate::measure::{Telemetry, settings_for};
-use crate::protocol::{Effort, Outcome, Step};
+use crate::protocol::{Effort, Outcome, RaceCheck, Step};
 use crate::results::PointId;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::vulkan::{Gpu, LoadedJob, ResourcePool};
 use allocated::AllocatedPoint;
 use bounds::Screening;
@@ -63,6 +64,23 @@ impl Measurer {
     pub fn keep_warm(&mut self) -> Result<()> {
         self.instruments.pacer.keep_warm(&mut self.instruments.kernels)?;
         Ok(())
+    }
+
+    /// Traces a point that has been timed before.
+    pub fn find_races(&mut self, preparer: &Preparer, point: &Point, ready: &ReadyJob) -> Result<Outcome> {
+        let found = |races| Ok(Outcome { races: Some(races), ..Outcome::default() });
+        if !ready.uses_shared_memory() {
+            return found(RaceCheck::NoSharedMemory);
+        }
+        let Self { pool, instruments, .. } = self;
+        let inputs = &preparer.inputs;
+        let allocated = AllocatedPoint::new(pool, inputs, point, &ready.job, &ready.guards, &ready.pipelines)?;
+        let Screening { auto, trespasses, .. } =
+            bounds::screen(&allocated, pool, &inputs.compiler, instruments, ready.job.settings.auto_ms)?;
+        if let Some(trespass) = trespasses.store.or(trespasses.load) {
+            return Err(Error::runtime(trespass));
+        }
+        found(races::check(&allocated, ready, auto, pool)?)
     }
 
     /// The outcome has no id yet; `id` only names the files of `--dump`.
@@ -103,7 +121,9 @@ impl Measurer {
         let verified = match verify::verify(point, &mut loaded, expected, kept, dump, &mut instruments.pacer)? {
             Verification::Passed(verified) => verified,
             Verification::Failed { mismatch, max_error } => {
-                let wrong = outcome::wrong(launch_cells, &mismatch, max_error);
+                drop(loaded);
+                let race = races::behind_mismatch(&allocated, ready, auto, pool)?;
+                let wrong = outcome::with_race(outcome::wrong(launch_cells, &mismatch, max_error), race);
                 return Ok(outcome::with_bounds(wrong, trespasses, &ready.guards));
             }
         };

@@ -54,6 +54,12 @@ pub struct ReadyJob<'a> {
     pub pipelines: Pipelines,
 }
 
+impl ReadyJob<'_> {
+    pub fn uses_shared_memory(&self) -> bool {
+        self.job.timed_launches().any(|launch| launch.interface.shared_bytes > 0)
+    }
+}
+
 /// A point with its id, and its job or the reason why it has none.
 pub struct Prepared<'a> {
     pub point: Point<'a>,
@@ -140,6 +146,16 @@ impl Preparer {
             }
         }
         Ok(())
+    }
+
+    /// Adds the tracing copy outside an audit, where there could be a race for it to show.
+    pub fn with_tracing<'a>(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {
+        if let Ok(work) = &mut prepared.work
+            && work.uses_shared_memory()
+        {
+            work.tracing = Some(Tracing::new(&work.job, &self.inputs.compiler, &self.device));
+        }
+        prepared
     }
 
     pub fn with_guards<'a>(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {

@@ -34,6 +34,11 @@ pub fn with_ceilings(figures: &[(&str, f64)]) -> Sandbox {
     for test in memory.into_iter().chain(["fp32", "int32"]) {
         tests[test] = json!(HIGH);
     }
+    // Measuring the unit costs would take longer than all the rest of a test.
+    let costs: toml::Table = include_str!("../../experiments/audit/unit_costs.toml").parse().unwrap();
+    for case in costs["sweep"]["case"].as_array().unwrap() {
+        tests[format!("{}_ns", case["cost"].as_str().unwrap())] = Value::Null;
+    }
     for (test, figure) in figures {
         tests[test] = json!(figure);
     }

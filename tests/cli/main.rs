@@ -15,6 +15,7 @@ mod docs;
 mod expressions;
 mod fresh_data;
 mod outputs;
+mod races;
 mod releases;
 mod resuming;
 mod running;

@@ -5,6 +5,7 @@ mod edits;
 mod faults;
 mod judging;
 mod resuming;
+mod winners;
 
 use super::scripted::{Act, Script};
 use super::{Files, Ledger, Run, Target, Tuning, Workers, layout};
@@ -106,6 +107,7 @@ impl Folder {
         match command.budget {
             Some(budget) => run.tune(&targets, &Tuning { budget, seed: 0, by: None }, &mut |tuned| {
                 counts.add_all(&tuned.summary.counts);
+                *script.winner.borrow_mut() = tuned.finalists.first().map(Row::describe);
                 Ok(())
             })?,
             None => run.sweep(&targets, &mut |swept| {

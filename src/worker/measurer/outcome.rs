@@ -5,6 +5,7 @@ use super::output_check::Mismatch;
 use super::time::Timed;
 use super::verify::Verified;
 use crate::audit::Findings;
+use crate::audit::races::Race;
 use crate::experiment::Point;
 use crate::measure::{Judgement, Measurement};
 use crate::protocol::{Options, Outcome};
@@ -54,6 +55,16 @@ pub fn with_bounds(mut outcome: Outcome, trespasses: Trespasses, guards: &Guards
     outcome
 }
 
+/// Adds a race. It leads the reason, as it may be the cause of a wrong output.
+pub fn with_race(mut outcome: Outcome, race: Option<Race>) -> Outcome {
+    let Some(race) = race else { return outcome };
+    if outcome.status == Status::Ok {
+        outcome.status = Status::Suspect;
+    }
+    outcome.reason = if outcome.reason.is_empty() { race.to_string() } else { format!("{race}; {}", outcome.reason) };
+    outcome
+}
+
 pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> {
     let Steps { launch_cells: mut cells, sizing_run_ms, verified, timed, judgement, findings } = steps;
     let verdict = findings.verdict().map(ToString::to_string).collect();
@@ -73,7 +84,7 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
         None => None,
     };
     let samples = timed.measurement.timing.samples.times();
-    Ok(Outcome {
+    let outcome = Outcome {
         status: if doubt.is_some() { Status::Suspect } else { Status::Ok },
         reason: doubt.unwrap_or_default(),
         notes,
@@ -86,7 +97,8 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
         lines: findings.lines,
         exceeded: findings.exceeded,
         ..Outcome::default()
-    })
+    };
+    Ok(with_race(outcome, findings.race))
 }
 
 fn timing_cells(timed: &Timed) -> Cells {
