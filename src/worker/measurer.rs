@@ -128,9 +128,13 @@ impl Measurer {
             }
         };
         let mut timed = time::time(&allocated, loaded, &settings, effort, instruments)?;
+        // Judging may need the device, which a counting run can leave stuck.
+        let mut judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
         timed.measurement.workload.dead =
             dead_work::Search { gpu, preparer, allocated: &allocated, verified: &verified, timed: &timed }.run(pool)?;
-        let judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
+        if timed.measurement.workload.dead.is_some() {
+            judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
+        }
         if ready.counting.is_some() {
             announce(Step::Counting);
         }

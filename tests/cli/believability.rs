@@ -109,6 +109,15 @@ fn dead_work_is_suspect_only_where_it_is_declared() {
 }
 
 #[test]
+fn dead_work_is_counted_in_a_shader_of_many_blocks() {
+    let sandbox = Sandbox::new();
+    let branches = "if (gl_LocalInvocationIndex == 70) z = sink[0];".repeat(60);
+    sandbox.write("chains.comp", CHAINS.replace("    for (", &format!("{branches} for (")));
+    sandbox.write("e.toml", TWO_CHAINS).run("e.toml --set optimize=false").expect(0);
+    assert_eq!(column(&sandbox.rows("results/e.csv"), "status"), ["ok", "ok", "suspect"]);
+}
+
+#[test]
 fn a_rate_is_held_against_the_ceiling_of_its_own_type() {
     let experiment = r#"
 [sweep]

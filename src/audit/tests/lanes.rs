@@ -121,6 +121,22 @@ fn a_line_shows_its_most_wasteful_block_and_the_time_of_all() {
 }
 
 #[test]
+fn a_line_that_two_shaders_share_shows_the_sum_of_both() {
+    let mut profile = profile_of(&[block(1, 1.0, &[])], &[entered(1.0, 32.0)]);
+    profile.add(&[block(1, 1.0, &[])], &[entered(3.0, 16.0)], WIDTH);
+    let line = profile.lines[&at(1)];
+    assert_eq!((line.executions, line.lane_use), (80.0, 0.625));
+}
+
+#[test]
+fn the_helpers_of_a_draw_are_not_laid_to_the_size_of_a_workgroup() {
+    let mut profile = profile_of(&branch(), &[entered(4.0, 24.0); 3]);
+    let unfilled_time = profile.unfilled_time;
+    profile.add_drawn(&branch(), &[entered(4.0, 16.0); 3], WIDTH);
+    assert_eq!((profile.unfilled_time, profile.helper_time), (unfilled_time, 2.0 * unfilled_time));
+}
+
+#[test]
 fn no_blocks_and_blocks_in_a_circle_do_no_harm() {
     assert_eq!(profile_of(&[], &[]).lane_use(), None);
     assert_eq!(blamed(&[Block { callees: vec![0], ..block(1, 1.0, &[]) }], &[32.0]), [None]);

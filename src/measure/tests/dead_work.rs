@@ -236,17 +236,6 @@ fn a_loop_that_the_data_ends_is_counted_only_if_it_has_dead_work() {
 }
 
 #[test]
-fn the_size_that_decides_on_counting_grows_with_short_loops_but_not_with_long_ones() {
-    let blocks = |rounds: u32| {
-        let job = job_of(&format!("for (int k = 0; k < {rounds}; k++) x = heavy(x);"));
-        let program = &job.launches().next().unwrap().program;
-        program.module.reflection.flow(&program.values).work.as_ref().unwrap().expanded_blocks()
-    };
-    assert!(blocks(20) > 10.0 * blocks(1));
-    assert_eq!(blocks(1000), blocks(1));
-}
-
-#[test]
 fn dead_code_that_is_not_declared_is_not_expected_in_the_machine_code() {
     let job = job_of(&format!("x *= x; {}", "w *= w;".repeat(999)));
     let workload = Workload::of(run_of(&job), declaring(WorkKind::Flops, 1.0), |_| Some(256));

@@ -1,8 +1,7 @@
 //! The work at each place of a module, parted into what reaches a store and what does not.
 
 use super::graph::Marked;
-use super::places::{Arrival, Place};
-use super::rounds::rounds;
+use super::places::Place;
 use super::terms::Terms;
 use super::unroll::Unrolled;
 use super::walk::{Deed, Walk};
@@ -16,8 +15,6 @@ use std::collections::HashMap;
 
 /// What a part of a uniform buffer or the result of an atomic moves at most.
 const WIDEST_SCALAR_BYTES: f64 = 8.0;
-/// Compilers keep a loop of more rounds.
-const MOST_UNROLLED: u64 = 32;
 
 /// A module's work, ready to be added up for any launch.
 #[derive(Debug)]
@@ -63,23 +60,6 @@ impl Work {
         let blocks = spirv::reachable(module, entry).into_iter().flat_map(|function| &function.blocks);
         let counters = blocks.enumerate().filter_map(|(position, block)| Some((block.label_id()?, position))).collect();
         Self { places: walk.places, terms: walk.terms, portions, unrolled_loops: unrolled.loops, counters }
-    }
-
-    /// The blocks that a compiler has once it has inlined every call and unrolled the short loops.
-    pub fn expanded_blocks(&self) -> f64 {
-        let mut copies: Vec<f64> = Vec::new();
-        for (position, place) in self.places.iter().enumerate() {
-            copies.push(match &place.arrival {
-                Arrival::Start => 1.0,
-                Arrival::With(other) => copies[*other],
-                Arrival::By(ways) => ways.iter().map(|way| copies[way.from()]).fold(f64::INFINITY, f64::min),
-                Arrival::Loop { before, test } => {
-                    let rounds = test.and_then(|test| rounds(&self.terms, test, position, &[]));
-                    copies[*before] * rounds.filter(|rounds| (1..=MOST_UNROLLED).contains(rounds)).unwrap_or(1) as f64
-                }
-            });
-        }
-        copies.iter().sum()
     }
 }
 

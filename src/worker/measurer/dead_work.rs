@@ -7,7 +7,7 @@ use super::time::Timed;
 use super::verify::Verified;
 use crate::audit::Counting;
 use crate::measure::{DeadWork, Declaration, JobRun, Survey};
-use crate::plan::{Action, Job, Launch};
+use crate::plan::{Action, Job};
 use crate::support::digest::Digest;
 use crate::support::error::{Kind, Result};
 use crate::vulkan::{Gpu, Pipelines, ResourcePool};
@@ -15,10 +15,8 @@ use crate::worker::prepare::Preparer;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Counting can take a hundred times as long as the run, and a row must not be lost to it.
-const LONGEST_COUNTED_MS: f64 = 200.0;
-/// Nor to the compiler, which inlines a probe into every block. With several hundred, lavapipe takes a minute.
-const MOST_COUNTED_BLOCKS: f64 = 100.0;
+/// Counting can take ten times as long as the run, and few drivers' watchdogs wait for more than ten seconds.
+const LONGEST_COUNTED_MS: f64 = 1000.0;
 
 /// What the search needs of a timed point.
 pub struct Search<'a> {
@@ -35,7 +33,7 @@ impl Search<'_> {
         let is_verified = !self.verified.checks.is_empty() && !self.verified.proves_nothing;
         let declared = Declaration { work: &self.timed.measurement.workload.declared, is_verified };
         let survey = Survey::of(self.run_of(&self.allocated.job), declared);
-        let is_counted = survey.needs_counts && self.can_count(&self.allocated.job);
+        let is_counted = survey.needs_counts && self.timed.measurement.timing.time.min <= LONGEST_COUNTED_MS;
         if self.allocated.is_guarded || (survey.found.is_none() && !is_counted) {
             return Ok(None);
         }
@@ -47,7 +45,10 @@ impl Search<'_> {
                         &lanes[&launch.program.key()]
                     }));
                 }
-                Err(error) if matches!(error.kind(), Kind::Unsupported | Kind::Invalid) => {}
+                // The timing stands without counts.
+                Err(error)
+                    if matches!(error.kind(), Kind::Unsupported | Kind::Invalid | Kind::Timeout | Kind::DeviceLost) => {
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -68,14 +69,6 @@ impl Search<'_> {
             launch.program.module = self.preparer.inputs.compiler.compile(&launch.request).module.clone()?;
         }
         Ok(job)
-    }
-
-    fn can_count(&self, job: &Job) -> bool {
-        let is_small = |launch: &Launch| {
-            let flow = launch.program.module.reflection.flow(&launch.program.values);
-            flow.work.as_ref().is_some_and(|work| work.expanded_blocks() <= MOST_COUNTED_BLOCKS)
-        };
-        self.timed.measurement.timing.time.min <= LONGEST_COUNTED_MS && job.timed_launches().all(is_small)
     }
 
     /// The lanes that enter each block in one run from fresh data, by the key of the program.

@@ -7,6 +7,8 @@ mod derivation;
 mod paths;
 mod probes;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use super::blocks::{Block, ControlFlow, Target};
 use super::entry_function;
