@@ -56,6 +56,30 @@ def multiply(path: str, copies: str) -> None:
         writer.writerows({**row, "copy": copy, "axes": f"copy {row['axes']}"} for row in rows)
 
 
+# The audit's columns, and Nsight Compute's counters of the same things.
+COUNTERS = {
+    "sectors_loaded": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "sectors_stored": "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+    "shared_load_passes": "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+    "shared_store_passes": "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum",
+    "shared_passes": "memory_l1_wavefronts_shared",
+}
+
+
+def traffic(audit: str, profile: str) -> None:
+    """Prints each count of an audit beside Nsight Compute's for the launch in the same place."""
+    launches: dict[str, dict[str, float]] = {}
+    for row in read(profile):
+        launches.setdefault(row["ID"], {})[row["Metric Name"]] = float(row["Metric Value"].replace(",", ""))
+    for row, counters in zip(read(audit), launches.values(), strict=True):
+        counts = {column: float(row.get(column) or 0) for column in COUNTERS}
+        counts["shared_passes"] = counts["shared_load_passes"] + counts["shared_store_passes"]
+        for column, counter in COUNTERS.items():
+            ours, theirs = counts[column], counters[counter]
+            if ours or theirs:
+                print(f"{row['kernel']} {column}: {ours:,.0f} against {theirs:,.0f}, {ours / max(theirs, 1) - 1:+.2%}")
+
+
 def main(command: str, *arguments: str) -> None:
     match command:
         case "time":
@@ -64,6 +88,10 @@ def main(command: str, *arguments: str) -> None:
             against(*arguments)
         case "spread":
             spread(*arguments)
+        case "traffic":
+            traffic(*arguments)
+        case "counters":
+            print(",".join(COUNTERS.values()))
         case "multiply":
             multiply(*arguments)
         case _:
