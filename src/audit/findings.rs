@@ -1,9 +1,11 @@
 //! Weighs what was declared or counted of a point into cells, notes and a verdict.
 
+use super::cause::{Cause, Diagnosis, Evidence, Launched, moved_bytes};
+use super::moved::Moved;
 use super::occupancy::{Demand, groups_at_once, occupancy};
 use super::profile::Profile;
 use super::races::Race;
-use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, share_of, shared_bytes};
+use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, shared_bytes};
 use super::traffic::Traffic;
 use super::verdict::{Finding, Note};
 use crate::device::Device;
@@ -21,8 +23,8 @@ const WORTH_SAYING: f64 = 0.03;
 const MOST_FORKS: usize = 4;
 /// A declaration leaves out set-up and the like, so it may differ from the count by this share.
 const DECLARATION_TOLERANCE: f64 = 0.1;
-/// A guess at how much of the missing occupancy a point that waits would gain. Any other point gains nothing.
-const OCCUPANCY_GAIN: f64 = 0.5;
+/// Ranks the cause and the roof above all losses.
+const LEADS: f64 = f64::INFINITY;
 /// Ranks a line that is about no loss of time below all that are.
 const NOT_A_LOSS: f64 = -1.0;
 
@@ -36,10 +38,11 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn timed_work(&self, mix: Mix, lane_use: f64) -> TimedWork {
+    fn timed_work(&self, mix: Mix, moved: Moved, lane_use: f64) -> TimedWork {
         let Measurement { workload, timing, .. } = self.measurement;
         TimedWork {
             mix,
+            moved,
             working_set: workload.working_set,
             dispatches: workload.dispatches as f64,
             time_ms: timing.time.median,
@@ -76,32 +79,41 @@ impl Findings {
     pub fn by_declaration(subject: &Subject) -> Self {
         let mut findings = Self::default();
         let mix = declared_mix(&subject.measurement.workload);
-        let placement = subject.timed_work(mix, 1.0).place(subject.ceilings);
+        let placement = subject.timed_work(mix, Moved::as_requested(&mix), 1.0).place(subject.ceilings);
         if placement.roof.is_some() {
             findings.add_placement(&placement);
+            // Far from every roof, it could be any fault that only an audit sees.
+            if placement.bound != Bound::Latency {
+                findings.cells.set(Column::Bound, placement.bound);
+            }
         }
         findings
     }
 
-    /// Places a point by the work that was counted. `demand` is that of its first timed launch, if it has any.
-    pub fn by_counts(subject: &Subject, profile: &Profile, traffic: &Traffic, demand: Option<Demand>) -> Self {
+    /// Places a point by the work that was counted. The launch that its row describes leads `launched`.
+    pub fn by_counts(subject: &Subject, profile: &Profile, traffic: &Traffic, launched: &[Launched]) -> Self {
         let mut findings = Self::default();
         findings.add_counts(profile);
         findings.add_traffic(traffic);
         findings.check_declaration(&subject.measurement.workload.declared, &profile.mix);
 
-        let work = subject.timed_work(profile.mix, profile.lane_use().unwrap_or(1.0));
+        let evidence = Evidence::gather(subject, profile, traffic, launched);
+        let work = subject.timed_work(evidence.mix, moved_bytes(&evidence), profile.lane_use().unwrap_or(1.0));
         let placement = work.place(subject.ceilings);
         findings.add_placement(&placement);
-        let Placement { bound, roof, .. } = placement;
-        // What idle lanes explain is said on their own lines.
-        let unexplained = 1.0 - work.with_idle_lanes(share_of(roof));
-        findings.add_loss(unexplained.max(WORTH_SAYING), Finding::Bound { bound, roof, floor_ms: subject.floor_ms });
+        if !evidence.is_forecast {
+            findings.notes.push(Note::AsWritten);
+        }
+        findings.add_diagnosis(Diagnosis::of(&evidence), &placement);
 
         findings.add_lines(profile, traffic);
         findings.add_idle_lanes(profile);
-        if let Some(demand) = demand {
-            findings.add_occupancy(subject.device, &demand, bound);
+        if let Some(Launched { demand, spill_bytes, .. }) = launched.first() {
+            findings.cells.set(Column::SpillBytes, *spill_bytes);
+            // A draw has no workgroups.
+            if demand.groups.is_some() {
+                findings.add_occupancy(subject.device, demand);
+            }
         }
         findings
     }
@@ -109,6 +121,7 @@ impl Findings {
     /// Adds that an audit was asked for, and that `error` kept it from counting.
     pub fn not_counted(mut self, error: &Error) -> Self {
         let note = Note::NotCounted { reason: error.to_string() };
+        self.cells.set(Column::Cause, Cause::Unknown);
         self.add_loss(NOT_A_LOSS, Finding::Note(note.clone()));
         self.notes.push(note);
         self
@@ -125,12 +138,27 @@ impl Findings {
     }
 
     fn add_placement(&mut self, placement: &Placement) {
-        self.cells.set(Column::Bound, placement.bound);
         self.cells.set(Column::RoofPct, placement.roof.map(|roof| 100.0 * roof.share));
         self.cells.set(Column::Intensity, placement.intensity);
         self.cells.set(Column::RoofGflops, placement.roof_gflops);
         self.cells.set(Column::RoofGbPerS, placement.roof_gb_per_s);
         self.exceeded = placement.roof.map(|roof| roof.exceeded_ceilings()).unwrap_or_default();
+    }
+
+    fn add_diagnosis(&mut self, diagnosis: Diagnosis, placement: &Placement) {
+        let bound = match diagnosis.cause() {
+            Cause::Arithmetic | Cause::Divergence => Bound::Compute,
+            Cause::Bandwidth | Cause::Uncoalesced | Cause::BankConflicts | Cause::Spills => Bound::Memory,
+            Cause::Atomics | Cause::Barriers => Bound::Latency,
+            Cause::Overhead => Bound::Overhead,
+            Cause::Dependency | Cause::Occupancy | Cause::Unknown => placement.bound,
+        };
+        self.cells.set(Column::Bound, bound);
+        self.cells.set(Column::Cause, diagnosis.cause());
+        self.add_loss(LEADS, Finding::Cause(diagnosis));
+        if let Some(roof) = placement.roof {
+            self.add_loss(LEADS, Finding::NearestRoof(roof));
+        }
     }
 
     fn add_counts(&mut self, profile: &Profile) {
@@ -207,14 +235,13 @@ impl Findings {
         }
     }
 
-    fn add_occupancy(&mut self, device: &Device, demand: &Demand, bound: Bound) {
+    fn add_occupancy(&mut self, device: &Device, demand: &Demand) {
         let occupancy = occupancy(device, demand);
         if let Some(occupancy) = occupancy {
             self.cells.set(Column::OccupancyPct, occupancy.percent);
             self.cells.set(Column::ResidentGroups, occupancy.groups_per_core);
             if occupancy.percent < 100.0 {
-                let gain = if bound == Bound::Latency { OCCUPANCY_GAIN } else { 0.0 };
-                self.add_loss(gain * (1.0 - occupancy.percent / 100.0), Finding::LowOccupancy(occupancy));
+                self.add_loss(0.0, Finding::LowOccupancy(occupancy));
             }
         } else {
             self.notes.push(Note::UnknownOccupancy);
@@ -224,7 +251,7 @@ impl Findings {
             && groups < u128::from(at_once)
         {
             let note = Note::SmallDispatch { groups, at_once };
-            self.add_loss(1.0 - groups as f64 / at_once as f64, Finding::Note(note.clone()));
+            self.add_loss(0.0, Finding::Note(note.clone()));
             self.notes.push(note);
         }
     }

@@ -1,10 +1,11 @@
 //! Says what limits a timed point: from counted work, lane use, occupancy and the device's ceilings.
 
+mod cause;
 mod counting;
 mod divergence;
 mod findings;
-#[allow(dead_code)]
 mod forecast;
+mod moved;
 mod occupancy;
 mod profile;
 pub mod races;
@@ -15,13 +16,11 @@ mod tracing;
 mod traffic;
 mod verdict;
 
+pub use cause::Launched;
 pub use counting::Counting;
 pub use findings::{Findings, Subject};
-#[allow(unused_imports)]
-pub use forecast::Forecast;
 pub use occupancy::Demand;
-#[allow(unused_imports)]
-pub use profile::{Profile, ProgramCounts};
+pub use profile::Profile;
 pub use roofline::needed_tests;
 pub use tracing::{Sample, Traces, Tracing};
 pub use traffic::Traffic;

@@ -67,7 +67,6 @@ impl Fork {
 }
 
 /// How often each block of one timed program was entered, in all its dispatches of one run.
-#[allow(dead_code)]
 pub struct ProgramCounts {
     /// That of the timed program.
     pub key: Digest,

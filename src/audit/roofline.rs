@@ -1,5 +1,6 @@
 //! Places a point under the device's ceilings.
 
+use super::moved::{Moved, Transfer};
 use crate::device::ceilings::{Ceiling, Ceilings, Unit};
 use crate::experiment::WorkKind;
 use crate::measure::{LARGEST_CACHE_BYTES, WorkingSet, Workload};
@@ -11,18 +12,13 @@ use std::fmt;
 const BUSY_SHARE: f64 = 0.4;
 /// A dispatch that takes less than this many empty ones is mostly overhead.
 const OVERHEAD_FLOORS: f64 = 2.5;
-/// SPIR-V spells out addressing and loop counters that drivers fold away, so integers decide only where there are this
-/// many for each other operation.
-const PREVAILING_INTEGERS: f64 = 2.0;
-/// Requests above this share of a level's ceiling were served by nearer caches.
-const OUTRUNS_LEVEL: f64 = 1.1;
-/// A point that reaches more than this share of a roof casts doubt on its ceiling.
+/// A point that reaches more than this share of a roof casts doubt on its ceiling, or on what was held against it.
 const EXCEEDS_ROOF: f64 = 1.05;
 /// Keeps a division by the lane use finite.
 const LEAST_LANE_USE: f64 = 0.01;
 
 /// Each kind of arithmetic, with the ceiling that is its roof.
-const ARITHMETIC: [(Operation, Ceiling); 8] = [
+pub const ARITHMETIC: [(Operation, Ceiling); 8] = [
     (Operation::Fp32, Ceiling::Fp32),
     (Operation::Fp16, Ceiling::Fp16),
     (Operation::Fp64, Ceiling::Fp64),
@@ -82,7 +78,7 @@ pub enum Level {
 
 impl Level {
     /// The nearest that holds all of a working set.
-    fn holding(set: &WorkingSet) -> Self {
+    pub fn holding(set: &WorkingSet) -> Self {
         if set.loads_the_bus() {
             Self::Host
         } else if set.is_cold || set.bytes > LARGEST_CACHE_BYTES {
@@ -92,22 +88,19 @@ impl Level {
         }
     }
 
-    /// Its ceiling for the loads and stores of `mix`.
-    fn gb_per_s(self, mix: &Mix, ceilings: &Ceilings) -> Option<f64> {
+    /// Its ceiling for such loads and stores.
+    pub fn gb_per_s(self, transfer: Transfer, ceilings: &Ceilings) -> Option<f64> {
         match self {
-            Self::Host => ceilings.get(Ceiling::Upload).or(ceilings.fastest_memory()),
-            Self::Memory => blended_gb_per_s(mix, ceilings).or(ceilings.fastest_memory()),
+            Self::Host => transfer.both_ways_at_once(ceilings.get(Ceiling::Upload), ceilings.get(Ceiling::Download)),
+            Self::Memory => {
+                let blended = transfer.in_turn(ceilings.get(Ceiling::MemoryRead), ceilings.get(Ceiling::MemoryWrite));
+                blended.or(ceilings.fastest_memory())
+            }
             Self::LastCache => ceilings.get(Ceiling::LastCacheRead),
             Self::FirstCache => ceilings.get(Ceiling::FirstCacheRead),
             Self::Shared => ceilings.get(Ceiling::SharedRead),
         }
     }
-}
-
-/// Reading and writing memory have ceilings of their own, and each takes its share of the time.
-fn blended_gb_per_s(mix: &Mix, ceilings: &Ceilings) -> Option<f64> {
-    let time = mix.loaded() / ceilings.get(Ceiling::MemoryRead)? + mix.stored() / ceilings.get(Ceiling::MemoryWrite)?;
-    (time > 0.0).then(|| requested_bytes(mix) / time)
 }
 
 /// All that buffers and images are asked to load and store.
@@ -160,7 +153,7 @@ impl Roof {
         match self.part {
             _ if self.share <= EXCEEDS_ROOF => Vec::new(),
             Part::Arithmetic(ceiling) => vec![ceiling],
-            Part::Memory(Level::Host) => vec![Ceiling::Upload],
+            Part::Memory(Level::Host) => vec![Ceiling::Upload, Ceiling::Download],
             Part::Memory(Level::Memory) => vec![Ceiling::MemoryRead, Ceiling::MemoryWrite],
             Part::Memory(Level::LastCache) => vec![Ceiling::LastCacheRead],
             Part::Memory(Level::FirstCache) => vec![Ceiling::FirstCacheRead],
@@ -184,6 +177,7 @@ pub struct Placement {
 /// The work of one run, counted or declared, and the time that it took.
 pub struct TimedWork {
     pub mix: Mix,
+    pub moved: Moved,
     pub working_set: WorkingSet,
     pub dispatches: f64,
     pub time_ms: f64,
@@ -196,10 +190,7 @@ impl TimedWork {
     pub fn place(&self, ceilings: &Ceilings) -> Placement {
         let mix = &self.mix;
         let arithmetic = self.arithmetic_roofs(ceilings);
-        let integers_prevail =
-            mix[Operation::Integer] > PREVAILING_INTEGERS * (mix.flops() + mix[Operation::Transcendental]);
-        let may_decide = |roof: &&Roof| integers_prevail || roof.part != Part::Arithmetic(Ceiling::Int32);
-        let busiest_unit = nearest(arithmetic.iter().filter(may_decide));
+        let busiest_unit = nearest(arithmetic.iter());
         let busiest_level = nearest(self.memory_roofs(ceilings).iter().flatten());
 
         let unit_busy = self.with_idle_lanes(share_of(busiest_unit));
@@ -219,7 +210,7 @@ impl TimedWork {
             roof: if is_unit_busier { busiest_unit } else { busiest_level },
             intensity: (bytes > 0.0).then(|| mix.flops() / bytes),
             roof_gflops: floats.map(|roof| roof.ceiling).or(ceilings.get(Ceiling::Fp32)),
-            roof_gb_per_s: Level::holding(&self.working_set).gb_per_s(mix, ceilings),
+            roof_gb_per_s: Level::holding(&self.working_set).gb_per_s(self.moved.outermost, ceilings),
         }
     }
 
@@ -244,22 +235,21 @@ impl TimedWork {
         roofs
     }
 
-    fn memory_roofs(&self, ceilings: &Ceilings) -> [Option<Roof>; 3] {
-        let roof_of = |level: Level, bytes| self.roof(Part::Memory(level), bytes, level.gb_per_s(&self.mix, ceilings));
-        let requested = requested_bytes(&self.mix);
+    fn memory_roofs(&self, ceilings: &Ceilings) -> [Option<Roof>; 4] {
+        let Moved { outermost, useful, last_cache, first_cache, shared } = self.moved;
         let level = Level::holding(&self.working_set);
-        let mut outermost = roof_of(level, requested);
-        if share_of(outermost) > OUTRUNS_LEVEL {
-            outermost = roof_of(level, self.compulsory_bytes());
+        let outer_roof = |transfer: Transfer| self.roof(Part::Memory(level), transfer.total(), level.gb_per_s(transfer, ceilings));
+        let once = |transfer: Transfer| transfer.at_most(&self.working_set, self.dispatches);
+        // What would outrun a level was served by a nearer one, or is not moved in whole sectors.
+        let mut outer = outer_roof(outermost);
+        for less in [once(outermost), once(useful)] {
+            if share_of(outer) > EXCEEDS_ROOF {
+                outer = outer_roof(less);
+            }
         }
-        [outermost, roof_of(Level::FirstCache, requested), roof_of(Level::Shared, shared_bytes(&self.mix))]
-    }
-
-    /// What the outermost level must move whatever the caches do: each byte once a dispatch.
-    fn compulsory_bytes(&self) -> f64 {
-        let loaded = self.mix.loaded().min(self.working_set.bytes as f64 * self.dispatches);
-        let stored = self.mix.stored().min(self.working_set.written_bytes as f64 * self.dispatches);
-        loaded + stored
+        let roof_of = |level: Level, bytes| self.roof(Part::Memory(level), bytes, level.gb_per_s(outermost, ceilings));
+        let last = roof_of(Level::LastCache, last_cache).filter(|roof| roof.share <= EXCEEDS_ROOF);
+        [outer, last, roof_of(Level::FirstCache, first_cache), roof_of(Level::Shared, shared)]
     }
 }
 

@@ -15,7 +15,7 @@ const MOST_METRICS_SHOWN: usize = 4;
 const MOST_FITS_SHOWN: usize = 16;
 const LONGEST_AXIS_CELL: usize = 40;
 const LONGEST_REMARK: usize = 110;
-const SHOWN_COLUMNS: [Column; 10] = [
+const SHOWN_COLUMNS: [Column; 11] = [
     Column::TimeMs,
     Column::Gflops,
     Column::Gops,
@@ -23,6 +23,7 @@ const SHOWN_COLUMNS: [Column; 10] = [
     Column::UploadMs,
     Column::DownloadMs,
     Column::Bound,
+    Column::Cause,
     Column::RoofPct,
     Column::LaneUsePct,
     Column::OccupancyPct,

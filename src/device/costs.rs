@@ -43,7 +43,6 @@ pub enum Cost {
 }
 
 impl Cost {
-    #[allow(dead_code)]
     pub const COLLIDING_SECTORS: f64 = 8.0;
 
     /// Its key among the saved ceilings, which no test of `runner peak` has.

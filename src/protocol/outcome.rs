@@ -67,6 +67,7 @@ impl Outcome {
         row.set(Column::Reason, joined(self.reason.lines(), " "));
         row.set(Column::Notes, self.notes.join("; "));
         row.set(Column::PointId, self.id.as_ref().map_or(PointId::TRY_AGAIN, PointId::as_str));
+        row.set(Column::Verdict, self.verdict.join(" | "));
         row.set_all(&self.cells);
         for (pass, milliseconds) in &self.pass_ms {
             row.set_pass_time(pass, *milliseconds);

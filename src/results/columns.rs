@@ -187,6 +187,9 @@ columns! {
     SharedLoadPasses "shared_load_passes" Number(9), "" Lower IfAudit "The passes through the 32 banks that loads from shared memory need, in one run";
     SharedStorePasses "shared_store_passes" Number(9), "" Lower IfAudit "The same for stores";
     AtomicWays "atomic_ways" Number(4), "" Lower IfAudit "How many lanes of a subgroup's atomic queue on its most wanted address, on average";
+    SpillBytes "spill_bytes" Exact, "B" Lower IfAudit "The memory that the driver gives each invocation for arrays and for values that its registers do not hold, where it tells";
+    Cause "cause" Text, "" Neither IfAudit "The largest loss: see [the causes](audit.md#causes)";
+    Verdict "verdict" Text, "" Neither IfAudit "The lines that are printed for the point, with a bar between them";
     LineCoalescingPct "coalescing_pct" Number(4), "%" Higher LinesFile "As in results; empty on a line that touches no buffer";
     LineBankWays "bank_ways" Number(4), "" Lower LinesFile "As in results; empty on a line that touches no shared memory";
     LineAtomicWays "atomic_ways" Number(4), "" Lower LinesFile "As in results; empty on a line without atomics";

@@ -13,7 +13,6 @@ mod includes;
 pub mod instrument;
 mod layout;
 mod location;
-#[allow(dead_code)]
 mod machine;
 mod mix;
 mod module;

@@ -31,7 +31,6 @@ pub struct Pipeline {
     pub registers: Option<u64>,
     pub binary_bytes: Option<u64>,
     /// The scratch memory of each invocation, for spilled registers and indexed arrays, where the driver tells.
-    #[allow(dead_code)]
     pub spill_bytes: Option<u64>,
 }
 

@@ -6,9 +6,10 @@ use super::output_check::{OutputCheck, apply_all};
 use super::time::Timed;
 use super::trace::trace;
 use crate::audit::races::find_race;
-use crate::audit::{Counting, Demand, Findings, Profile, Subject, Traces, Traffic};
+use crate::audit::{Counting, Demand, Findings, Launched, Profile, Subject, Traces, Traffic};
 use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
+use crate::plan::Launch;
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::ResourcePool;
 use crate::worker::prepare::ReadyJob;
@@ -51,7 +52,7 @@ impl Audit<'_> {
     }
 
     fn by_counts(&self, profile: &Profile, traffic: &Traffic) -> Findings {
-        Findings::by_counts(&self.subject(), profile, traffic, self.demand())
+        Findings::by_counts(&self.subject(), profile, traffic, &self.launched())
     }
 
     fn subject(&self) -> Subject<'_> {
@@ -68,10 +69,31 @@ impl Audit<'_> {
         if self.judgement.doubt.is_some() { Findings::default() } else { Findings::by_declaration(&self.subject()) }
     }
 
-    fn demand(&self) -> Option<Demand> {
-        let launch = self.allocated.job.leading_launch().filter(|launch| launch.program.is_compute())?;
-        let registers = self.allocated.pipeline_of(launch).and_then(|pipeline| pipeline.registers);
-        Some(Demand::of(launch, self.timed.auto, registers, self.allocated.device()))
+    /// Each timed program once, that of the leading launch first.
+    fn launched(&self) -> Vec<Launched> {
+        let job = &self.allocated.job;
+        let mut launched = Vec::from_iter(job.leading_launch().map(|launch| self.describe(launch)));
+        for pass in job.timed() {
+            for launch in pass.launches() {
+                let key = launch.program.key();
+                match launched.iter_mut().find(|known| known.key == key) {
+                    Some(known) => known.dispatches += pass.times(),
+                    None => launched.push(Launched { dispatches: pass.times(), ..self.describe(launch) }),
+                }
+            }
+        }
+        launched
+    }
+
+    fn describe(&self, launch: &Launch) -> Launched {
+        let pipeline = self.allocated.pipeline_of(launch);
+        let registers = pipeline.and_then(|pipeline| pipeline.registers);
+        Launched {
+            key: launch.program.key(),
+            dispatches: 0,
+            demand: Demand::of(launch, self.timed.auto, registers, self.allocated.device()),
+            spill_bytes: pipeline.and_then(|pipeline| pipeline.spill_bytes),
+        }
     }
 
     /// One untimed run of the instrumented copy, which must pass the same checks.

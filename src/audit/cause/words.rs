@@ -1,0 +1,187 @@
+//! A diagnosis as a sentence: the cause, its line and evidence, the usual remedy, and the most that it could gain.
+
+use super::strain::{Fault, Resource};
+use super::{AT_ROOF, Conclusion, Diagnosis};
+use crate::audit::occupancy::{Limit, Occupancy};
+use crate::audit::roofline::Level;
+use crate::audit::verdict::{percent, short_name};
+use crate::shader::Location;
+use crate::shader::instrument::trace::AccessKind;
+use crate::support::text::{decimal, duration, joined, readable};
+use std::fmt;
+
+/// Above this use of its sectors, it is the scattered cache lines that make an access slow.
+const FULL_SECTORS: f64 = 0.75;
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}: ", self.cause())?;
+        let (time, least) = (duration(self.time_ms), duration(self.least_ms));
+        match &self.conclusion {
+            Conclusion::Fault(Fault::Dispatches { count, each_ms }) if *count <= 1.0 => write!(
+                out,
+                "an empty dispatch takes {}, and this one {time}; give each dispatch more to do",
+                duration(*each_ms)
+            ),
+            Conclusion::Fault(fault) => {
+                write!(out, "{}; {} could take {time} to {least} at best", evidence(fault), remedy(fault))
+            }
+            Conclusion::Roof { resource, busy_ms } => {
+                let share = busy_ms / self.time_ms;
+                write!(out, "{} for {} of the time", busy(resource), percent(share))?;
+                if let Resource::Arithmetic { location: Some(location), .. }
+                | Resource::Memory { location: Some(location), .. } = resource
+                {
+                    write!(out, ", most of all for {}", short_name(location))?;
+                }
+                if share < AT_ROOF {
+                    out.write_str(", and no fault was found that explains the rest")?;
+                }
+                write!(out, "; the same work takes {least} at best, and less only with {}", way_past(resource))
+            }
+            Conclusion::Unknown { suspects } if suspects.is_empty() => {
+                out.write_str("no unit is busy for long enough, and no fault was found that accounts for the time")
+            }
+            Conclusion::Unknown { suspects } => {
+                let each = suspects.iter().map(|fault| format!("{} ({})", fault.cause(), evidence(fault)));
+                write!(out, "the evidence fits {}", joined(each, ", and also "))
+            }
+        }
+    }
+}
+
+fn place(location: &Option<Location>) -> String {
+    location.as_ref().map_or("the shader".into(), short_name)
+}
+
+fn count(amount: f64) -> String {
+    readable(amount.round())
+}
+
+fn rough(amount: f64) -> String {
+    decimal(amount, 2)
+}
+
+fn verb(kind: AccessKind) -> &'static str {
+    if kind == AccessKind::Load { "loads" } else { "stores" }
+}
+
+fn evidence(fault: &Fault) -> String {
+    match fault {
+        Fault::Uncoalesced { location, kind, sector_use, lines_per_request } => {
+            let (place, verb) = (place(location), verb(*kind));
+            if *sector_use > FULL_SECTORS {
+                format!("a subgroup's {verb} at {place} touch {} cache lines at a time", rough(*lines_per_request))
+            } else {
+                format!("{place} {verb} {} of every 32 bytes that it moves", rough(32.0 * sector_use))
+            }
+        }
+        Fault::BankConflicts { location, kind, ways } => {
+            format!("{} {} shared memory with {}-way bank conflicts", place(location), verb(*kind), rough(*ways))
+        }
+        Fault::Divergence { fork, idle_share } => {
+            let most = fork.as_ref().map_or(String::new(), |fork| format!(", most of it at {fork}"));
+            format!("{} of all lane time is idle{most}", percent(*idle_share))
+        }
+        Fault::TriangleEdges { idle_share } => {
+            format!("{} of all lane time lies outside the triangles, along their edges", percent(*idle_share))
+        }
+        Fault::LoadChain { location, steps } => {
+            format!("{} makes {} loads in a row, each waiting for the one before", place(location), count(*steps))
+        }
+        Fault::ArithmeticChain { location, steps } => {
+            format!("{} is a chain of {} instructions, each waiting for the one before", place(location), count(*steps))
+        }
+        Fault::FewWorkgroups { groups, at_once } => {
+            format!("a dispatch has {} of the {} workgroups that would fill the device", count(*groups), count(*at_once))
+        }
+        Fault::FewResident(Occupancy { percent, limit, .. }) => {
+            format!("a core holds {percent:.0}% of the invocations that it could, limited by {limit}")
+        }
+        Fault::PartlyFilled { idle_share } => format!("subgroups start with {} of their lanes empty", percent(*idle_share)),
+        Fault::SmallWorkgroups { invocations, start_ns } => {
+            format!("workgroups of {} end as fast as the device starts them, one in {} ns", count(*invocations), rough(*start_ns))
+        }
+        _ => evidence_of_cost(fault),
+    }
+}
+
+fn evidence_of_cost(fault: &Fault) -> String {
+    match fault {
+        Fault::ContendedAtomics { location, on_one_place } => {
+            format!("{} atomics at {} queue for the same 32 bytes", count(*on_one_place), place(location))
+        }
+        Fault::ContendedSharedAtomics { location, ways } => {
+            format!("{} lanes of a subgroup queue for one word of shared memory at {}", rough(*ways), place(location))
+        }
+        Fault::ManyAtomics { location, count: atomics } => format!("{} does {} atomics", place(location), count(*atomics)),
+        Fault::ManyBarriers { location, each } => {
+            format!("each invocation waits at {} barriers, most often at {}", count(*each), place(location))
+        }
+        Fault::WaitAtBarrier { location, imbalance } => format!(
+            "a workgroup waits at a barrier for the subgroup that runs {}, which does {} times its share",
+            place(location),
+            rough(*imbalance)
+        ),
+        Fault::IndexedArray { location, spill_bytes } => {
+            let size = spill_bytes.map_or(String::new(), |bytes| format!(" ({bytes} bytes for each invocation)"));
+            format!("{} indexes an array at run time, which puts it in memory{size}", place(location))
+        }
+        Fault::SpilledRegisters { spill_bytes } => {
+            format!("the driver keeps {spill_bytes} bytes of each invocation's values in memory, for want of registers")
+        }
+        Fault::Dispatches { count: dispatches, each_ms } => {
+            format!("there are {} dispatches, and an empty one takes {}", count(*dispatches), duration(*each_ms))
+        }
+        Fault::BriefWorkgroups { count: groups, start_ns } => {
+            format!("there are {} workgroups, and starting one takes {} ns", count(*groups), rough(*start_ns))
+        }
+        _ => String::new(),
+    }
+}
+
+fn remedy(fault: &Fault) -> &'static str {
+    match fault {
+        Fault::Uncoalesced { .. } => "giving neighbouring lanes neighbouring addresses, through shared memory if need be,",
+        Fault::BankConflicts { .. } => "padding the rows, or an odd stride between lanes,",
+        Fault::Divergence { .. } => "grouping the work so that a subgroup's lanes go the same way",
+        Fault::TriangleEdges { .. } => "larger triangles",
+        Fault::LoadChain { .. } => "several chains in each invocation, or addresses that need no load,",
+        Fault::ArithmeticChain { .. } => "several independent chains in each invocation",
+        Fault::FewWorkgroups { .. } => "splitting the work over more workgroups",
+        Fault::FewResident(Occupancy { limit: Limit::Registers, .. }) => "fewer live values in each invocation",
+        Fault::FewResident(Occupancy { limit: Limit::SharedMemory, .. }) => "less shared memory for each invocation",
+        Fault::FewResident(Occupancy { limit: Limit::Invocations, .. }) => "a workgroup size that divides a core's",
+        Fault::FewResident(_) | Fault::SmallWorkgroups { .. } => "larger workgroups",
+        Fault::PartlyFilled { .. } => "a workgroup that is a multiple of the subgroup size",
+        Fault::ContendedAtomics { .. } => "combining them within each workgroup first",
+        Fault::ContendedSharedAtomics { .. } => "combining them in each invocation or subgroup first",
+        Fault::ManyAtomics { .. } => "combining them first, or giving each result one owner,",
+        Fault::ManyBarriers { .. } => "subgroup operations in their place, or more work between them,",
+        Fault::WaitAtBarrier { .. } => "sharing that work among all subgroups, or smaller workgroups,",
+        Fault::IndexedArray { .. } => "constant indices, or a copy in shared memory,",
+        Fault::SpilledRegisters { .. } => "fewer live values in each invocation",
+        Fault::Dispatches { .. } => "fewer and larger dispatches",
+        Fault::BriefWorkgroups { .. } => "fewer workgroups that each do more",
+    }
+}
+
+fn busy(resource: &Resource) -> String {
+    match resource {
+        Resource::Arithmetic { unit: Some(unit), .. } => format!("the {} units are busy", unit.name()),
+        Resource::Arithmetic { unit: None, .. } => "the cores are issuing instructions".into(),
+        Resource::Memory { level: Level::Host, .. } => "the bus to the host's memory is busy".into(),
+        Resource::Memory { level: level @ (Level::Memory | Level::Shared), .. } => format!("{level} is busy"),
+        Resource::Memory { level, .. } => format!("the {level} is busy"),
+    }
+}
+
+fn way_past(resource: &Resource) -> &'static str {
+    match resource {
+        Resource::Arithmetic { .. } => "less arithmetic, or a cheaper kind",
+        Resource::Memory { level: Level::Host, .. } => "the data in device memory",
+        Resource::Memory { level: Level::Memory, .. } => "fewer bytes: narrower types, or passes that are fused",
+        Resource::Memory { level: Level::LastCache, .. } => "fewer bytes, or more reuse within a workgroup",
+        Resource::Memory { .. } => "more reuse in registers",
+    }
+}
