@@ -106,13 +106,11 @@ fn roofline_mark(row: &Row) -> Option<PlacedMark> {
     let intensity = positive(row, Column::Intensity)?;
     let flops = positive(row, Column::CountedFlops).or(positive(row, Column::Flops))?;
     let gflops = flops / row.number(Column::TimeMs)? / 1e6;
-    let hover = format!(
-        "{}: {} GFLOPS, {}-bound at {}% of its roof",
-        row.describe(),
-        readable(gflops),
-        row.text(Column::Bound),
-        row.text(Column::RoofPct)
-    );
+    let mut hover =
+        format!("{}: {} GFLOPS, at {}% of its roof", row.describe(), readable(gflops), row.text(Column::RoofPct));
+    if !row.text(Column::Bound).is_empty() {
+        hover += &format!(", {}-bound", row.text(Column::Bound));
+    }
     Some(PlacedMark { x: intensity, mark: Mark::without_interval(gflops, hover) })
 }
 
