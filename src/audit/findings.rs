@@ -98,7 +98,8 @@ impl Findings {
         findings.check_declaration(&subject.measurement.workload.declared, &profile.mix);
 
         let evidence = Evidence::gather(subject, profile, traffic, launched);
-        let work = subject.timed_work(evidence.mix, moved_bytes(&evidence), profile.lane_use().unwrap_or(1.0));
+        let mut work = subject.timed_work(evidence.mix, moved_bytes(&evidence), profile.lane_use().unwrap_or(1.0));
+        work.working_set = evidence.working_set;
         let placement = work.place(subject.ceilings);
         findings.add_placement(&placement);
         if !evidence.is_forecast {
@@ -155,7 +156,11 @@ impl Findings {
         };
         self.cells.set(Column::Bound, bound);
         self.cells.set(Column::Cause, diagnosis.cause());
+        let next = diagnosis.next.clone();
         self.add_loss(LEADS, Finding::Cause(diagnosis));
+        if let Some(fault) = next {
+            self.add_loss(LEADS, Finding::NextCause(fault));
+        }
         if let Some(roof) = placement.roof {
             self.add_loss(LEADS, Finding::NearestRoof(roof));
         }

@@ -7,6 +7,7 @@ mod findings;
 mod forecast;
 mod moved;
 mod occupancy;
+mod phrases;
 mod profile;
 pub mod races;
 mod roofline;

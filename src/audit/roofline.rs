@@ -238,7 +238,8 @@ impl TimedWork {
     fn memory_roofs(&self, ceilings: &Ceilings) -> [Option<Roof>; 4] {
         let Moved { outermost, useful, last_cache, first_cache, shared } = self.moved;
         let level = Level::holding(&self.working_set);
-        let outer_roof = |transfer: Transfer| self.roof(Part::Memory(level), transfer.total(), level.gb_per_s(transfer, ceilings));
+        let outer_roof =
+            |transfer: Transfer| self.roof(Part::Memory(level), transfer.total(), level.gb_per_s(transfer, ceilings));
         let once = |transfer: Transfer| transfer.at_most(&self.working_set, self.dispatches);
         // What would outrun a level was served by a nearer one, or is not moved in whole sectors.
         let mut outer = outer_roof(outermost);

@@ -19,6 +19,8 @@ const LOG_BYTES: u64 = 16 << 20;
 const MOST_DISPATCHES: u64 = 64;
 /// Logs are cut short so that the dispatches together have this many. Fewer would show too little of the grid.
 const FEWEST_WORKGROUPS: u64 = 4;
+/// A driver's time to compile a shader grows with the square of its branches, and each traced access adds some.
+const MOST_SITES: usize = 1000;
 /// Fixed, so that an audit can be repeated.
 const SEED: u64 = 1;
 
@@ -90,6 +92,12 @@ impl Tracing {
             let Some(module) = &probe.module else { continue };
             if !launch.program.is_compute() {
                 tracing.left_out.get_or_insert("a fragment shader has no workgroups".into());
+                continue;
+            }
+            if probe.sites.len() > MOST_SITES {
+                tracing.left_out.get_or_insert(format!(
+                    "the shader has over {MOST_SITES} accesses, which could take minutes to compile"
+                ));
                 continue;
             }
             plan::check_module(&module.reflection, device)?;

@@ -1,7 +1,8 @@
 //! What an audit says: the lines of its verdict, and a row's notes.
 
-use super::cause::Diagnosis;
+use super::cause::{Diagnosis, Fault};
 use super::occupancy::Occupancy;
+use super::phrases::{percent, short_name};
 use super::profile::Fork;
 use super::roofline::Roof;
 use crate::experiment::WorkKind;
@@ -9,7 +10,6 @@ use crate::protocol::{NO_LINES_NOTE, NOT_COUNTED_NOTE};
 use crate::shader::Location;
 use crate::support::text::readable;
 use std::fmt;
-use std::path::Path;
 
 /// What an audit adds to a row's `notes`.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,9 @@ impl fmt::Display for Note {
                     readable(*counted)
                 )
             }
-            Self::AsWritten => out.write_str("the code is too intricate to follow, so the roofs see its work as written"),
+            Self::AsWritten => {
+                out.write_str("the code is too intricate to follow, so the roofs see its work as written")
+            }
             Self::NoLines => out.write_str(NO_LINES_NOTE),
             Self::UnknownOccupancy => out.write_str("occupancy is unknown: the device does not describe its cores"),
             Self::SmallDispatch { groups, at_once } => write!(
@@ -52,6 +54,7 @@ impl fmt::Display for Note {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
     Cause(Diagnosis),
+    NextCause(Fault),
     NearestRoof(Roof),
     PartlyFilled { idle_share: f64 },
     IdlestLine { location: Location, lane_use: f64, work_share: f64 },
@@ -65,9 +68,15 @@ impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cause(diagnosis) => diagnosis.fmt(out),
+            Self::NextCause(fault) => write!(out, "close behind is {fault}"),
             Self::NearestRoof(roof @ Roof { part, ceiling, share }) => {
                 let unit = part.unit();
-                write!(out, "it reaches {} of its nearest roof, {} {unit} ({part})", percent(*share), readable(*ceiling))?;
+                write!(
+                    out,
+                    "it reaches {} of its nearest roof, {} {unit} ({part})",
+                    percent(*share),
+                    readable(*ceiling)
+                )?;
                 if !roof.exceeded_ceilings().is_empty() {
                     out.write_str(", so the driver spares it some of the counted work, or that ceiling is low")?;
                 }
@@ -96,24 +105,4 @@ impl fmt::Display for Finding {
             Self::Warning(note) => write!(out, "warning: {note}"),
         }
     }
-}
-
-impl fmt::Display for Fork {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "the {}", self.construct)?;
-        match &self.location {
-            Some(location) => write!(out, " at {}", short_name(location)),
-            None => Ok(()),
-        }
-    }
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
-}
-
-/// The file without its folder, and the line.
-pub fn short_name(location: &Location) -> String {
-    let file = Path::new(&*location.file).file_name().unwrap_or_default();
-    format!("{}:{}", file.display(), location.line)
 }

@@ -50,7 +50,8 @@ fn of_unit(evidence: &Evidence, unit: Option<Ceiling>, ms_of: impl Fn(&Instructi
     }
 }
 
-/// Such an array is in the first cache at best. If each lane has its own index, each can cost a line of the last.
+/// Such an array is in the first cache at best. If each lane has its own index, each can cost a line of the last
+/// cache, or of memory.
 fn indexed_arrays(evidence: &Evidence) -> Vec<Strain> {
     let spill_bytes = evidence.schedules.iter().filter_map(|schedule| schedule.spill_bytes).max();
     let mut accesses = Tally::default();
@@ -65,7 +66,8 @@ fn indexed_arrays(evidence: &Evidence) -> Vec<Strain> {
     let fault = Fault::IndexedArray { location: line.location.clone(), spill_bytes };
     vec![
         Strain::lost_to(fault.clone(), accesses.ms * evidence.cost(Cost::IndexedAccess), Confidence::Counted),
-        Strain::lost_to(fault, accesses.ms * evidence.cost(Cost::ScatteredLastCacheLoad), Confidence::Likely),
+        Strain::lost_to(fault.clone(), accesses.ms * evidence.cost(Cost::ScatteredLastCacheLoad), Confidence::Likely),
+        Strain::lost_to(fault, accesses.ms * evidence.cost(Cost::ScatteredMemoryLoad), Confidence::Possible),
     ]
 }
 

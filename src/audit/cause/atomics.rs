@@ -1,7 +1,7 @@
 //! The strain of atomics: on the units that do them, and on the places that many want at once.
 
+use super::demand::{BANKS, SECTOR_BYTES};
 use super::evidence::Evidence;
-use super::memory::{BANKS, SECTOR_BYTES};
 use super::strain::{Confidence, Fault, Strain, Tally};
 use crate::audit::traffic::LineTraffic;
 use crate::device::costs::Cost;
@@ -18,7 +18,8 @@ pub fn strains(evidence: &Evidence) -> Vec<Strain> {
     let mut strains = Vec::new();
     let mut add = |space, confidence, ms_of: &dyn Fn(&LineTraffic) -> f64, fault_of: fn(&LineTraffic) -> Fault| {
         let mut busy = Tally::default();
-        for line in evidence.traffic.lines.iter().filter(|line| line.kind == AccessKind::Atomic && line.space == space) {
+        for line in evidence.traffic.lines.iter().filter(|line| line.kind == AccessKind::Atomic && line.space == space)
+        {
             busy.add(line, ms_of(line));
         }
         if let Some(line) = busy.largest {
@@ -30,18 +31,27 @@ pub fn strains(evidence: &Evidence) -> Vec<Strain> {
     add(Space::Buffer, Confidence::Counted, &|line| line.amounts.sectors * sector_ms, many);
     add(Space::Buffer, Confidence::Counted, &|line| line.amounts.hottest_requests * turn_ms, contended);
     add(Space::Buffer, Confidence::Likely, &|line| colliding_ms(evidence, line), contended);
+    // Many sectors can lie behind one unit.
+    add(Space::Buffer, Confidence::Possible, &|line| unmerged_lanes(line) * evidence.cost(Cost::CollidingAtomic), many);
     add(Space::Shared, Confidence::Counted, &|line| shared_ms(evidence, line), in_shared_memory);
     add(Space::Shared, Confidence::Likely, &|line| queued_shared_ms(evidence, line), in_shared_memory);
     strains
 }
 
+fn is_merged(line: &LineTraffic) -> bool {
+    line.amounts.serial_steps >= NEARLY_ALL * line.amounts.lanes
+}
+
+fn unmerged_lanes(line: &LineTraffic) -> f64 {
+    if is_merged(line) { line.amounts.requests } else { line.amounts.lanes }
+}
+
 /// Without the merging of a subgroup's lanes, each takes its turn.
 fn colliding_ms(evidence: &Evidence, line: &LineTraffic) -> f64 {
-    let amounts = &line.amounts;
-    if amounts.serial_steps >= NEARLY_ALL * amounts.lanes {
+    if is_merged(line) {
         return 0.0;
     }
-    amounts.hottest_lanes * Cost::COLLIDING_SECTORS * evidence.cost(Cost::CollidingAtomic)
+    line.amounts.hottest_lanes * Cost::COLLIDING_SECTORS * evidence.cost(Cost::CollidingAtomic)
 }
 
 fn shared_ms(evidence: &Evidence, line: &LineTraffic) -> f64 {
@@ -68,5 +78,9 @@ fn contended(line: &LineTraffic) -> Fault {
 
 fn in_shared_memory(line: &LineTraffic) -> Fault {
     let ways = line.amounts.serial_steps / line.amounts.requests;
-    if ways < CONTENDED_WAYS { many(line) } else { Fault::ContendedSharedAtomics { location: line.location.clone(), ways } }
+    if ways < CONTENDED_WAYS {
+        many(line)
+    } else {
+        Fault::ContendedSharedAtomics { location: line.location.clone(), ways }
+    }
 }

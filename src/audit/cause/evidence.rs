@@ -16,6 +16,7 @@ pub struct Evidence<'a> {
     /// The time of an empty dispatch.
     pub floor_ms: f64,
     pub dispatches: f64,
+    /// Without what the trace shows to be out of reach.
     pub working_set: WorkingSet,
     pub ceilings: &'a Ceilings,
     /// What will run, over all lanes that are active.
@@ -40,6 +41,8 @@ pub struct LineWork {
     pub active: Instructions,
     pub barriers: f64,
     pub indexed_bytes: f64,
+    /// Whether it is in a loop that cannot be unrolled wholly, so that its accesses may not be joined.
+    pub is_rolled: bool,
 }
 
 /// Machine instructions, one for each lane.
@@ -125,12 +128,21 @@ impl Schedule {
         self.dispatches * self.at_once.map_or(1.0, |at_once| (self.groups / at_once).max(1.0))
     }
 
-    /// The share of the cores that get a workgroup.
+    /// The share of the cores' time in which they have a workgroup, if all take equally long.
     pub fn busy_cores(&self) -> f64 {
         match self.cores {
-            Some(cores) if self.groups > 0.0 => (self.groups / cores).min(1.0),
+            Some(cores) if self.groups > 0.0 => self.groups / (cores * (self.groups / cores).ceil()),
             _ => 1.0,
         }
+    }
+
+    /// One subgroup alone is a serial computation, not a dispatch that came out too small.
+    pub fn is_serial(&self, subgroup_width: f64) -> bool {
+        self.groups * self.invocations <= subgroup_width
+    }
+
+    pub fn has_group_for_each_core(&self) -> bool {
+        self.cores.is_none_or(|cores| self.groups >= cores)
     }
 
     /// The share of the invocations that the device could hold which it does hold.

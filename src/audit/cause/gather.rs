@@ -7,9 +7,9 @@ use crate::audit::forecast::Forecast;
 use crate::audit::occupancy::{Demand, groups_at_once, occupancy};
 use crate::audit::profile::{Profile, ProgramCounts};
 use crate::audit::traffic::Traffic;
+use crate::device::Device;
 use crate::device::ceilings::Ceiling;
 use crate::device::costs::Cost;
-use crate::device::Device;
 use crate::shader::{LineForecast, Location, Mix, Operation};
 use crate::support::digest::Digest;
 use std::collections::BTreeMap;
@@ -71,6 +71,7 @@ impl<'a> Evidence<'a> {
             }
         }
         evidence.lines = lines.into_values().collect();
+        evidence.working_set.bytes = evidence.touched_bytes();
         let all_work: f64 = evidence.schedules.iter().map(|schedule| schedule.instructions).sum();
         for schedule in &mut evidence.schedules {
             schedule.work_share = schedule.instructions / all_work.max(1.0);
@@ -78,7 +79,12 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
-    fn add_work(&mut self, program: &ProgramCounts, forecast: &Forecast, lines: &mut BTreeMap<Option<Location>, LineWork>) {
+    fn add_work(
+        &mut self,
+        program: &ProgramCounts,
+        forecast: &Forecast,
+        lines: &mut BTreeMap<Option<Location>, LineWork>,
+    ) {
         for (block, visits) in program.blocks.iter().zip(&program.visits) {
             for (_, written) in &block.lines {
                 self.mix.add(written, -visits.lanes);
@@ -93,6 +99,7 @@ impl<'a> Evidence<'a> {
             work.all.add(line, all_lanes);
             work.active.add(line, visits.lanes);
             work.barriers += line.mix[Operation::Barrier] * all_lanes;
+            work.is_rolled |= line.is_rolled;
             work.indexed_bytes += line.indexed_bytes * all_lanes;
         }
     }

@@ -5,19 +5,27 @@
 
 mod arithmetic;
 mod atomics;
+mod demand;
 mod evidence;
 mod gather;
 mod memory;
 mod strain;
+#[cfg(test)]
+mod tests;
 mod waiting;
 mod words;
 
 use crate::results::Cell;
+pub use demand::moved_bytes;
 pub use evidence::Evidence;
 pub use gather::Launched;
-pub use memory::moved_bytes;
-use strain::{Confidence, Fault, Resource, Strain};
+pub use strain::Fault;
+use strain::{Confidence, Resource, Strain};
 
+/// A smaller loss is not worth naming,
+const NOTABLE: f64 = 0.2;
+/// nor is one of less than this beside the cause.
+const CLOSE_BEHIND: f64 = 0.5;
 /// A resource that is busy for less of the time does not explain it.
 const EXPLAINS: f64 = 1.0 / 3.0;
 /// From this share on, a point is at its roof, whatever else might be going on.
@@ -57,12 +65,14 @@ impl From<Cause> for Cell {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Conclusion {
     Fault(Fault),
+    /// The fault could account for the time at worst, and nothing else does.
+    Guess(Fault),
     /// The resource is busy for `busy_ms`, and nothing wastes it.
     Roof {
         resource: Resource,
         busy_ms: f64,
     },
-    /// `suspects` could each account for the time.
+    /// No one of the `suspects` stands out.
     Unknown {
         suspects: Vec<Fault>,
     },
@@ -72,6 +82,8 @@ pub enum Conclusion {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnosis {
     pub conclusion: Conclusion,
+    /// A fault of another cause that would limit the point next.
+    pub next: Option<Fault>,
     pub time_ms: f64,
     /// What the same arithmetic and the same bytes take at the device's ceilings.
     pub least_ms: f64,
@@ -86,16 +98,23 @@ impl Diagnosis {
         strains.extend(waiting::strains(evidence, &strains));
         let strains = strains.into_iter().map(|strain| strain.held_against(evidence.time_ms)).collect();
         let least_ms = at_roofs_ms.max(evidence.floor_ms).min(evidence.time_ms);
-        let conclusion = Weighing::new(strains, evidence.time_ms, at_roofs_ms).conclude();
-        Self { conclusion, time_ms: evidence.time_ms, least_ms }
+        let weighing = Weighing::new(strains, evidence.time_ms, at_roofs_ms);
+        let conclusion = weighing.conclude();
+        Self { next: weighing.next_after(&conclusion), conclusion, time_ms: evidence.time_ms, least_ms }
     }
 
     pub fn cause(&self) -> Cause {
-        match &self.conclusion {
-            Conclusion::Fault(fault) => fault.cause(),
-            Conclusion::Roof { resource: Resource::Arithmetic { .. }, .. } => Cause::Arithmetic,
-            Conclusion::Roof { resource: Resource::Memory { .. }, .. } => Cause::Bandwidth,
-            Conclusion::Unknown { .. } => Cause::Unknown,
+        self.conclusion.cause()
+    }
+}
+
+impl Conclusion {
+    fn cause(&self) -> Cause {
+        match self {
+            Self::Fault(fault) | Self::Guess(fault) => fault.cause(),
+            Self::Roof { resource: Resource::Arithmetic { .. }, .. } => Cause::Arithmetic,
+            Self::Roof { resource: Resource::Memory { .. }, .. } => Cause::Bandwidth,
+            Self::Unknown { .. } => Cause::Unknown,
         }
     }
 }
@@ -110,31 +129,76 @@ struct Weighing {
 
 impl Weighing {
     fn new(mut strains: Vec<Strain>, time_ms: f64, at_roofs_ms: f64) -> Self {
-        strains.retain(|strain| strain.ms >= EXPLAINS * time_ms);
         strains.sort_by(|a, b| b.ms.total_cmp(&a.ms));
         Self { strains, time_ms, has_room: time_ms >= WORTH_FIXING * at_roofs_ms }
     }
 
     fn conclude(&self) -> Conclusion {
-        let mut roof = None;
-        for strain in self.strains.iter().filter(|strain| strain.confidence == Confidence::Counted) {
-            if let Some(fault) = self.fault_of(strain) {
-                return Conclusion::Fault(fault.clone());
+        let mut to_beat_ms = EXPLAINS * self.time_ms;
+        let counted = self.busiest_counted();
+        if let Some((conclusion, ms)) = &counted {
+            if *ms >= AT_ROOF * self.time_ms {
+                return conclusion.clone();
             }
-            if let Some(resource) = &strain.resource {
-                roof = Some((resource, strain.ms));
-                break;
+            let is_fault = matches!(conclusion, Conclusion::Fault(_));
+            if is_fault && *ms >= CLOSE_BEHIND * self.time_ms {
+                return conclusion.clone();
+            }
+            to_beat_ms = if is_fault { CLEAR_LEAD * ms } else { *ms };
+        }
+        if let Some(likely) = self.among(Confidence::Likely, to_beat_ms) {
+            return likely;
+        }
+        match counted {
+            Some((Conclusion::Roof { .. }, ms)) if ms < LEADING_ROOF * self.time_ms => {}
+            Some((conclusion, _)) => return conclusion,
+            None => {}
+        }
+        match self.among(Confidence::Possible, AT_ROOF * self.time_ms) {
+            Some(Conclusion::Fault(fault)) => Conclusion::Guess(fault),
+            Some(undecided) => undecided,
+            None => Conclusion::Unknown { suspects: self.faults(Confidence::Counted, NOTABLE * self.time_ms) },
+        }
+    }
+
+    /// What the counts alone say, and how much time that accounts for.
+    fn busiest_counted(&self) -> Option<(Conclusion, f64)> {
+        for strain in self.at_least(Confidence::Counted, EXPLAINS * self.time_ms) {
+            if let Some(fault) = self.fault_of(strain) {
+                return Some((Conclusion::Fault(fault.clone()), strain.ms));
+            }
+            if let Some(resource) = strain.resource.clone() {
+                let roof = (Conclusion::Roof { resource, busy_ms: strain.ms }, strain.ms);
+                return Some(if strain.ms < AT_ROOF * self.time_ms {
+                    self.wasted_unit().unwrap_or(roof)
+                } else {
+                    roof
+                });
             }
         }
-        let roof_from = |share: f64| {
-            let (resource, busy_ms) = roof.filter(|(_, busy_ms)| *busy_ms >= share * self.time_ms)?;
-            Some(Conclusion::Roof { resource: resource.clone(), busy_ms })
-        };
-        roof_from(AT_ROOF)
-            .or_else(|| self.among(Confidence::Likely, roof.map_or(0.0, |(_, busy_ms)| busy_ms)))
-            .or_else(|| roof_from(LEADING_ROOF))
-            .or_else(|| self.among(Confidence::Possible, 0.0))
-            .unwrap_or(Conclusion::Unknown { suspects: Vec::new() })
+        None
+    }
+
+    /// A unit that is wasted for much of the time explains why a busier one is short of its roof.
+    fn wasted_unit(&self) -> Option<(Conclusion, f64)> {
+        for strain in self.at_least(Confidence::Counted, CLOSE_BEHIND * self.time_ms) {
+            if let (Some(_), Some(fault)) = (&strain.resource, self.fault_of(strain)) {
+                return Some((Conclusion::Fault(fault.clone()), strain.ms));
+            }
+        }
+        None
+    }
+
+    fn next_after(&self, conclusion: &Conclusion) -> Option<Fault> {
+        if conclusion.cause() == Cause::Unknown {
+            return None;
+        }
+        let faults = self.faults(Confidence::Counted, CLOSE_BEHIND * self.time_ms);
+        faults.into_iter().find(|fault| fault.cause() != conclusion.cause())
+    }
+
+    fn at_least(&self, confidence: Confidence, ms: f64) -> impl Iterator<Item = &Strain> {
+        self.strains.iter().filter(move |strain| strain.confidence == confidence && strain.ms >= ms)
     }
 
     /// The fault that wastes a resource, if mending it is worth while.
@@ -143,21 +207,21 @@ impl Weighing {
         (self.has_room && strain.ms >= WORTH_FIXING * waste.mended_ms).then_some(&waste.fault)
     }
 
-    /// The fault that stands out among the strains of one confidence which take at least `least_ms`.
-    fn among(&self, confidence: Confidence, least_ms: f64) -> Option<Conclusion> {
-        let mut suspects: Vec<Fault> = Vec::new();
-        let mut leading_ms = None;
-        for strain in self.strains.iter().filter(|strain| strain.confidence == confidence && strain.ms >= least_ms) {
-            let Some(fault) = self.fault_of(strain) else { continue };
-            let is_near = strain.ms * CLEAR_LEAD > *leading_ms.get_or_insert(strain.ms);
-            if is_near && suspects.iter().all(|known| known.cause() != fault.cause()) {
-                suspects.push(fault.clone());
+    /// The largest of each cause, among the strains of one confidence which take at least `least_ms`.
+    fn faults(&self, confidence: Confidence, least_ms: f64) -> Vec<Fault> {
+        let mut faults: Vec<Fault> = Vec::new();
+        for fault in self.at_least(confidence, least_ms).filter_map(|strain| self.fault_of(strain)) {
+            if faults.iter().all(|known| known.cause() != fault.cause()) {
+                faults.push(fault.clone());
             }
         }
-        match suspects.len() {
-            0 => None,
-            1 => Some(Conclusion::Fault(suspects.remove(0))),
-            _ => Some(Conclusion::Unknown { suspects }),
-        }
+        faults
+    }
+
+    /// The one of those that stands out.
+    fn among(&self, confidence: Confidence, least_ms: f64) -> Option<Conclusion> {
+        let leading = self.at_least(confidence, least_ms).find(|strain| self.fault_of(strain).is_some())?;
+        let mut suspects = self.faults(confidence, least_ms.max(leading.ms / CLEAR_LEAD));
+        Some(if suspects.len() == 1 { Conclusion::Fault(suspects.remove(0)) } else { Conclusion::Unknown { suspects } })
     }
 }

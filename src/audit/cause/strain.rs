@@ -26,34 +26,98 @@ pub enum Confidence {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Resource {
     /// Without a `unit`, it is the issuing of instructions of all kinds.
-    Arithmetic { unit: Option<Ceiling>, location: Option<Location> },
-    Memory { level: Level, location: Option<Location> },
+    Arithmetic {
+        unit: Option<Ceiling>,
+        location: Option<Location>,
+    },
+    Memory {
+        level: Level,
+        location: Option<Location>,
+    },
 }
 
 /// A way to lose time, with its evidence. Shares are from 0 to 1.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
-    Uncoalesced { location: Option<Location>, kind: AccessKind, sector_use: f64, lines_per_request: f64 },
-    BankConflicts { location: Option<Location>, kind: AccessKind, ways: f64 },
-    Divergence { fork: Option<Fork>, idle_share: f64 },
-    TriangleEdges { idle_share: f64 },
+    Uncoalesced {
+        location: Option<Location>,
+        kind: AccessKind,
+        sector_use: f64,
+        lines_per_request: f64,
+    },
+    BankConflicts {
+        location: Option<Location>,
+        kind: AccessKind,
+        ways: f64,
+    },
+    Divergence {
+        fork: Option<Fork>,
+        idle_share: f64,
+    },
+    TriangleEdges {
+        idle_share: f64,
+    },
     /// `steps` is the length of the chain in each invocation.
-    LoadChain { location: Option<Location>, steps: f64 },
-    ArithmeticChain { location: Option<Location>, steps: f64 },
-    FewWorkgroups { groups: f64, at_once: f64 },
+    LoadChain {
+        location: Option<Location>,
+        steps: f64,
+    },
+    ArithmeticChain {
+        location: Option<Location>,
+        steps: f64,
+    },
+    FewWorkgroups {
+        groups: f64,
+        at_once: f64,
+    },
+    UnevenCores {
+        groups: f64,
+        cores: f64,
+    },
     FewResident(Occupancy),
-    PartlyFilled { idle_share: f64 },
-    SmallWorkgroups { invocations: f64, start_ns: f64 },
-    ContendedAtomics { location: Option<Location>, on_one_place: f64 },
-    ContendedSharedAtomics { location: Option<Location>, ways: f64 },
-    ManyAtomics { location: Option<Location>, count: f64 },
-    ManyBarriers { location: Option<Location>, each: f64 },
+    PartlyFilled {
+        idle_share: f64,
+    },
+    SmallWorkgroups {
+        invocations: f64,
+        start_ns: f64,
+    },
+    ContendedAtomics {
+        location: Option<Location>,
+        on_one_place: f64,
+    },
+    ContendedSharedAtomics {
+        location: Option<Location>,
+        ways: f64,
+    },
+    ManyAtomics {
+        location: Option<Location>,
+        count: f64,
+    },
+    ManyBarriers {
+        location: Option<Location>,
+        each: f64,
+    },
     /// The busiest subgroup of a workgroup does `imbalance` times the mean.
-    WaitAtBarrier { location: Option<Location>, imbalance: f64 },
-    IndexedArray { location: Option<Location>, spill_bytes: Option<u64> },
-    SpilledRegisters { spill_bytes: u64 },
-    Dispatches { count: f64, each_ms: f64 },
-    BriefWorkgroups { count: f64, start_ns: f64 },
+    WaitAtBarrier {
+        location: Option<Location>,
+        imbalance: f64,
+    },
+    IndexedArray {
+        location: Option<Location>,
+        spill_bytes: Option<u64>,
+    },
+    SpilledRegisters {
+        spill_bytes: u64,
+    },
+    Dispatches {
+        count: f64,
+        each_ms: f64,
+    },
+    BriefWorkgroups {
+        count: f64,
+        start_ns: f64,
+    },
 }
 
 impl Fault {
@@ -63,7 +127,7 @@ impl Fault {
             Self::BankConflicts { .. } => Cause::BankConflicts,
             Self::Divergence { .. } | Self::TriangleEdges { .. } => Cause::Divergence,
             Self::LoadChain { .. } | Self::ArithmeticChain { .. } => Cause::Dependency,
-            Self::FewWorkgroups { .. } | Self::FewResident(_) => Cause::Occupancy,
+            Self::FewWorkgroups { .. } | Self::UnevenCores { .. } | Self::FewResident(_) => Cause::Occupancy,
             Self::PartlyFilled { .. } | Self::SmallWorkgroups { .. } => Cause::Occupancy,
             Self::ContendedAtomics { .. } | Self::ContendedSharedAtomics { .. } => Cause::Atomics,
             Self::ManyAtomics { .. } => Cause::Atomics,

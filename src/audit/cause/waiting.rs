@@ -1,11 +1,11 @@
 //! The time in which no unit is busy: starting work, barriers, and chains that too few subgroups hide.
 
 use super::evidence::{Evidence, NS_PER_MS, Schedule};
-use super::strain::{Confidence, Fault, Resource, Strain, Tally};
-use crate::shader::{Chain, Latencies};
+use super::strain::{Confidence, Fault, Resource, Strain, Tally, Waste};
 use crate::audit::roofline::Level;
 use crate::device::costs::Cost;
 use crate::shader::instrument::trace::{AccessKind, Space};
+use crate::shader::{Chain, Latencies};
 
 /// A transcendental's latency, in multiply-adds.
 const TRANSCENDENTAL_STEPS: f64 = 4.0;
@@ -14,6 +14,10 @@ const CHAIN_OF_LOADS: f64 = 3.0;
 const CHAIN_OF_ARITHMETIC: f64 = 32.0;
 /// A device that is no fuller than this could hide much more waiting.
 const LOW_FILL: f64 = 0.5;
+/// Down to this, few subgroups are too common to be blamed with no wait to show for them.
+const VERY_LOW_FILL: f64 = 1.0 / 3.0;
+/// A program with less of the work would not matter if it filled the device.
+const MINOR_PASS: f64 = 0.1;
 /// From this ratio of the busiest subgroup's work to the mean, most of a workgroup is waiting.
 const IMBALANCED: f64 = 2.0;
 /// A workgroup with fewer subgroups is too small, and a larger one that is over at once has too little to do.
@@ -24,9 +28,11 @@ pub fn strains(evidence: &Evidence, busy: &[Strain]) -> Vec<Strain> {
     let mut strains = vec![dispatches(evidence)];
     strains.extend(workgroups(evidence));
     strains.extend(barriers(evidence));
-    strains.extend(chains(evidence, Cost::LastCacheLatency, Confidence::Counted));
-    strains.extend(chains(evidence, evidence.outermost_latency(), Confidence::Likely));
+    strains.extend(chains(evidence, &evidence.latencies(Cost::LastCacheLatency), Confidence::Counted));
+    strains.extend(chains(evidence, &evidence.latencies(evidence.outermost_latency()), Confidence::Likely));
     strains.extend(chained_arithmetic(evidence));
+    strains.extend(uncached_chains(evidence));
+    strains.extend(small_passes(evidence));
     strains.extend(part_of_the_device(evidence, busy));
     strains
 }
@@ -88,20 +94,29 @@ fn barriers(evidence: &Evidence) -> Option<Strain> {
     let invocations: f64 =
         evidence.schedules.iter().map(|schedule| schedule.dispatches * schedule.groups * schedule.invocations).sum();
     let each = evidence.lines.iter().map(|line| line.barriers).sum::<f64>() / invocations;
-    Some(Strain::lost_to(Fault::ManyBarriers { location: line.location.clone(), each }, passing.ms, Confidence::Counted))
+    Some(Strain::lost_to(
+        Fault::ManyBarriers { location: line.location.clone(), each },
+        passing.ms,
+        Confidence::Counted,
+    ))
 }
 
 /// Each wave of workgroups takes as long as its longest chain.
-fn chains(evidence: &Evidence, miss: Cost, confidence: Confidence) -> Option<Strain> {
-    let latencies = evidence.latencies(miss);
+fn chains(evidence: &Evidence, latencies: &Latencies, confidence: Confidence) -> Option<Strain> {
     let mut waiting = Tally::default();
     for schedule in &evidence.schedules {
         let Some(chain) = &schedule.chain else { continue };
-        let path = Path::of(chain, &latencies);
+        let path = Path::of(chain, latencies);
         waiting.add((schedule, chain, path), schedule.waves() * (path.loads_ms + path.arithmetic_ms));
     }
     let (schedule, chain, path) = waiting.largest?;
     Some(Strain::lost_to(why_it_waits(schedule, chain, path, evidence.subgroup_width)?, waiting.ms, confidence))
+}
+
+/// The first cache may have lost what a workgroup loaded before.
+fn uncached_chains(evidence: &Evidence) -> Option<Strain> {
+    let miss = evidence.outermost_latency();
+    chains(evidence, &Latencies { buffer_load: evidence.cost(miss), ..evidence.latencies(miss) }, Confidence::Possible)
 }
 
 /// The two parts of a chain's time.
@@ -135,9 +150,11 @@ fn why_it_waits(schedule: &Schedule, chain: &Chain, path: Path, subgroup_width: 
     if path.loads_ms >= path.arithmetic_ms && loads >= CHAIN_OF_LOADS {
         return Some(Fault::LoadChain { location, steps: loads });
     }
-    // One subgroup alone is a serial computation, not a dispatch that came out too small.
-    let is_serial = schedule.groups * schedule.invocations <= subgroup_width;
-    if path.arithmetic_ms > path.loads_ms && steps >= CHAIN_OF_ARITHMETIC && (is_serial || schedule.busy_cores() == 1.0) {
+    let is_serial = schedule.is_serial(subgroup_width);
+    if path.arithmetic_ms > path.loads_ms
+        && steps >= CHAIN_OF_ARITHMETIC
+        && (is_serial || schedule.has_group_for_each_core())
+    {
         return Some(Fault::ArithmeticChain { location, steps });
     }
     too_few
@@ -169,25 +186,69 @@ fn chained_arithmetic(evidence: &Evidence) -> Option<Strain> {
     Some(Strain::lost_to(fault, busy.ms, Confidence::Likely))
 }
 
+/// A pass with little of the work can take much of the time, if its few workgroups wait for one load after another.
+fn small_passes(evidence: &Evidence) -> Option<Strain> {
+    let load_ms = evidence.latencies(evidence.outermost_latency()).buffer_load;
+    let mut waiting = Tally::default();
+    for schedule in evidence.schedules.iter().filter(|schedule| schedule.work_share < MINOR_PASS) {
+        if let Some(fault @ Fault::FewWorkgroups { .. }) = too_few_invocations(schedule) {
+            waiting.add(fault, schedule.waves() * schedule.loads * load_ms);
+        }
+    }
+    Some(Strain::lost_to(waiting.largest?, waiting.ms, Confidence::Likely))
+}
+
 /// The cores that have no workgroup lend their units to nobody, and a core with few subgroups may wait for each load.
 fn part_of_the_device(evidence: &Evidence, busy: &[Strain]) -> Vec<Strain> {
     let Some(schedule) = evidence.leading() else { return Vec::new() };
-    let Some(fault) = too_few_invocations(schedule) else { return Vec::new() };
     let mut in_cores_ms: f64 = 0.0;
-    let mut anywhere_ms: f64 = 0.0;
+    let mut beyond_cores_ms: f64 = 0.0;
     for strain in busy.iter().filter(|strain| strain.confidence == Confidence::Counted) {
+        let ms = schedule.work_share * strain.ms;
         match strain.resource {
-            Some(Resource::Memory { level: Level::Host | Level::Memory | Level::LastCache, .. }) | None => {}
-            Some(_) => in_cores_ms = in_cores_ms.max(strain.ms),
+            Some(Resource::Memory { level: Level::Host | Level::Memory | Level::LastCache, .. }) => {
+                beyond_cores_ms = beyond_cores_ms.max(ms);
+            }
+            Some(_) => in_cores_ms = in_cores_ms.max(ms),
+            None => {}
         }
-        anywhere_ms = anywhere_ms.max(strain.ms);
     }
-    let load_ms = evidence.latencies(evidence.outermost_latency()).buffer_load;
-    let unhidden_ms = (schedule.work_share * anywhere_ms / schedule.fill()).max(schedule.waves() * schedule.loads * load_ms);
-    let mut strains = vec![Strain::lost_to(fault.clone(), unhidden_ms, Confidence::Possible)];
-    if schedule.busy_cores() <= LOW_FILL {
-        let on_few_cores_ms = schedule.work_share * in_cores_ms / schedule.busy_cores();
-        strains.push(Strain::lost_to(fault, on_few_cores_ms, Confidence::Counted));
+    let mut strains = Vec::from_iter(idle_cores(schedule, in_cores_ms));
+    let fill = schedule.fill();
+    let fault = match too_few_invocations(schedule) {
+        Some(fault) if fill <= VERY_LOW_FILL => fault,
+        _ => return strains,
+    };
+    let latencies = evidence.latencies(evidence.outermost_latency());
+    let of_chain = |chain| why_it_waits(schedule, chain, Path::of(chain, &latencies), evidence.subgroup_width);
+    let chain_fault = schedule.chain.as_ref().and_then(of_chain);
+    // Memory reaches its rate only with enough loads under way. A chain of them has a strain of its own.
+    if beyond_cores_ms > in_cores_ms && !matches!(chain_fault, Some(Fault::LoadChain { .. })) {
+        strains.push(Strain::lost_to(fault.clone(), beyond_cores_ms * LOW_FILL / fill, Confidence::Likely));
     }
+    let each_load_ms = schedule.waves() * schedule.loads * latencies.buffer_load;
+    let unhidden_ms = in_cores_ms.max(beyond_cores_ms) / fill;
+    let is_one_chain = unhidden_ms > each_load_ms && schedule.is_serial(evidence.subgroup_width);
+    let fault = match chain_fault {
+        Some(chain_fault) if is_one_chain => chain_fault,
+        _ => fault,
+    };
+    strains.push(Strain::lost_to(fault, unhidden_ms.max(each_load_ms), Confidence::Possible));
     strains
+}
+
+/// `busy_ms` is what the work would take if it were shared evenly among the cores.
+fn idle_cores(schedule: &Schedule, busy_ms: f64) -> Option<Strain> {
+    let (groups, cores) = (schedule.groups, schedule.cores?);
+    let fault = match schedule.at_once {
+        Some(at_once) if groups < cores => Fault::FewWorkgroups { groups, at_once },
+        _ => Fault::UnevenCores { groups, cores },
+    };
+    Some(Strain {
+        ms: busy_ms / schedule.busy_cores(),
+        confidence: Confidence::Counted,
+        resource: None,
+        least_ms: 0.0,
+        waste: Some(Waste { fault, mended_ms: busy_ms }),
+    })
 }

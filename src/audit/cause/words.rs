@@ -3,8 +3,8 @@
 use super::strain::{Fault, Resource};
 use super::{AT_ROOF, Conclusion, Diagnosis};
 use crate::audit::occupancy::{Limit, Occupancy};
+use crate::audit::phrases::{percent, short_name};
 use crate::audit::roofline::Level;
-use crate::audit::verdict::{percent, short_name};
 use crate::shader::Location;
 use crate::shader::instrument::trace::AccessKind;
 use crate::support::text::{decimal, duration, joined, readable};
@@ -26,28 +26,45 @@ impl fmt::Display for Diagnosis {
             Conclusion::Fault(fault) => {
                 write!(out, "{}; {} could take {time} to {least} at best", evidence(fault), remedy(fault))
             }
-            Conclusion::Roof { resource, busy_ms } => {
-                let share = busy_ms / self.time_ms;
-                write!(out, "{} for {} of the time", busy(resource), percent(share))?;
-                if let Resource::Arithmetic { location: Some(location), .. }
-                | Resource::Memory { location: Some(location), .. } = resource
-                {
-                    write!(out, ", most of all for {}", short_name(location))?;
-                }
-                if share < AT_ROOF {
-                    out.write_str(", and no fault was found that explains the rest")?;
-                }
-                write!(out, "; the same work takes {least} at best, and less only with {}", way_past(resource))
-            }
+            Conclusion::Guess(fault) => write!(
+                out,
+                "probably, as nothing else explains the time: {}; {} could take {time} to {least} at best",
+                evidence(fault),
+                remedy(fault)
+            ),
+            Conclusion::Roof { resource, busy_ms } => out.write_str(&at_roof(resource, *busy_ms, self.time_ms)),
             Conclusion::Unknown { suspects } if suspects.is_empty() => {
                 out.write_str("no unit is busy for long enough, and no fault was found that accounts for the time")
             }
             Conclusion::Unknown { suspects } => {
-                let each = suspects.iter().map(|fault| format!("{} ({})", fault.cause(), evidence(fault)));
-                write!(out, "the evidence fits {}", joined(each, ", and also "))
+                write!(out, "the evidence does not decide; it shows {}", joined(suspects.iter(), ", and "))
             }
         }
     }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} ({})", self.cause(), evidence(self))
+    }
+}
+
+fn at_roof(resource: &Resource, busy_ms: f64, time_ms: f64) -> String {
+    let share = busy_ms / time_ms;
+    let mut text = format!("{} for {} of the time", busy(resource), percent(share));
+    let (Resource::Arithmetic { location, .. } | Resource::Memory { location, .. }) = resource;
+    if let Some(location) = location {
+        text += &format!(", most of all for {}", short_name(location));
+    }
+    if share < AT_ROOF {
+        text += match resource {
+            Resource::Memory { level: Level::Memory, .. } => {
+                ", and more bytes in flight in each invocation may fill the rest"
+            }
+            _ => ", and no fault was found that explains the rest",
+        };
+    }
+    format!("{text}; going below {} takes {}", duration(busy_ms), way_past(resource))
 }
 
 fn place(location: &Option<Location>) -> String {
@@ -93,14 +110,27 @@ fn evidence(fault: &Fault) -> String {
             format!("{} is a chain of {} instructions, each waiting for the one before", place(location), count(*steps))
         }
         Fault::FewWorkgroups { groups, at_once } => {
-            format!("a dispatch has {} of the {} workgroups that would fill the device", count(*groups), count(*at_once))
+            format!(
+                "a dispatch has {} of the {} workgroups that would fill the device",
+                count(*groups),
+                count(*at_once)
+            )
+        }
+        Fault::UnevenCores { groups, cores } => {
+            format!("{} workgroups leave many of the {} cores idle at the end", count(*groups), count(*cores))
         }
         Fault::FewResident(Occupancy { percent, limit, .. }) => {
             format!("a core holds {percent:.0}% of the invocations that it could, limited by {limit}")
         }
-        Fault::PartlyFilled { idle_share } => format!("subgroups start with {} of their lanes empty", percent(*idle_share)),
+        Fault::PartlyFilled { idle_share } => {
+            format!("subgroups start with {} of their lanes empty", percent(*idle_share))
+        }
         Fault::SmallWorkgroups { invocations, start_ns } => {
-            format!("workgroups of {} end as fast as the device starts them, one in {} ns", count(*invocations), rough(*start_ns))
+            format!(
+                "workgroups of {} end as fast as the device starts them, one in {} ns",
+                count(*invocations),
+                rough(*start_ns)
+            )
         }
         _ => evidence_of_cost(fault),
     }
@@ -114,7 +144,9 @@ fn evidence_of_cost(fault: &Fault) -> String {
         Fault::ContendedSharedAtomics { location, ways } => {
             format!("{} lanes of a subgroup queue for one word of shared memory at {}", rough(*ways), place(location))
         }
-        Fault::ManyAtomics { location, count: atomics } => format!("{} does {} atomics", place(location), count(*atomics)),
+        Fault::ManyAtomics { location, count: atomics } => {
+            format!("{} does {} atomics", place(location), count(*atomics))
+        }
         Fault::ManyBarriers { location, each } => {
             format!("each invocation waits at {} barriers, most often at {}", count(*each), place(location))
         }
@@ -142,13 +174,16 @@ fn evidence_of_cost(fault: &Fault) -> String {
 
 fn remedy(fault: &Fault) -> &'static str {
     match fault {
-        Fault::Uncoalesced { .. } => "giving neighbouring lanes neighbouring addresses, through shared memory if need be,",
+        Fault::Uncoalesced { .. } => {
+            "giving neighbouring lanes neighbouring addresses, through shared memory if need be,"
+        }
         Fault::BankConflicts { .. } => "padding the rows, or an odd stride between lanes,",
         Fault::Divergence { .. } => "grouping the work so that a subgroup's lanes go the same way",
         Fault::TriangleEdges { .. } => "larger triangles",
         Fault::LoadChain { .. } => "several chains in each invocation, or addresses that need no load,",
         Fault::ArithmeticChain { .. } => "several independent chains in each invocation",
         Fault::FewWorkgroups { .. } => "splitting the work over more workgroups",
+        Fault::UnevenCores { .. } => "more and smaller workgroups, or as many for each core,",
         Fault::FewResident(Occupancy { limit: Limit::Registers, .. }) => "fewer live values in each invocation",
         Fault::FewResident(Occupancy { limit: Limit::SharedMemory, .. }) => "less shared memory for each invocation",
         Fault::FewResident(Occupancy { limit: Limit::Invocations, .. }) => "a workgroup size that divides a core's",

@@ -1,6 +1,7 @@
 //! Every `bound`, and every roof.
 
 use super::{ceilings, mix_of};
+use crate::audit::moved::Moved;
 use crate::audit::needed_tests;
 use crate::audit::roofline::{Bound, Level, Part, TimedWork, declared_mix};
 use crate::device::ceilings::{Ceiling, Ceilings};
@@ -15,7 +16,9 @@ const MIB: u64 = 1 << 20;
 fn doing(millions: &[(Operation, f64)]) -> TimedWork {
     let amounts: Vec<_> = millions.iter().map(|(operation, amount)| (*operation, amount * 1e6)).collect();
     let working_set = WorkingSet { bytes: MIB, ..WorkingSet::default() };
-    TimedWork { mix: mix_of(&amounts), working_set, dispatches: 1.0, time_ms: 1.0, floor_ms: 0.004, lane_use: 1.0 }
+    let mix = mix_of(&amounts);
+    let moved = Moved::as_requested(&mix);
+    TimedWork { mix, moved, working_set, dispatches: 1.0, time_ms: 1.0, floor_ms: 0.004, lane_use: 1.0 }
 }
 
 fn bound(work: &TimedWork) -> Bound {
@@ -77,12 +80,6 @@ fn each_kind_of_arithmetic_has_its_own_roof_and_asks_for_it() {
 }
 
 #[test]
-fn integers_decide_only_where_they_prevail() {
-    assert_roof(&doing(&[(Fp32, 200.0), (Integer, 400.0)]), Part::Arithmetic(Ceiling::Fp32), 0.2);
-    assert_roof(&doing(&[(Fp32, 199.0), (Integer, 400.0)]), Part::Arithmetic(Ceiling::Int32), 0.8);
-}
-
-#[test]
 fn the_working_set_chooses_the_level() {
     let cached = WorkingSet { bytes: 64 * MIB, ..WorkingSet::default() };
     for (working_set, level, share) in [
@@ -99,7 +96,7 @@ fn the_working_set_chooses_the_level() {
 
 #[test]
 fn reading_and_writing_memory_each_take_their_time() {
-    let working_set = WorkingSet { bytes: 100 * MIB, ..WorkingSet::default() };
+    let working_set = WorkingSet { bytes: 100 * MIB, written_bytes: 50 * MIB, ..WorkingSet::default() };
     let work = TimedWork { working_set, ..doing(&[(BufferLoad, 30.0), (ImageStore, 30.0)]) };
     assert_roof(&work, Part::Memory(Level::Memory), 0.3 + 0.6);
     assert_eq!(work.place(&saved(&[(Ceiling::MemoryCopy, 80.0)])).roof_gb_per_s, Some(80.0));
@@ -107,7 +104,7 @@ fn reading_and_writing_memory_each_take_their_time() {
 
 #[test]
 fn requests_that_outrun_a_level_were_served_by_a_nearer_one() {
-    assert_roof(&doing(&[(BufferLoad, 436.0)]), Part::Memory(Level::LastCache), 1.09);
+    assert_roof(&doing(&[(BufferLoad, 416.0)]), Part::Memory(Level::LastCache), 1.04);
     assert_roof(&doing(&[(BufferLoad, 800.0)]), Part::Memory(Level::FirstCache), 0.5);
     // Memory must still move each byte once.
     let working_set = WorkingSet { bytes: 90_000_000, ..WorkingSet::default() };

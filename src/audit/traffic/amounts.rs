@@ -56,14 +56,37 @@ amounts! {
 }
 
 impl Amounts {
-    /// The merged amounts of accesses that merge into just this.
-    pub(super) fn as_merged(&self) -> Self {
+    /// As if the compiler joined and dropped nothing.
+    pub fn unmerged(&self) -> Self {
         Self {
             merged_distinct_bytes: self.distinct_bytes,
             merged_sectors: self.sectors,
             merged_cache_lines: self.cache_lines,
             merged_passes: self.passes,
             merged_fewest_passes: self.fewest_passes,
+            ..*self
+        }
+    }
+
+    /// For a table that stays in the first cache: no more of it is new than it has.
+    pub(super) fn keep_between_workgroups(&mut self, table_bytes: f64) {
+        let share = (table_bytes / (self.new_sectors * SECTOR_BYTES as f64)).min(1.0);
+        self.new_bytes *= share;
+        self.new_sectors *= share;
+        self.new_cache_lines *= share;
+    }
+
+    /// The merged amounts of accesses that merge into just this.
+    pub(super) fn as_merged(&self) -> Self {
+        let Self {
+            merged_distinct_bytes, merged_sectors, merged_cache_lines, merged_passes, merged_fewest_passes, ..
+        } = self.unmerged();
+        Self {
+            merged_distinct_bytes,
+            merged_sectors,
+            merged_cache_lines,
+            merged_passes,
+            merged_fewest_passes,
             ..Self::default()
         }
     }

@@ -6,6 +6,7 @@ mod cells;
 mod contention;
 mod merging;
 mod novelty;
+mod reach;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -19,13 +20,18 @@ use crate::support::error::Error;
 pub use amounts::Amounts;
 use merging::Merger;
 use rayon::prelude::*;
+use reach::{Reach, Spans};
 use std::collections::BTreeMap;
+
+/// No core's first cache is larger.
+const LARGEST_FIRST_CACHE_BYTES: f64 = 256.0 * 1024.0;
 
 /// The accesses of one whole run to buffers and shared memory.
 #[derive(Debug, Default)]
 pub struct Traffic {
     /// In the order of their locations. Only those that ran are here.
     pub lines: Vec<LineTraffic>,
+    pub reach: Reach,
     /// Why some accesses are in no line.
     pub left_out: Option<String>,
 }
@@ -44,7 +50,7 @@ pub struct LineTraffic {
 
 impl Traffic {
     pub fn new(traces: &Traces, profile: &Profile) -> Self {
-        let mut traffic = Self { lines: Vec::new(), left_out: traces.left_out.clone() };
+        let mut traffic = Self { left_out: traces.left_out.clone(), ..Self::default() };
         for program in &profile.programs {
             if let Some(trace) = traces.by_program.get(&program.key) {
                 traffic.add(trace, &program.visits);
@@ -55,7 +61,7 @@ impl Traffic {
 
     /// No traffic, because of `error`.
     pub fn unknown(error: &Error) -> Self {
-        Self { lines: Vec::new(), left_out: Some(error.to_string()) }
+        Self { left_out: Some(error.to_string()), ..Self::default() }
     }
 
     /// Adds one program. `visits` are those of each of its blocks.
@@ -63,18 +69,29 @@ impl Traffic {
         let sampled = sampled(trace);
         let mut whole = vec![Amounts::default(); trace.sites.len()];
         contention::set_hottest(trace, visits, &mut whole);
-        for ((site, sampled), mut amounts) in trace.sites.iter().zip(sampled).zip(whole) {
+        let spans = Spans::of(trace);
+        spans.add_to(&mut self.reach);
+        for (position, (site, mut amounts)) in trace.sites.iter().zip(whole).enumerate() {
             let Visits { subgroups, lanes, .. } = visits[site.block];
             if subgroups <= 0.0 || lanes <= 0.0 {
                 continue;
             }
+            let sampled = &sampled[position];
+            let is_buffer = site.space == Space::Buffer;
             let mut traced = Amounts::default();
             if sampled.requests > 0.0 {
                 // The two differ where the sample's requests are fuller or emptier than most. Too little is safe.
-                traced.add(&sampled, (subgroups / sampled.requests).min(lanes / sampled.lanes));
+                traced.add(sampled, (subgroups / sampled.requests).min(lanes / sampled.lanes));
                 amounts.add(&traced, 1.0);
+                let table_bytes = spans.loaded_around(position);
+                if is_buffer && site.kind == AccessKind::Load && table_bytes <= LARGEST_FIRST_CACHE_BYTES {
+                    amounts.keep_between_workgroups(table_bytes);
+                }
             } else {
                 amounts.add(&request::ideal(lanes / subgroups, site), subgroups);
+                if is_buffer {
+                    self.reach.add(site.kind, amounts.new_bytes);
+                }
             }
             let line = self.line_of(site);
             let lane_bytes = lanes * f64::from(site.bytes);

@@ -54,6 +54,8 @@ pub struct LineForecast {
     pub other_instructions: f64,
     /// Moved in an invocation's own arrays by an index that only the run decides.
     pub indexed_bytes: f64,
+    /// Whether the innermost loop around it is one that no compiler can unroll wholly.
+    pub is_rolled: bool,
 }
 
 /// A block's position, and a line in it.
@@ -109,6 +111,7 @@ impl Model {
         for ((block, line), price) in tally::by_line(&self.program, &self.selection, &frequencies) {
             prices.entry((block, self.location(line))).or_default().add(&price, 1.0 / counts[block]);
         }
+        let rolled = self.program.rolled_blocks();
         let mut lines = Vec::new();
         for (key, counted) in counted_lines(blocks, visits) {
             let mut price = prices.remove(&key).unwrap_or_default();
@@ -117,7 +120,7 @@ impl Model {
                 price.mix[operation] *= counted[operation] / assumed[operation];
                 price.instructions[operation] *= counted[operation] / assumed[operation];
             }
-            lines.push(LineForecast::new(key, &price));
+            lines.push(LineForecast { is_rolled: rolled.contains(&key.0), ..LineForecast::new(key, &price) });
         }
         lines
     }
@@ -144,6 +147,7 @@ impl LineForecast {
             integer_multiplies: price.integer_multiplies,
             other_instructions: price.other,
             indexed_bytes: price.indexed_bytes,
+            is_rolled: false,
         }
     }
 

@@ -3,6 +3,7 @@
 use crate::shader::mix::Mix;
 use indexmap::IndexMap;
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -187,6 +188,23 @@ pub struct Mark {
 }
 
 impl Program {
+    /// The blocks that lie in a loop which cannot be unrolled wholly, and in no unrolled loop within it.
+    pub fn rolled_blocks(&self) -> HashSet<usize> {
+        let mut rolled = HashSet::new();
+        let mut unrolled = HashSet::new();
+        let mut seen = HashSet::new();
+        for place in &self.places {
+            let is_first_copy =
+                seen.insert((place.block, place.scope, place.caller.map(|call| self.places[call].block)));
+            if is_first_copy && place.scope != OUTSIDE && !self.loops[place.scope].may_unroll {
+                rolled.insert(place.block);
+            } else {
+                unrolled.insert(place.block);
+            }
+        }
+        &rolled - &unrolled
+    }
+
     pub fn new() -> Self {
         let undefined = Value { code: Code::Given, number: Number::NONE, inputs: Vec::new(), pin: Some(UNDEFINED) };
         let facts = Facts { is_constant: true, may_be_constant: true, ..Facts::default() };

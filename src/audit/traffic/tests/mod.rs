@@ -1,4 +1,5 @@
 mod model;
+mod reach;
 mod requests;
 mod scaling;
 
