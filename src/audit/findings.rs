@@ -5,13 +5,13 @@ use super::moved::Moved;
 use super::occupancy::{Demand, groups_at_once, occupancy};
 use super::profile::Profile;
 use super::races::Race;
-use super::roofline::{Bound, Placement, TimedWork, declared_mix, requested_bytes, shared_bytes};
+use super::roofline::{Bound, Placement, declared_mix, requested_bytes, shared_bytes};
+use super::subject::Subject;
 use super::traffic::Traffic;
 use super::verdict::{Finding, Note};
 use crate::device::Device;
-use crate::device::ceilings::{Ceiling, Ceilings};
+use crate::device::ceilings::Ceiling;
 use crate::experiment::{DeclaredWork, WorkKind};
-use crate::measure::Measurement;
 use crate::results::{Cells, Column};
 use crate::shader::{Mix, Operation};
 use crate::support::error::Error;
@@ -27,30 +27,6 @@ const DECLARATION_TOLERANCE: f64 = 0.1;
 const LEADS: f64 = f64::INFINITY;
 /// Ranks a line that is about no loss of time below all that are.
 const NOT_A_LOSS: f64 = -1.0;
-
-/// A timed point, and the device that it is held against.
-pub struct Subject<'a> {
-    pub measurement: &'a Measurement,
-    /// The time of an empty dispatch.
-    pub floor_ms: f64,
-    pub device: &'a Device,
-    pub ceilings: &'a Ceilings,
-}
-
-impl Subject<'_> {
-    fn timed_work(&self, mix: Mix, moved: Moved, lane_use: f64) -> TimedWork {
-        let Measurement { workload, timing, .. } = self.measurement;
-        TimedWork {
-            mix,
-            moved,
-            working_set: workload.working_set,
-            dispatches: workload.dispatches as f64,
-            time_ms: timing.time.median,
-            floor_ms: self.floor_ms,
-            lane_use,
-        }
-    }
-}
 
 /// All that an audit found of one point.
 #[derive(Debug, Default)]

@@ -11,6 +11,7 @@ mod phrases;
 mod profile;
 pub mod races;
 mod roofline;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod tracing;
@@ -19,9 +20,10 @@ mod verdict;
 
 pub use cause::Launched;
 pub use counting::Counting;
-pub use findings::{Findings, Subject};
+pub use findings::Findings;
 pub use occupancy::Demand;
 pub use profile::Profile;
 pub use roofline::needed_tests;
+pub use subject::Subject;
 pub use tracing::{Sample, Traces, Tracing};
 pub use traffic::Traffic;

@@ -1,35 +1,17 @@
 //! The ceilings that a run is held against. Those that are missing, or cannot be right, are measured.
 
 use super::peak;
+use super::saved::{adopt, warn_of_refused};
 use super::workers::{Session, Workers};
-use crate::device::Device;
 use crate::device::ceilings::{Ceiling, Ceilings, Contradiction, Figures};
 use crate::protocol::{Options, Setup};
 use crate::support::error::Result;
-use crate::support::text::{joined, printable, readable};
-use std::collections::{BTreeSet, HashMap};
+use crate::support::text::joined;
+use std::collections::BTreeSet;
 use strum::IntoEnumIterator;
 
 /// Two measurements of one ceiling differ by this much anyway, so a smaller gain does not show the first to be low.
 const LEAST_RISE: f64 = 1.02;
-
-/// What a run has done about each device's ceilings, so that it does nothing twice.
-#[derive(Default)]
-pub struct CeilingLog {
-    by_device: HashMap<String, DeviceLog>,
-}
-
-#[derive(Default)]
-struct DeviceLog {
-    measured_again: BTreeSet<Ceiling>,
-    warned_of: BTreeSet<Ceiling>,
-}
-
-impl CeilingLog {
-    fn of(&mut self, device: &Device) -> &mut DeviceLog {
-        self.by_device.entry(device.name.clone()).or_default()
-    }
-}
 
 /// Gives the setup the ceilings that an audit of its points needs.
 pub fn complete(workers: &mut Workers, setup: &mut Setup) -> Result<()> {
@@ -77,23 +59,6 @@ fn measure_again(
     if ceilings.is_empty() { Ok(Figures::new()) } else { measure(workers, setup, &ceilings, which) }
 }
 
-/// Gives the setup these figures, and saves them.
-pub fn adopt(workers: &Workers, setup: &mut Setup, figures: &Figures) {
-    if !figures.is_empty() {
-        setup.ceilings.update(figures, &setup.device);
-        save(workers, &setup.device, figures);
-    }
-}
-
-/// Adds the figures to the device's file. A run goes on without that.
-pub fn save(workers: &Workers, device: &Device, figures: &Figures) {
-    let mut saved = Ceilings::load(device);
-    saved.update(figures, device);
-    if let Err(error) = saved.save(device) {
-        workers.observer.warn(&format!("the ceilings are not saved: {error}"));
-    }
-}
-
 /// Those of the figures that show a known one to be low.
 fn risen(figures: &Figures, known: &Ceilings) -> Figures {
     let mut risen = figures.clone();
@@ -131,23 +96,4 @@ pub fn raise(workers: &mut Workers, setup: &mut Setup, higher: &Figures) -> Resu
     mend_contradictions(workers, setup)?;
     warn_of_refused(workers, &setup.device, &setup.ceilings);
     Ok(())
-}
-
-/// Says which ceilings are not used, once for each.
-pub fn warn_of_refused(workers: &mut Workers, device: &Device, ceilings: &Ceilings) {
-    let rate = |ceiling: Ceiling| {
-        format!("{} {}", readable(ceilings.figure(ceiling.name()).unwrap_or_default()), ceiling.unit())
-    };
-    for Contradiction { nearer, further } in ceilings.contradictions(device) {
-        if workers.ceiling_log.of(device).warned_of.insert(nearer) {
-            let (low, high) = (nearer.name(), further.name());
-            workers.observer.warn(&format!(
-                "{}: the ceiling {low} is not used, as its {} is below the {} of {high}; \
-                 when the machine is idle, run `runner peak --only {low} --only {high}`",
-                printable(&device.name),
-                rate(nearer),
-                rate(further),
-            ));
-        }
-    }
 }

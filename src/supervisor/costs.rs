@@ -1,7 +1,7 @@
 //! Measures a device's unit costs for an audit.
 
-use super::ceilings;
 use super::observer::Progress;
+use super::saved;
 use super::workers::{Session, Workers};
 use crate::device::Device;
 use crate::device::ceilings::{Ceilings, Figures};
@@ -59,7 +59,7 @@ pub fn complete(workers: &mut Workers, setup: &mut Setup) -> Result<()> {
     })?;
     drop(progress);
     session.close()?;
-    ceilings::adopt(workers, setup, &figures);
+    saved::adopt(workers, setup, &figures);
     Ok(())
 }
 

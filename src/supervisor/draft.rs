@@ -1,8 +1,7 @@
 //! An audit's rows stay a draft until it is known that no ceiling which they were held against was low.
-//!
-//! A row that is still to be judged again says so in a note, so that `--resume` finishes what a kill has cut short.
 
 use super::ledger::Ledger;
+use super::pending::{ABOVE_CEILING_NOTE, LOW_CEILING_NOTE};
 use super::resume::{Kept, KeptRows};
 use super::target::Target;
 use crate::device::Device;
@@ -13,13 +12,6 @@ use crate::support::error::Result;
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
 use std::rc::Rc;
-
-const ABOVE_CEILING_NOTE: &str = "above a ceiling that is yet to be measured again, which `audit --resume` does";
-const LOW_CEILING_NOTE: &str = "held against a ceiling that was then found to be low, which `audit --resume` mends";
-
-pub fn awaits_judgement(row: &Row) -> bool {
-    row.has_note(ABOVE_CEILING_NOTE) || row.has_note(LOW_CEILING_NOTE)
-}
 
 /// Marks every timed row of the device, whichever experiment or run it is of.
 pub fn mark_file(ledger: &mut Ledger, device: &Device) -> Result<()> {

@@ -8,9 +8,11 @@ mod drift;
 mod ledger;
 mod observer;
 pub mod peak;
+mod pending;
 mod resume;
 mod rows;
 mod run;
+mod saved;
 #[cfg(test)]
 mod scripted;
 mod series;

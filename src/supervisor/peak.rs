@@ -1,9 +1,9 @@
 //! `runner peak`: searches the shipped peak experiments for each of a device's ceilings.
 
-use super::ceilings;
 use super::costs;
 use super::observer::Progress;
 use super::rows::{Origin, layout};
+use super::saved;
 use super::workers::{Session, Workers};
 use crate::analysis::Goal;
 use crate::device::Device;
@@ -61,8 +61,8 @@ pub fn find(workers: &mut Workers, device: &Device, only: &[String], options: Op
     if only.is_empty() {
         costs::forget(device);
     }
-    ceilings::save(workers, device, &figures(&rows));
-    ceilings::warn_of_refused(workers, device, &Ceilings::load(device));
+    saved::save(workers, device, &figures(&rows));
+    saved::warn_of_refused(workers, device, &Ceilings::load(device));
     Ok(rows)
 }
 

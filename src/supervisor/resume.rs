@@ -1,7 +1,7 @@
 //! `--resume`: decides which rows of the earlier file still hold, before anything is measured.
 
-use super::draft::awaits_judgement;
 use super::ledger::Ledger;
+use super::pending::awaits_judgement;
 use super::rows::RowId;
 use super::target::Target;
 use super::workers::{Session, Workers};

@@ -5,6 +5,7 @@ use super::ceilings;
 use super::costs;
 use super::ledger::Ledger;
 use super::resume::{KeptRows, review};
+use super::saved;
 use super::sweep::{Swept, sweep};
 use super::target::Target;
 use super::tune::{Tuned, Tuning};
@@ -113,7 +114,7 @@ impl Run<'_, '_, '_> {
             costs::complete(self.workers, &mut setup)?;
         }
         if self.ledger.header().position(Column::RoofPct).is_some() {
-            ceilings::warn_of_refused(self.workers, &setup.device, &setup.ceilings);
+            saved::warn_of_refused(self.workers, &setup.device, &setup.ceilings);
         }
         Ok(setup)
     }

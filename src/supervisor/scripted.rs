@@ -49,6 +49,7 @@ pub enum Act {
     FindDeviceBroken,
 }
 
+/// What a trace of a point shows; None if tracing it fails.
 pub type Tracer = fn(&Point) -> Option<RaceCheck>;
 type Behaviour = Box<dyn FnMut(&Point) -> Act>;
 

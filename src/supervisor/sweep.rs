@@ -1,9 +1,10 @@
 //! Runs every point of an experiment on one device.
 
-use super::draft::{Draft, awaits_judgement};
+use super::draft::Draft;
 use super::drift::DriftCheck;
 use super::ledger::Ledger;
 use super::observer::{Observer, Progress};
+use super::pending::awaits_judgement;
 use super::resume::KeptRows;
 use super::series::{Fit, Revisions, Series};
 use super::summary::{Summary, headline};

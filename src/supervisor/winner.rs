@@ -8,6 +8,7 @@ use crate::protocol::{Outcome, Purpose, RaceCheck, Task};
 use crate::results::{Column, Row, Status};
 use crate::support::error::Result;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 const RACE_FREE_NOTE: &str = "a trace shows no race on shared memory";
 
@@ -28,15 +29,11 @@ impl<'a> WinnerCheck<'a> {
         if row.has_note(RACE_FREE_NOTE) || !self.may_use_shared_memory(row) {
             return Ok(());
         }
-        if !self.findings.contains_key(&index) {
-            let observer = session.observer();
-            let task = Task { index, purpose: Purpose::FindRaces, ..Task::default() };
-            session.measure(&[task], &mut |_, outcome| {
-                self.findings.insert(index, finding_for(row, outcome, observer));
-                Ok(())
-            })?;
-        }
-        match &self.findings[&index] {
+        let finding = match self.findings.entry(index) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(trace(index, row, session)?),
+        };
+        match finding {
             None | Some(RaceCheck::NoSharedMemory) => return Ok(()),
             Some(RaceCheck::NoneFound) => row.add_note(RACE_FREE_NOTE),
             Some(RaceCheck::Found(reason)) => {
@@ -56,6 +53,16 @@ impl<'a> WinnerCheck<'a> {
         self.target.space.experiment.passes.len() > 1
             || row.number(Column::SharedBytes).is_some_and(|bytes| bytes > 0.0)
     }
+}
+
+fn trace(index: u64, row: &Row, session: &mut Session) -> Result<Option<RaceCheck>> {
+    let observer = session.observer();
+    let mut finding = None;
+    session.measure(&[Task { index, purpose: Purpose::FindRaces, ..Task::default() }], &mut |_, outcome| {
+        finding = finding_for(row, outcome, observer);
+        Ok(())
+    })?;
+    Ok(finding)
 }
 
 /// None, with a warning, if the outcome says nothing of the row.

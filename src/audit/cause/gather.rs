@@ -2,10 +2,10 @@
 
 use super::evidence::{Evidence, Instructions, LineWork, Schedule};
 use super::strain::Fault;
-use crate::audit::findings::Subject;
 use crate::audit::forecast::Forecast;
 use crate::audit::occupancy::{Demand, groups_at_once, occupancy};
 use crate::audit::profile::{Profile, ProgramCounts};
+use crate::audit::subject::Subject;
 use crate::audit::traffic::Traffic;
 use crate::device::Device;
 use crate::device::ceilings::Ceiling;

@@ -91,7 +91,8 @@ fn every_row_of_the_device_is_judged_again_once_an_exceeded_ceiling_turns_out_lo
 
 #[test]
 fn a_ceiling_that_holds_costs_no_second_audit_and_one_that_is_still_exceeded_no_third() {
-    let cases: [(fn(&str, &str) -> f64, _, _); 2] = [(|_, _| 40.0, 50.0, 1), (|_, _| 60.0, 60.0, 2)];
+    type Rate = fn(&str, &str) -> f64;
+    let cases: [(Rate, _, _); 2] = [(|_, _| 40.0, 50.0, 1), (|_, _| 60.0, 60.0, 2)];
     for (peaks, figure, audits) in cases {
         for streams in [false, true] {
             save("first", &[("fp32", 50.0)]);

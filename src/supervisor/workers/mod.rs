@@ -1,6 +1,7 @@
 //! Starts workers, listens to them, and gets every task an answer however often they die.
 
 mod casualty;
+mod ceiling_log;
 mod connection;
 mod edits;
 mod link;

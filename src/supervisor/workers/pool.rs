@@ -1,11 +1,11 @@
 //! The devices of this machine, and new workers for them.
 
+use super::ceiling_log::CeilingLog;
 use super::connection::Launcher;
 use super::edits::Edits;
 use super::link::{Link, Loss, Phase};
 use crate::device::{self, Device};
 use crate::protocol::{Event, Found};
-use crate::supervisor::ceilings::CeilingLog;
 use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Result};
 use std::collections::HashMap;

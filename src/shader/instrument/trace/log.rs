@@ -3,7 +3,8 @@
 use super::Probe;
 use super::layout::{LAST_NUMBER, Layout, POSITION_BITS, RECORD_BYTES};
 use super::record::{Lane, Request, TracedWorkgroup};
-use super::sites::{Barrier, Home};
+use super::sites::Home;
+use super::stamp::Barrier;
 use indexmap::IndexSet;
 use std::collections::HashMap;
 

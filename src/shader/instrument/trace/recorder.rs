@@ -6,8 +6,7 @@
 
 use super::Target;
 use super::layout::{HEADER_RECORDS, LAST_NUMBER, POSITION_BITS, RECORD_WORDS};
-use super::sites::Barrier;
-use super::stamp::Stamp;
+use super::stamp::{Barrier, Stamp};
 use crate::shader::instrument::rewriter::{Built, Rewriter, WordBuffer};
 use rspirv::spirv::{BuiltIn, Capability, FunctionControl, GroupOperation, Scope, Word};
 

@@ -1,7 +1,7 @@
 //! Chooses the accesses that a trace records, and finds the barriers between them.
 
 use super::record::{AccessKind, Site, Space};
-use super::stamp::MOST_SITES;
+use super::stamp::{Barrier, MOST_SITES};
 use crate::shader::instrument::accesses::{Access, Accesses, Effect, Extent, Listing, Origin, Pointer};
 use crate::shader::instrument::splice::Place;
 use crate::shader::spirv::word;
@@ -22,13 +22,6 @@ pub enum Home {
     Binding { set: u32, binding: u32 },
     Address,
     Shared { variable: Word },
-}
-
-/// Who waits at a control barrier.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Barrier {
-    Workgroup,
-    Subgroup,
 }
 
 /// An access that is recorded.

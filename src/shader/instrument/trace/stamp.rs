@@ -1,11 +1,16 @@
 //! The word of a record that holds its site, and how many barriers its invocation had passed.
 
-use super::sites::Barrier;
-
 /// Leaves at least 16 bits for the barriers.
 pub const MOST_SITES: usize = u16::MAX as usize;
 /// The tag of a record that holds a lane's place in a request, but no access.
 pub const NO_SITE: u32 = 0;
+
+/// Who waits at a control barrier.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Barrier {
+    Workgroup,
+    Subgroup,
+}
 
 /// Some neighbouring bits of a word. A count stays at its largest value once it is there.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,5 @@
 use super::layout::{LAST_NUMBER, POSITION_BITS, RECORD_BYTES};
-use super::sites::Barrier;
+use super::stamp::Barrier;
 use super::*;
 use proptest::prelude::*;
 

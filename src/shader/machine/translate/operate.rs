@@ -103,7 +103,7 @@ impl Translator<'_> {
             match operand.id_ref_any().and_then(|id| self.meanings.get(&id)).cloned() {
                 None => inputs.extend(operand.assemble().into_iter().map(|literal| self.constant(literal.into()))),
                 Some(Meaning::Data { parts, .. }) if is_texel_access && position == 1 => {
-                    inputs.push(self.tuple(&parts))
+                    inputs.push(self.tuple(&parts));
                 }
                 Some(Meaning::Data { parts, .. }) if !is_address => inputs.extend(parts.iter()),
                 Some(_) => match &*self.pointer(instruction, position)? {
