@@ -96,10 +96,18 @@ impl Level {
                 let blended = transfer.in_turn(ceilings.get(Ceiling::MemoryRead), ceilings.get(Ceiling::MemoryWrite));
                 blended.or(ceilings.fastest_memory())
             }
-            Self::LastCache => ceilings.get(Ceiling::LastCacheRead),
-            Self::FirstCache => ceilings.get(Ceiling::FirstCacheRead),
+            Self::LastCache => cache_rate(ceilings.get(Ceiling::LastCacheRead)?, transfer, ceilings),
+            Self::FirstCache => cache_rate(ceilings.get(Ceiling::FirstCacheRead)?, transfer, ceilings),
             Self::Shared => ceilings.get(Ceiling::SharedRead),
         }
+    }
+}
+
+/// Only a cache's reading is measured. It takes stores at least as fast as the memory behind it does.
+fn cache_rate(reading: f64, transfer: Transfer, ceilings: &Ceilings) -> Option<f64> {
+    match ceilings.get(Ceiling::MemoryWrite) {
+        Some(writing) if writing > reading && transfer.stored > 0.0 => transfer.in_turn(Some(reading), Some(writing)),
+        _ => Some(reading),
     }
 }
 

@@ -8,7 +8,7 @@ use super::roofline::Roof;
 use crate::experiment::WorkKind;
 use crate::protocol::{NO_LINES_NOTE, NOT_COUNTED_NOTE};
 use crate::shader::Location;
-use crate::support::text::readable;
+use crate::support::text::{counted, readable};
 use std::fmt;
 
 /// What an audit adds to a row's `notes`.
@@ -42,7 +42,8 @@ impl fmt::Display for Note {
             Self::UnknownOccupancy => out.write_str("occupancy is unknown: the device does not describe its cores"),
             Self::SmallDispatch { groups, at_once } => write!(
                 out,
-                "the dispatch is too small to fill the device: {groups} workgroups, where {at_once} fit at once"
+                "the dispatch is too small to fill the device: {}, where {at_once} fit at once",
+                counted(*groups as u64, "workgroup")
             ),
             Self::NotCounted { reason } => write!(out, "{NOT_COUNTED_NOTE}: {reason}"),
             Self::NotTraced { reason } => write!(out, "addresses are not traced in full: {reason}"),
@@ -99,7 +100,11 @@ impl fmt::Display for Finding {
                 write!(out, "{fork} diverges, which idles {} of all lane time", percent(*idle_share))
             }
             Self::LowOccupancy(Occupancy { percent, groups_per_core, limit }) => {
-                write!(out, "occupancy is {percent:.0}%: {groups_per_core} workgroups a core, limited by {limit}")
+                write!(
+                    out,
+                    "occupancy is {percent:.0}%: {} a core, limited by {limit}",
+                    counted(*groups_per_core, "workgroup")
+                )
             }
             Self::Note(note) => note.fmt(out),
             Self::Warning(note) => write!(out, "warning: {note}"),

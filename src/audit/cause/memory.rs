@@ -92,7 +92,7 @@ fn banks(evidence: &Evidence, joining: Joining, confidence: Confidence) -> Strai
 }
 
 fn first_cache(evidence: &Evidence, joining: Joining, confidence: Confidence) -> Strain {
-    let byte_ms = evidence.at_ceiling(Ceiling::FirstCacheRead);
+    let byte_ms = time_of_one(Level::FirstCache.gb_per_s(evidence.wanted(), evidence.ceilings));
     let line_ms = evidence.extra_cost(Cost::ScatteredFirstCacheLoad, Cost::BufferLoad);
     let mut account = Account::default();
     account.needed.ms = evidence.untraced().total() * byte_ms;

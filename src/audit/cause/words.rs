@@ -7,7 +7,7 @@ use crate::audit::phrases::{percent, short_name};
 use crate::audit::roofline::Level;
 use crate::shader::Location;
 use crate::shader::instrument::trace::AccessKind;
-use crate::support::text::{decimal, duration, joined, readable};
+use crate::support::text::{counted, decimal, duration, joined, readable};
 use std::fmt;
 
 /// Above this use of its sectors, it is the scattered cache lines that make an access slow.
@@ -148,7 +148,11 @@ fn evidence_of_cost(fault: &Fault) -> String {
             format!("{} does {} atomics", place(location), count(*atomics))
         }
         Fault::ManyBarriers { location, each } => {
-            format!("each invocation waits at {} barriers, most often at {}", count(*each), place(location))
+            format!(
+                "each invocation passes {}, most often at {}",
+                counted(each.ceil() as u64, "barrier"),
+                place(location)
+            )
         }
         Fault::WaitAtBarrier { location, imbalance } => format!(
             "a workgroup waits at a barrier for the subgroup that runs {}, which does {} times its share",
@@ -161,6 +165,9 @@ fn evidence_of_cost(fault: &Fault) -> String {
         }
         Fault::SpilledRegisters { spill_bytes } => {
             format!("the driver keeps {spill_bytes} bytes of each invocation's values in memory, for want of registers")
+        }
+        Fault::Dispatches { count, each_ms } if *count <= 1.0 => {
+            format!("an empty dispatch takes {}", duration(*each_ms))
         }
         Fault::Dispatches { count: dispatches, each_ms } => {
             format!("there are {} dispatches, and an empty one takes {}", count(*dispatches), duration(*each_ms))

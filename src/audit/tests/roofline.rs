@@ -103,6 +103,12 @@ fn reading_and_writing_memory_each_take_their_time() {
 }
 
 #[test]
+fn a_cache_takes_stores_no_more_slowly_than_memory() {
+    let ceilings = saved(&[(Ceiling::LastCacheRead, 10.0), (Ceiling::MemoryWrite, 30.0)]);
+    assert_eq!(doing(&[(BufferLoad, 3.0), (BufferStore, 3.0)]).place(&ceilings).roof_gb_per_s, Some(15.0));
+}
+
+#[test]
 fn requests_that_outrun_a_level_were_served_by_a_nearer_one() {
     assert_roof(&doing(&[(BufferLoad, 416.0)]), Part::Memory(Level::LastCache), 1.04);
     assert_roof(&doing(&[(BufferLoad, 800.0)]), Part::Memory(Level::FirstCache), 0.5);
