@@ -37,12 +37,17 @@ fn each_planted_fault_shows_in_the_evidence_and_its_twin_computes_the_same_witho
         ("arithmetic", "counted_integer", 5.0),
         ("bandwidth", "counted_bytes", 16.0),
         ("uncoalesced", "sectors_stored", 7.9),
-        ("bank_conflicts", "bank_ways", 7.9),
+        ("bank_conflicts", "shared_store_passes", 7.9),
         ("dependency", "buffer_bytes_loaded", 1.9),
         ("barriers", "counted_barriers", 50.0),
     ] {
         let [planted, fixed] = pair(fault)[..] else { panic!("{fault}") };
-        assert!(number(planted, column) >= least_ratio * number(fixed, column), "{planted:?} {fixed:?}");
+        assert!(
+            number(planted, column) >= least_ratio * number(fixed, column),
+            "{fault}: {} {}",
+            planted[column],
+            fixed[column]
+        );
     }
     assert!(pair("divergence")[0]["verdict"].contains("the branch at divergence.comp:14 diverges"));
     for fault in ["uncoalesced", "bank_conflicts", "divergence", "spills"] {

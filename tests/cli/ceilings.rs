@@ -79,5 +79,6 @@ fn a_job_in_the_hosts_memory_is_held_against_the_bus() {
     sandbox.run("audit e.toml --set memory=\"'host'\"").expect(0).says("upload, download");
     let roof = number(&sandbox.rows("results/e.audit.csv")[0], "roof_gb_per_s");
     let (upload, download) = (saved(&sandbox, "upload"), saved(&sandbox, "download"));
-    assert!((upload.min(download)..=upload.max(download)).contains(&roof), "{roof} {upload} {download}");
+    // As much is stored as loaded, and a bus carries both at once.
+    assert!((roof / (2.0 * upload.min(download)) - 1.0).abs() < 1e-3, "{roof} {upload} {download}");
 }

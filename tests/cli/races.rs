@@ -158,9 +158,9 @@ fn the_audit_of_a_wrong_row_names_the_race_before_the_mismatch() {
 #[test]
 fn a_search_passes_over_a_winner_that_races_and_needs_no_ceilings() {
     let sandbox = Sandbox::new();
-    sandbox.write("e.toml", exchange(&["", "barrier();"], 1, "[metrics]\ncost = 'len(fence)'"));
+    sandbox.write("e.toml", exchange(&["", "barrier();"], 1, "[metrics]\ncost = '2 if fence else 1'"));
     let finished = sandbox.run("tune e.toml --budget 2 --by cost").expect(0).says("writes `tile`");
-    assert_eq!(finished.stdout.lines().last().map(|flags| flags.contains("barrier();")), Some(true));
+    assert_eq!(finished.stdout.lines().filter(|line| line.contains("--set") && line.contains("barrier();")).count(), 1);
     let mut rows = sandbox.rows("results/e.tune.csv");
     rows.sort_by_key(|row| row["fence"].len());
     assert_eq!(column(&rows, "status"), ["suspect", "ok"]);

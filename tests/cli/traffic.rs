@@ -56,13 +56,16 @@ const CASES: &[(&str, &str)] = &[
     ("target[id] = source[id + 1] + source[5]", "96 32 53.12 0 0 - -"),
     ("quads[id] = quads[id + 1]", "128 160 88.89 0 0 - -"),
     ("target[id] = far.at[2 * id]", "64 32 66.67 0 0 - -"),
-    ("parts[1].at[id] = parts[zero].at[int64_t(4 * id)]", "128 32 40 0 0 - -"),
+    ("parts[1].at[id] = parts[zero].at[4 * id]", "128 32 40 0 0 - -"),
     ("if (lane % 2 == 0) target[id] = 1; else target[8 * id] = 2; target[id] += 3", "32 192 42.86 0 0 - -"),
     ("for (uint k = 0; k < lane % 8; k++) target[256 * k + id] = k", "0 224 50 0 0 - -"),
     ("tile[lane] = id; barrier(); target[id] = tile[32 * lane]", "0 32 100 256 32 4.5 -"),
     ("tile[33 * (lane % 32) + lane / 32] = id; barrier(); target[id] = tile[0]", "0 32 100 32 32 1 -"),
     ("shared_quads[lane] = uvec4(id); barrier(); quads[id] = shared_quads[2 * lane]", "0 160 80 64 32 1.5 -"),
-    ("mixed[lane] = Mixed(id > 9, id, vec3(id), uint16_t[](1us, 2us)); subgroupBarrier()", "0 0 - 0 128 2 -"),
+    (
+        "mixed[lane] = Mixed(id > 9, id, vec3(id), uint16_t[](uint16_t(1), uint16_t(2))); subgroupBarrier()",
+        "0 0 - 0 128 2 -",
+    ),
     ("atomicAdd(target[lane / 4], 1)", "0 0 25 0 0 - 4"),
     ("atomicAdd(tile[0], 1); atomicAdd(tile[lane], 1)", "0 0 - 0 0 1 4.5"),
     // Far more than a log holds, and then a site that only its tail can show.
@@ -128,7 +131,7 @@ void main() {
     uint stride = 1 + at.x % 2 + at.y / 16 + at.z / 31 * 4;
     target[stride * gl_LocalInvocationIndex] = 1;
 }"""
-workgroup = [4, 2]
+workgroup = 8
 groups = [32, 32, 32]
 vulkan = "1.3"
 [buffers]
@@ -154,9 +157,9 @@ name = "growing"
 source = "k.comp"
 defines = { FIRST = 0 }
 workgroup = 8
-groups = "4 - dispatch"
+groups = "4 - pass"
 repeat = 4
-push = { stride = "2 ** dispatch" }
+push = { stride = "2 ** pass" }
 [buffers]
 target = { type = "u32", length = 1024 }
 [measure]
