@@ -83,6 +83,10 @@ impl Details {
         } else {
             for cells in &outcome.lines {
                 let mut row = blank.clone();
+                // These share their headings with the point's own figures, which a line must not inherit.
+                for column in [Column::LineCoalescingPct, Column::LineBankWays, Column::LineAtomicWays] {
+                    row.set(column, None::<f64>);
+                }
                 row.set_all(cells);
                 row.set(Column::Source, self.source_of(&row));
                 rows.push(row);
