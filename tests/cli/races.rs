@@ -11,7 +11,7 @@ layout(binding = 0) readonly buffer Source { uint source[]; };
 layout(binding = 1) writeonly buffer Target { uint target[]; };
 shared uint tile[64];
 shared uint8_t bytes[64];
-shared uint flag;
+shared uint flag; shared uvec4 bodies[64];
 void wait() { barrier(); }
 #define HALVE(span) if (lane < span && span <= gl_SubgroupSize) tile[lane] += tile[lane + span];
 void main() {
@@ -101,6 +101,10 @@ fn bytes_flags_and_atomics_race_only_where_they_conflict() {
         ("flag = 0; barrier(); if (x % 2 == 0) flag = 1;", "barrier(); x = flag;", ""),
         ("flag = x;", "barrier(); x = flag;", "let one invocation write each element"),
         (count, "barrier(); x = tile[lane];", ""),
+        ("tile[lane] = x; atomicMax(flag, x);", SWAP, READ_TOO_SOON),
+        ("atomicMin(tile[0], x); atomicMax(flag, x);", "x = tile[0];", "atomic access to `tile`"),
+        ("uvec3 place = bodies[lane ^ 1].xyz; x += place.x + place.z;", "bodies[lane].w = x;", ""),
+        ("uvec2 place = bodies[lane ^ 1].xw; x += place.x + place.y;", "bodies[lane].w = x;", "reads `bodies`"),
         (count, "x = tile[lane];", "k.comp:13 makes an atomic access to `tile` and k.comp:14 reads it"),
     ]);
 }

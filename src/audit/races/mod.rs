@@ -7,8 +7,8 @@
 //!
 //! Two things are excused, as honest shaders do them:
 //! - Storing the value that the other access stores too, or that its invocation has just stored there itself.
-//! - An access that a shared atomic follows, against one that a shared atomic precedes. With memory barriers that is a
-//!   release and an acquire, and a trace does not show those.
+//! - An access that a shared atomic follows, against one that follows a shared atomic whose result is used. With
+//!   memory barriers that is a release and an acquire, and a trace does not show those.
 
 mod race;
 mod search;

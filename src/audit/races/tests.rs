@@ -22,7 +22,15 @@ impl Program {
         let Self { barriers, subgroup_barriers, .. } = self;
         let site = self.sites.len();
         let location = Some(Location { file: "k.comp".into(), line: site as u32 + 1 });
-        self.sites.push(Site { location, block: 0, space: Space::Shared, kind, bytes, name: Some("tile".into()) });
+        self.sites.push(Site {
+            location,
+            block: 0,
+            space: Space::Shared,
+            kind,
+            bytes,
+            ignored: 0,
+            name: Some("tile".into()),
+        });
         for subgroup in 0..INVOCATIONS / WIDTH {
             let mut lanes = Vec::new();
             for position in 0..WIDTH {

@@ -2,7 +2,6 @@
 
 use crate::shader::instrument::trace::{AccessKind, Lane, Site, Space, TracedWorkgroup};
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 /// One invocation's access to one cell.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +22,7 @@ pub struct Role {
     pub kind: AccessKind,
     /// Whether its subgroup makes a shared atomic after it, and before the next barrier.
     may_be_released: bool,
-    /// Whether its subgroup has made one since the last barrier.
+    /// Whether its subgroup has used the result of one since the last barrier.
     may_be_acquired: bool,
 }
 
@@ -42,20 +41,27 @@ pub fn touches<'a>(sites: &[Site], workgroup: &'a TracedWorkgroup) -> Vec<Touch<
     let atomics = spans_of_atomics(sites, workgroup);
     let mut touches = Vec::new();
     for (position, request) in workgroup.requests.iter().enumerate() {
-        let Site { space: Space::Shared, kind, bytes, .. } = sites[request.site] else { continue };
+        let Site { space: Space::Shared, kind, bytes, ignored, .. } = sites[request.site] else { continue };
         for lane in &request.lanes {
             let span = atomics.get(&(request.subgroup, lane.barriers));
             let role = Role {
                 kind,
-                may_be_released: span.is_some_and(|span| position < *span.end()),
-                may_be_acquired: span.is_some_and(|span| position > *span.start()),
+                may_be_released: span.is_some_and(|span| position < span.last),
+                may_be_acquired: span.and_then(|span| span.first_used).is_some_and(|first| position > first),
             };
             for cell in (lane.address..lane.address.saturating_add(bytes.into())).step_by(cell_bytes) {
-                touches.push(Touch { cell, lane, request: position, subgroup: request.subgroup, bytes, role });
+                if kind != AccessKind::Load || !is_ignored(ignored, cell - lane.address, cell_bytes) {
+                    touches.push(Touch { cell, lane, request: position, subgroup: request.subgroup, bytes, role });
+                }
             }
         }
     }
     touches
+}
+
+/// A cell can be larger than a component only where every access is too, so one with a used byte counts whole.
+fn is_ignored(ignored: u32, offset: u64, cell_bytes: usize) -> bool {
+    (offset..offset + cell_bytes as u64).all(|byte| byte < u32::BITS.into() && ignored >> byte & 1 == 1)
 }
 
 /// The largest power of two that divides every address and size.
@@ -70,14 +76,27 @@ fn cell_bytes(sites: &[Site], workgroup: &TracedWorkgroup) -> usize {
     1 << bits.trailing_zeros()
 }
 
-/// From the first request that is a shared atomic to the last, by subgroup and the barriers passed.
-fn spans_of_atomics(sites: &[Site], workgroup: &TracedWorkgroup) -> HashMap<(u32, u32), RangeInclusive<usize>> {
-    let mut spans = HashMap::new();
+/// The positions of a subgroup's shared atomics between two barriers.
+#[derive(Default)]
+struct Atomics {
+    /// One whose result is dropped tells its invocation nothing, so it cannot be waited on.
+    first_used: Option<usize>,
+    last: usize,
+}
+
+/// By subgroup and the barriers passed.
+fn spans_of_atomics(sites: &[Site], workgroup: &TracedWorkgroup) -> HashMap<(u32, u32), Atomics> {
+    let mut spans: HashMap<(u32, u32), Atomics> = HashMap::new();
     for (position, request) in workgroup.requests.iter().enumerate() {
-        let Site { space: Space::Shared, kind: AccessKind::Atomic, .. } = sites[request.site] else { continue };
+        let Site { space: Space::Shared, kind: AccessKind::Atomic, ignored, .. } = sites[request.site] else {
+            continue;
+        };
         for lane in &request.lanes {
-            let span = spans.entry((request.subgroup, lane.barriers)).or_insert(position..=position);
-            *span = *span.start()..=position;
+            let span = spans.entry((request.subgroup, lane.barriers)).or_default();
+            span.last = position;
+            if ignored == 0 {
+                span.first_used.get_or_insert(position);
+            }
         }
     }
     spans

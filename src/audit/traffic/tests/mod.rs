@@ -18,7 +18,9 @@ fn location(line: usize) -> Location {
 
 /// Sites of one kind. Each has a block and a line of its own, from 0.
 fn sites(count: usize, space: Space, kind: AccessKind, bytes: u32) -> Vec<Site> {
-    (0..count).map(|block| Site { location: Some(location(block)), block, space, kind, bytes, name: None }).collect()
+    (0..count)
+        .map(|block| Site { location: Some(location(block)), block, space, kind, bytes, ignored: 0, name: None })
+        .collect()
 }
 
 fn lane(position: u64, address: u64) -> Lane {

@@ -12,6 +12,7 @@ mod sites;
 mod stamp;
 #[cfg(test)]
 mod tests;
+mod uses;
 
 use super::accesses::Listing;
 use super::rewriter::{Built, Rewriter};

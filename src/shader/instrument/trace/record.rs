@@ -34,6 +34,8 @@ pub struct Site {
     pub kind: AccessKind,
     /// What each lane touches, from its address on.
     pub bytes: u32,
+    /// A bit for each of the first 32 of those whose old contents it makes no use of.
+    pub ignored: u32,
     /// That of the shared variable.
     pub name: Option<String>,
 }

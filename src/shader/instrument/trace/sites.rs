@@ -2,6 +2,7 @@
 
 use super::record::{AccessKind, Site, Space};
 use super::stamp::{Barrier, MOST_SITES};
+use super::uses::ignored_bytes;
 use crate::shader::instrument::accesses::{Access, Accesses, Effect, Extent, Listing, Origin, Pointer};
 use crate::shader::instrument::splice::Place;
 use crate::shader::spirv::word;
@@ -63,7 +64,7 @@ impl Watched {
             }
             match watched.home_of(&access, listing, resolver) {
                 Ok(home) => {
-                    let site = site_of(&access, instructions[&access.place], blocks[&access.place.block]);
+                    let site = site_of(&access, instructions[&access.place], blocks[&access.place.block], listing);
                     watched.accesses.push(WatchedAccess { access, site, home });
                 }
                 Err(reason) => {
@@ -126,7 +127,7 @@ fn is_scattered(pointer: &Pointer, listing: &Listing, resolver: &mut Resolver) -
         && resolver.resolve(pointee.result_id).is_ok_and(|vector| vector.size != pointer.bytes)
 }
 
-fn site_of(access: &Access, instruction: &Instruction, block: usize) -> Site {
+fn site_of(access: &Access, instruction: &Instruction, block: usize, listing: &Listing) -> Site {
     let kind = match access.effect {
         _ if instruction.class.opname.starts_with("Atomic") => AccessKind::Atomic,
         Effect::Load => AccessKind::Load,
@@ -136,5 +137,8 @@ fn site_of(access: &Access, instruction: &Instruction, block: usize) -> Site {
         Origin::Shared(name) => (Space::Shared, name.clone()),
         _ => (Space::Buffer, None),
     };
-    Site { location: access.location.clone(), block, space, kind, bytes: access.pointer.bytes as u32, name }
+    let bytes = access.pointer.bytes as u32;
+    let ignored =
+        if instruction.class.opcode == Op::CopyMemory { 0 } else { ignored_bytes(listing, instruction, bytes) };
+    Site { location: access.location.clone(), block, space, kind, bytes, ignored, name }
 }
