@@ -85,7 +85,7 @@ impl fmt::Display for Finding {
             }
             Self::PartlyFilled { idle_share } => write!(
                 out,
-                "subgroups start partly filled, which idles {} of the lanes: make the workgroup a multiple of the \
+                "subgroups start partly filled, which idles {} of the lanes: make the workgroup, best its x size, a multiple of the \
                  subgroup size",
                 percent(*idle_share)
             ),

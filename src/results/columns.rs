@@ -119,7 +119,7 @@ columns! {
     CountedMatrixFloat "counted_matrix_float" Number(6), "" Neither IfAudit "Operations in cooperative matrices of floats";
     CountedMatrixInteger "counted_matrix_integer" Number(6), "" Neither IfAudit "The same for integers";
     CountedAtomics "counted_atomics" Number(6), "" Neither IfAudit "Atomic operations, by lane";
-    CountedBarriers "counted_barriers" Number(6), "" Neither IfAudit "Barriers, by lane";
+    CountedBarriers "counted_barriers" Number(6), "" Neither IfAudit "Barriers of the workgroup, by lane";
     BufferBytesLoaded "buffer_bytes_loaded" Number(6), "B" Neither IfAudit "Loaded from storage buffers";
     BufferBytesStored "buffer_bytes_stored" Number(6), "B" Neither IfAudit "Stored to them";
     ImageBytesLoaded "image_bytes_loaded" Number(6), "B" Neither IfAudit "Loaded or sampled from images";

@@ -7,7 +7,7 @@ use super::spirv::{self, word};
 use super::types::{Resolver, Specialisation};
 use crate::data::scalar::Scalar;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, Scope, StorageClass, Word};
 use std::collections::HashMap;
 
 /// The commonest size, for when no device is known.
@@ -97,6 +97,9 @@ impl<'a> Costs<'a> {
                 self.add_access(Access::Store, first, None, mix);
                 self.add_access(Access::Load, word(instruction, 1), None, mix);
             }
+            // A subgroup's lanes run together anyway, so their barrier costs next to nothing.
+            Op::ControlBarrier
+                if self.resolver.constant(first).is_ok_and(|scope| scope as u32 == Scope::Subgroup as u32) => {}
             Op::ControlBarrier => mix[Operation::Barrier] = 1.0,
             Op::ImageWrite => mix[Operation::ImageStore] = self.texel_bytes_of(first),
             _ if name.starts_with("Atomic") => mix[Operation::Atomic] = 1.0,

@@ -132,10 +132,15 @@ impl Evidence<'_> {
     }
 
     /// The bytes that the banks could have moved in the passes that a line needs, and in those that it loses.
-    pub fn bank_bytes(&self, amounts: &Amounts) -> (f64, f64) {
+    pub fn bank_bytes(&self, kind: AccessKind, amounts: &Amounts) -> (f64, f64) {
         let pass_bytes = BANK_BYTES * self.subgroup_width.min(BANKS);
         let needed = (amounts.merged_fewest_passes * pass_bytes).max(amounts.merged_distinct_bytes);
-        (needed, (amounts.merged_passes - amounts.merged_fewest_passes) * pass_bytes * self.conflict_weight())
+        let lost = (amounts.merged_passes - amounts.merged_fewest_passes) * pass_bytes * self.conflict_weight();
+        // Only reading is measured. Stores go at least as fast as they do to memory.
+        let (reading_ms, writing_ms) = (self.at_ceiling(Ceiling::SharedRead), self.at_ceiling(Ceiling::MemoryWrite));
+        let is_faster = kind == AccessKind::Store && writing_ms > 0.0 && writing_ms < reading_ms;
+        let weight = if is_faster { writing_ms / reading_ms } else { 1.0 };
+        (needed * weight, lost * weight)
     }
 
     /// All that the first cache, or the banks of shared memory, must move.
@@ -145,7 +150,7 @@ impl Evidence<'_> {
             let amounts = self.amounts(line, joining);
             let (needed, lost) = match space {
                 Space::Buffer => (amounts.merged_distinct_bytes, 0.0),
-                Space::Shared => self.bank_bytes(&amounts),
+                Space::Shared => self.bank_bytes(line.kind, &amounts),
             };
             bytes += needed + lost;
         }

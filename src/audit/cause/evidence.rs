@@ -91,7 +91,10 @@ pub struct Schedule {
     pub chain: Option<Chain>,
     /// Those that a workgroup's busiest subgroup makes, whether or not they depend on each other.
     pub loads: f64,
-    pub has_barriers: bool,
+    /// For each invocation.
+    pub barriers: f64,
+    /// Whether a barrier can follow the code in which the busiest subgroup leaves the others behind.
+    pub waits_for_busiest: bool,
     /// The work of the busiest subgroup over that of the mean one.
     pub imbalance: f64,
     /// For each invocation, where the driver tells.

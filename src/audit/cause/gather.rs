@@ -1,7 +1,7 @@
 //! Makes the evidence from a point's counts, traffic and forecast.
 
 use super::evidence::{Evidence, Instructions, LineWork, Schedule};
-use super::strain::Fault;
+use super::strain::{Fault, Tally};
 use crate::audit::forecast::Forecast;
 use crate::audit::occupancy::{Demand, groups_at_once, occupancy};
 use crate::audit::profile::{Profile, ProgramCounts};
@@ -126,6 +126,8 @@ impl<'a> Evidence<'a> {
             ..Schedule::default()
         };
         let mut busiest_instructions = 0.0;
+        let mut lead = Tally::default();
+        let mut barrier_blocks = Vec::new();
         for line in &forecast.lines {
             let visits = program.visits[line.block];
             let mut each = Instructions::default();
@@ -133,9 +135,16 @@ impl<'a> Evidence<'a> {
             schedule.instructions += each.issued() * visits.subgroups;
             busiest_instructions += each.issued() * visits.busiest;
             schedule.loads += (line.mix.loaded() / WIDEST_LOAD_BYTES).ceil() * visits.busiest / entry.busiest.max(1.0);
-            schedule.has_barriers |= line.mix[Operation::Barrier] > 0.0;
+            lead.add(line.block, each.issued() * (visits.busiest - visits.subgroups * entry.busiest / entry.subgroups));
+            if line.mix[Operation::Barrier] > 0.0 {
+                schedule.barriers += line.mix[Operation::Barrier] * visits.subgroups / entry.subgroups;
+                barrier_blocks.push(line.block);
+            }
             schedule.busiest_block_lanes = schedule.busiest_block_lanes.max(visits.subgroups * program.subgroup_width);
         }
+        let is_repeated = |block: usize| program.visits[block].subgroups > entry.subgroups;
+        schedule.waits_for_busiest =
+            barrier_blocks.into_iter().any(|block| is_repeated(block) || Some(block) >= lead.largest);
         // A draw has no workgroups to wait for each other, or to fill cores with.
         if workgroups > 0.0 {
             schedule.imbalance = busiest_instructions * (entry.subgroups / workgroups) / schedule.instructions.max(1.0);

@@ -84,9 +84,9 @@ fn banks(evidence: &Evidence, joining: Joining, confidence: Confidence) -> Strai
     let mut account = Account::default();
     let mut least_ms = 0.0;
     for line in evidence.plain_lines(Space::Shared) {
-        let (needed, lost) = evidence.bank_bytes(&evidence.amounts(line, joining));
+        let (needed, lost) = evidence.bank_bytes(line.kind, &evidence.amounts(line, joining));
         account.add(line, needed * byte_ms, lost * byte_ms);
-        least_ms += line.amounts.merged_distinct_bytes * byte_ms;
+        least_ms += line.amounts.merged_distinct_bytes.min(needed) * byte_ms;
     }
     Strain { least_ms, ..account.strain(Level::Shared, confidence, conflicts) }
 }

@@ -202,6 +202,9 @@ fn a_chain_of_loads_is_blamed_unless_a_core_could_hold_many_more_subgroups() {
     assert!(kernel.taking(1.1).to_string().starts_with("dependency: k.comp:7 makes 250 loads in a row"));
     kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1, percent: 12.5, limit: Limit::SharedMemory });
     assert!(kernel.taking(1.1).to_string().contains("less shared memory for each invocation"));
+    // Nor is a dispatch too small that nearly fills what little a core can hold.
+    kernel.schedule.groups = 780.0;
+    assert!(kernel.taking(0.11).to_string().contains("less shared memory for each invocation"));
 }
 
 #[test]

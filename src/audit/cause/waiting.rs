@@ -91,9 +91,11 @@ fn barriers(evidence: &Evidence) -> Option<Strain> {
         passing.add(line, line.barriers * evidence.cost(Cost::Barrier));
     }
     let line = passing.largest?;
-    let invocations: f64 =
-        evidence.schedules.iter().map(|schedule| schedule.dispatches * schedule.groups * schedule.invocations).sum();
-    let each = evidence.lines.iter().map(|line| line.barriers).sum::<f64>() / invocations;
+    let mut passed = Tally::default();
+    for schedule in &evidence.schedules {
+        passed.add(schedule.barriers, schedule.barriers * schedule.dispatches * schedule.groups * schedule.invocations);
+    }
+    let each = passed.largest.unwrap_or(1.0);
     Some(Strain::lost_to(
         Fault::ManyBarriers { location: line.location.clone(), each },
         passing.ms,
@@ -140,7 +142,7 @@ fn why_it_waits(schedule: &Schedule, chain: &Chain, path: Path, subgroup_width: 
     let location = chain.location.clone();
     let loads = chain.buffer_loads + chain.shared_loads;
     let steps = chain.arithmetic + chain.transcendentals;
-    if schedule.has_barriers && schedule.imbalance >= IMBALANCED {
+    if schedule.waits_for_busiest && schedule.imbalance >= IMBALANCED {
         return Some(Fault::WaitAtBarrier { location, imbalance: schedule.imbalance });
     }
     let too_few = too_few_invocations(schedule);
@@ -164,8 +166,12 @@ fn too_few_invocations(schedule: &Schedule) -> Option<Fault> {
     if schedule.fill() > LOW_FILL {
         return None;
     }
+    let resident = schedule.occupancy.map_or(1.0, |occupancy| occupancy.percent / 100.0);
     match schedule.at_once {
-        Some(at_once) if schedule.groups < at_once => Some(Fault::FewWorkgroups { groups: schedule.groups, at_once }),
+        // Of the two shares that make up the fill, the smaller is to blame.
+        Some(at_once) if schedule.groups / at_once < resident => {
+            Some(Fault::FewWorkgroups { groups: schedule.groups, at_once })
+        }
         _ => schedule.occupancy.map(Fault::FewResident),
     }
 }

@@ -150,7 +150,7 @@ fn evidence_of_cost(fault: &Fault) -> String {
         Fault::ManyBarriers { location, each } => {
             format!(
                 "each invocation passes {}, most often at {}",
-                counted(each.ceil() as u64, "barrier"),
+                counted(each.round().max(1.0) as u64, "barrier"),
                 place(location)
             )
         }
@@ -195,7 +195,7 @@ fn remedy(fault: &Fault) -> &'static str {
         Fault::FewResident(Occupancy { limit: Limit::SharedMemory, .. }) => "less shared memory for each invocation",
         Fault::FewResident(Occupancy { limit: Limit::Invocations, .. }) => "a workgroup size that divides a core's",
         Fault::FewResident(_) | Fault::SmallWorkgroups { .. } => "larger workgroups",
-        Fault::PartlyFilled { .. } => "a workgroup that is a multiple of the subgroup size",
+        Fault::PartlyFilled { .. } => "a workgroup whose size, best its x size, is a multiple of the subgroup size",
         Fault::ContendedAtomics { .. } => "combining them within each workgroup first",
         Fault::ContendedSharedAtomics { .. } => "combining them in each invocation or subgroup first",
         Fault::ManyAtomics { .. } => "combining them first, or giving each result one owner,",

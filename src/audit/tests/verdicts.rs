@@ -57,7 +57,7 @@ fn losses_follow_the_cause_and_the_roof_by_size_and_warnings_come_last() {
     let expected = [
         "k.comp:2 runs with 25% of its lanes, and holds 100% of the work",
         "the branch at k.comp:1 diverges, which idles 66% of all lane time",
-        "subgroups start partly filled, which idles 9% of the lanes: make the workgroup a multiple of the \
+        "subgroups start partly filled, which idles 9% of the lanes: make the workgroup, best its x size, a multiple of the \
          subgroup size",
         "occupancy is 75%: 6 workgroups a core, limited by shared memory",
         "the dispatch is too small to fill the device: 99 workgroups, where 792 fit at once",
