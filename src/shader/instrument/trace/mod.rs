@@ -27,6 +27,8 @@ pub use log::Bound;
 use operands::Operands;
 pub use record::{AccessKind, Lane, Request, Site, Space, Trace, TracedWorkgroup};
 use recorder::Recorder;
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::LoopControl;
 use sites::{Home, Watched};
 use stamp::Stamp;
 use std::collections::{BTreeSet, HashMap};
@@ -105,7 +107,17 @@ impl Writer<'_> {
             if let Some(scope) = self.watched.barriers.get(&place) {
                 recorder.pass_barrier(rewriter, *scope)?;
             }
-            rewriter.keep(instruction)
+            rewriter.keep(without_unroll_hint(instruction))
         })
     }
+}
+
+/// The hint was meant for a body without the recorder in it. Obeyed now, it can keep a driver busy for a long time.
+fn without_unroll_hint(mut instruction: Instruction) -> Instruction {
+    for operand in &mut instruction.operands {
+        if let Operand::LoopControl(control) = operand {
+            control.remove(LoopControl::UNROLL);
+        }
+    }
+    instruction
 }

@@ -24,6 +24,9 @@ use probes::Subject;
 use std::sync::Arc;
 use table::Slots;
 
+/// A driver's time grows much faster than a shader's branches. With counters in more, it can take minutes.
+const MOST_PROBES: usize = 2000;
+
 /// How often a block was entered.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Visits {
@@ -89,6 +92,12 @@ pub fn instrument(original: &Module, target: &Target) -> Result<Instrumented> {
     let paths = Paths::new(&flow, &Decisions::of(&module, entry, &globals, target.values));
     let derivation = Derivation::of(&paths);
     let slots = Slots::new(&paths, &derivation, stage);
+
+    if slots.blocks().count() > MOST_PROBES {
+        return Err(Error::unsupported(format!(
+            "counters in over {MOST_PROBES} branches could take minutes to compile"
+        )));
+    }
 
     let mut rewriter = Rewriter::new(module, entry, &globals);
     probes::add(&mut rewriter, &Subject { entry, stage, flow: &flow, binding: target.binding }, &slots)
