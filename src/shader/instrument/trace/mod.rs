@@ -107,16 +107,19 @@ impl Writer<'_> {
             if let Some(scope) = self.watched.barriers.get(&place) {
                 recorder.pass_barrier(rewriter, *scope)?;
             }
-            rewriter.keep(without_unroll_hint(instruction))
+            rewriter.keep(with_unroll_hint_reversed(instruction))
         })
     }
 }
 
-/// The hint was meant for a body without the recorder in it. Obeyed now, it can keep a driver busy for a long time.
-fn without_unroll_hint(mut instruction: Instruction) -> Instruction {
+/// The hint was meant for a body without the recorder in it. Unrolled now, the loop can keep a driver busy for a long
+/// time, and some unroll it unasked.
+fn with_unroll_hint_reversed(mut instruction: Instruction) -> Instruction {
     for operand in &mut instruction.operands {
-        if let Operand::LoopControl(control) = operand {
-            control.remove(LoopControl::UNROLL);
+        if let Operand::LoopControl(control) = operand
+            && control.contains(LoopControl::UNROLL)
+        {
+            control.toggle(LoopControl::UNROLL | LoopControl::DONT_UNROLL);
         }
     }
     instruction
