@@ -8,7 +8,8 @@ use super::item::Item;
 use super::keys;
 use super::measure::Measure;
 use super::params::Slots;
-use super::pass::Pass;
+use super::pass::{Pass, Size};
+use super::problem::{check_name, read_problem};
 use super::reader::Reader;
 use super::resource::{Resource, read_resources};
 use super::validate::check_keys;
@@ -29,6 +30,8 @@ pub struct Experiment {
     pub name: String,
     pub description: String,
     pub axes: Vec<Axis>,
+    /// The axes, or fields of linked ones, that choose the problem.
+    pub problem: Vec<String>,
     /// Each follows the parameters that it uses.
     pub(super) params: Vec<Expr>,
     /// The axes, then the parameters in the order of `params`.
@@ -70,6 +73,7 @@ impl Experiment {
         Ok(Self {
             name: experiment_name(&top, &source.path),
             description: top.get("description").and_then(Item::as_text).unwrap_or("").into(),
+            problem: read_problem(&top, &axes)?,
             source,
             axes,
             params,
@@ -90,6 +94,25 @@ impl Experiment {
     /// The folder that the file's paths start from.
     pub fn folder(&self) -> &Path {
         files::folder_of(&self.source.path)
+    }
+
+    /// Takes these axes in place of the file's `problem`, unless there are none.
+    pub fn with_problem(mut self, names: &[String]) -> Result<Self> {
+        for name in names {
+            check_name(name, &self.axes)?;
+        }
+        if !names.is_empty() {
+            self.problem = names.to_vec();
+        }
+        Ok(self)
+    }
+
+    pub fn has_params(&self) -> bool {
+        !self.params.is_empty()
+    }
+
+    pub fn has_automatic_groups(&self) -> bool {
+        self.passes.iter().any(|pass| matches!(pass.size, Size::Auto))
     }
 
     /// The `NAME_ms` columns.

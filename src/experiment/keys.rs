@@ -36,6 +36,7 @@ pub const TOP: &[Key] = &[
     key("format", Formula, "The version of the format; default 1"),
     key("name", Text, "Names the rows and the default CSV; default: the file's stem"),
     key("description", Text, "What the experiment measures"),
+    key("problem", OneOrMany(&Text), "The axes that choose the problem; a winner is found for each of their values"),
     key("params", Named(&Any), "Constants and derived values; a string is an expression"),
     key("sweep", Named(&Any), "Axes, and the `where` and `requires` conditions"),
     key("kernel", OneOrMany(&Table(KERNEL)), "A pass, or passes that run in order"),

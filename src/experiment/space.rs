@@ -85,6 +85,12 @@ impl Space {
         index
     }
 
+    /// Which of the values of the axis in `slot` the point with this index has.
+    pub fn position_on(&self, slot: usize, index: u64) -> u64 {
+        let later: u64 = self.axes[slot + 1..].iter().map(|values| values.count().max(1)).product();
+        index / later % self.axes[slot].count().max(1)
+    }
+
     /// The point with this value for each axis, whether or not the axis has it.
     pub(super) fn point_with(&self, axis_values: Vec<Value>) -> Point<'_> {
         let mut point = self.constants();
@@ -259,6 +265,13 @@ impl Point<'_> {
     pub fn axis_values(&self) -> impl Iterator<Item = (&str, &Value)> {
         let axes = self.space.experiment.axes.iter().zip(&self.values);
         axes.filter_map(|(axis, value)| Some((axis.name.as_str(), value.as_ref().ok()?)))
+    }
+
+    /// The name and value of each parameter that has one here.
+    pub fn param_values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let experiment = &self.space.experiment;
+        let params = experiment.slots.keys().zip(&self.values).skip(experiment.axes.len());
+        params.filter_map(|(name, value)| Some((name.as_str(), value.as_ref().ok()?)))
     }
 
     /// The axis columns and their cells.

@@ -40,9 +40,18 @@ pub enum Presence {
     IfAudit,
     IfPlot,
     IfVerify,
+    IfAuto,
+    IfParams,
+    IfPasses,
+    IfProblem,
+    IfDescription,
+    IfRounds,
     SamplesFile,
     LinesFile,
     PeakFile,
+    /// In what `ab` and `compare` write.
+    RatiosFile,
+    WinnersFile,
 }
 
 /// One row of the table.
@@ -193,6 +202,29 @@ columns! {
     LineCoalescingPct "coalescing_pct" Number(4), "%" Higher LinesFile "As in results; empty on a line that touches no buffer";
     LineBankWays "bank_ways" Number(4), "" Lower LinesFile "As in results; empty on a line that touches no shared memory";
     LineAtomicWays "atomic_ways" Number(4), "" Lower LinesFile "As in results; empty on a line without atomics";
+    InvocationNs "invocation_ns" Number(6), "ns" Lower IfAuto "`time_ms` over `invocations`, which is what can be compared under `groups = \"auto\"`";
+    PaceMs "pace_ms" Number(4), "ms" Lower Results "The time of a fixed kernel of the runner's, right after this timing";
+    UnsteadyPct "unsteady_pct" Number(3), "%" Lower Results "How much slower the device was than at its best so far: see [steadiness](method.md#steadiness)";
+    Rounds "rounds" Exact, "" Neither IfRounds "The visits that the interval covers";
+    Compiler "compiler" Text, "" Neither Results "The name and version that the compiler wrote into the SPIR-V";
+    Params "params" Text, "" Neither IfParams "The parameters' values; a long one is cut short, with a hash";
+    Passes "passes" Text, "" Neither IfPasses "The names of the passes that have a `NAME_ms` in this row";
+    Problem "problem" Text, "" Neither IfProblem "The axes that choose the problem";
+    Description "description" Text, "" Neither IfDescription "The experiment's `description`";
+
+    Ratio "ratio" Number(6), "" Lower RatiosFile "B's time over A's, or the new over the old";
+    RatioLow "ratio_low" Number(6), "" Lower RatiosFile "The low end of its interval";
+    RatioHigh "ratio_high" Number(6), "" Lower RatiosFile "Its high end";
+    RatioVerdict "verdict" Text, "" Neither RatiosFile "`faster`, `slower`, `same` or `unclear`; empty if a side was not timed";
+    Outputs "outputs" Text, "" Neither RatiosFile "`same` or `differ`; empty if they were not compared";
+    Baseline "baseline" Text, "" Neither RatiosFile "What A is: a file, a revision, or a value of the axis";
+    BaselineMs "baseline_ms" Number(6), "ms" Lower RatiosFile "A's median time; `time_ms` is B's";
+    Pairs "pairs" Exact, "" Neither RatiosFile "How often `ab` timed both";
+
+    MarginPct "margin_pct" Number(4), "%" Higher WinnersFile "How much worse the next best point of its problem is";
+    Ties "ties" Exact, "" Neither WinnersFile "How many other points tie with it";
+    Overall "overall" Text, "" Neither WinnersFile "The one configuration that loses least over all problems";
+    OverallLossPct "overall_loss_pct" Number(4), "%" Lower WinnersFile "How much worse than this winner that one is";
 }
 
 /// The file of `runner peak` has an order of its own.
@@ -203,6 +235,16 @@ pub const PEAK_COLUMNS: &[Column] = {
         Device, Test, Value, Unit, Status, Reason, Notes, Point, TimeMs, TimeLowMs, TimeHighMs, Samples, Flops, Ops, Bytes,
         Invocations, Sizing, ClockMhz, Experiment, DeviceType, DeviceUuid, Driver, Host, RunnerVersion, StartedAt, Plot, Axes,
         PointId,
+    ]
+};
+
+/// What follows the axes in the files of `ab` and `compare`.
+#[rustfmt::skip]
+pub const RATIO_COLUMNS: &[Column] = {
+    use Column::*;
+    &[
+        Ratio, RatioLow, RatioHigh, RatioVerdict, Outputs, Status, Reason, Notes, Baseline, BaselineMs, TimeMs, Pairs,
+        DeviceType, Driver, Host, RunnerVersion, StartedAt, Description, Axes,
     ]
 };
 
@@ -221,8 +263,8 @@ impl FileKind {
             Presence::EveryFile => true,
             Presence::SamplesFile => self == Self::Samples,
             Presence::LinesFile => self == Self::Lines,
-            // Anywhere but in a file of peaks these names are the user's, and a file does not say which it is.
-            Presence::PeakFile => false,
+            // Anywhere but in their own files these names are the user's, and a file does not say which it is.
+            Presence::PeakFile | Presence::RatiosFile | Presence::WinnersFile => false,
             _ => self == Self::Results,
         })
     }

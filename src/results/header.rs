@@ -1,6 +1,6 @@
 //! The headings of one file: the runner's own columns, with the user's among them.
 
-use super::columns::{Column, FileKind, PEAK_COLUMNS, Presence};
+use super::columns::{Column, FileKind, PEAK_COLUMNS, Presence, RATIO_COLUMNS};
 use enum_map::EnumMap;
 use indexmap::IndexSet;
 use std::collections::HashSet;
@@ -47,6 +47,31 @@ impl Header {
 
     pub fn of_peaks() -> Self {
         Self::new(PEAK_COLUMNS.iter().map(|column| column.name()))
+    }
+
+    /// The headings of what `ab` and `compare` write.
+    pub fn of_ratios<'a>(axes: impl IntoIterator<Item = &'a str>) -> Self {
+        let leading = [Column::Experiment, Column::Device].map(Column::name);
+        Self::new(leading.into_iter().chain(axes)).extended_by(RATIO_COLUMNS)
+    }
+
+    pub fn is_of_ratios(&self) -> bool {
+        !self.has(Column::PointId) && RATIO_COLUMNS.iter().all(|column| self.has(*column))
+    }
+
+    pub fn is_of_peaks(&self) -> bool {
+        [Column::Test, Column::Value, Column::Unit, Column::Point].into_iter().all(|column| self.has(column))
+    }
+
+    /// With more of the runner's columns at the end. Each steps aside if its name is taken.
+    pub fn extended_by(&self, columns: &[Column]) -> Self {
+        let mut names = self.names().clone();
+        for column in columns {
+            if !names.insert(column.name().to_owned()) {
+                names.insert(format!("{MOVED_ASIDE}{}", column.name()));
+            }
+        }
+        Self::new(names)
     }
 
     pub fn names(&self) -> &IndexSet<String> {
@@ -114,6 +139,8 @@ pub struct Layout {
     pub passes: IndexSet<String>,
     /// The conditions that hold, among those that some columns have.
     pub conditions: HashSet<Presence>,
+    /// The visits that each point gets, where `--rounds` asks for several.
+    pub rounds: Option<u32>,
 }
 
 impl Layout {
@@ -148,6 +175,7 @@ impl Layout {
     fn includes(&self, column: Column) -> bool {
         match column.definition().presence {
             Presence::EveryFile | Presence::Results | Presence::SamplesFile | Presence::LinesFile => true,
+            Presence::IfRounds => self.rounds.is_some(),
             condition => self.conditions.contains(&condition),
         }
     }

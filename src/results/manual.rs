@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/columns.md");
 const UPDATE: &str = "UPDATE_DOCS=1 scripts/test --lib manual";
 
-const SECTIONS: [(&str, &[Presence]); 10] = [
+const SECTIONS: [(&str, &[Presence]); 14] = [
     ("In every file", &[Presence::EveryFile]),
     ("In all results", &[Presence::Results]),
     ("Where work is declared", &[Presence::IfFlops, Presence::IfOps, Presence::IfBytes]),
@@ -15,6 +15,13 @@ const SECTIONS: [(&str, &[Presence]); 10] = [
     ("In an audit", &[Presence::IfAudit]),
     ("With `[plot]`", &[Presence::IfPlot]),
     ("With `[verify]`", &[Presence::IfVerify]),
+    (
+        "With `params`, named passes, `problem` or `description`",
+        &[Presence::IfParams, Presence::IfPasses, Presence::IfProblem, Presence::IfDescription],
+    ),
+    ("With `groups = \"auto\"`, or `--rounds`", &[Presence::IfAuto, Presence::IfRounds]),
+    ("In the files of `ab` and `compare`, beside the axes, `status`, `reason` and `notes`", &[Presence::RatiosFile]),
+    ("In a file of winners, after their rows' own", &[Presence::WinnersFile]),
     ("In the file of `--samples`", &[Presence::SamplesFile]),
     ("In the file of `--lines`", &[Presence::LinesFile]),
     ("In the file of `runner peak`", &[Presence::PeakFile]),

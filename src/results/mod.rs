@@ -12,12 +12,14 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod value;
+mod verdict;
 
 pub use columns::{Better, Column, ColumnKind, FileKind, Presence};
 pub use header::{Header, Layout};
 pub use output::{CsvFile, Destination, Output, copy_to_history};
 pub use read::Table;
-pub use row::{Interval, Row, RowKey, describe_axes};
+pub use row::{Interval, PARAM_SEPARATOR, Row, RowKey, VERDICT_SEPARATOR, describe_axes};
 pub use spelling::{Preset, canonical};
 pub use status::{Status, StatusCounts};
 pub use value::{Cell, Cells, PointId, Sizing};
+pub use verdict::{Outputs, Verdict};

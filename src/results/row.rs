@@ -1,11 +1,17 @@
 //! One line of a file. Its cells are text in one form, whatever the file's: numbers are plain decimals.
 
-use super::columns::Column;
+use super::columns::{Column, Presence, RATIO_COLUMNS};
 use super::header::{Header, MOVED_ASIDE};
 use super::spelling::canonical;
 use super::status::Status;
 use super::value::{Cell, Cells, Sizing};
 use crate::support::text::joined;
+
+/// Stands between the parameters in the column `params`.
+pub const PARAM_SEPARATOR: &str = "; ";
+
+/// Stands between the lines in the column `verdict`.
+pub const VERDICT_SEPARATOR: &str = " | ";
 
 /// One point on one device, or one of its samples or source lines.
 ///
@@ -90,9 +96,18 @@ impl Row {
     }
 
     pub fn set_pass_time(&mut self, pass: &str, milliseconds: f64) {
+        self.set_under(&self.pass_heading(pass), Cell::from(milliseconds).spelt());
+    }
+
+    /// The name and the time of each named pass that ran.
+    pub fn pass_times(&self) -> impl Iterator<Item = (&str, f64)> {
+        let names = self.text(Column::Passes).split_whitespace();
+        names.filter_map(|pass| Some((pass, self.number_under(&self.pass_heading(pass))?)))
+    }
+
+    fn pass_heading(&self, pass: &str) -> String {
         let moved_aside = format!("{MOVED_ASIDE}{pass}_ms");
-        let heading = if self.header.names().contains(&moved_aside) { moved_aside } else { format!("{pass}_ms") };
-        self.set_under(&heading, Cell::from(milliseconds).spelt());
+        if self.header.names().contains(&moved_aside) { moved_aside } else { format!("{pass}_ms") }
     }
 
     pub fn has_note(&self, note: &str) -> bool {
@@ -131,6 +146,11 @@ impl Row {
         self.text(Column::Axes).split_whitespace().map(|name| (name, self.text_under(name)))
     }
 
+    /// The name and the value of each parameter.
+    pub fn params(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text(Column::Params).split(PARAM_SEPARATOR).filter_map(|param| param.split_once('='))
+    }
+
     pub fn describe(&self) -> String {
         describe_axes(self.axes())
     }
@@ -154,6 +174,20 @@ impl Row {
     pub fn relative_interval(&self) -> Interval {
         let share = |bound| Some(self.number(bound)? / self.number(Column::TimeMs)?);
         Interval { low: share(Column::TimeLowMs).unwrap_or(1.0), high: share(Column::TimeHighMs).unwrap_or(1.0) }
+    }
+
+    /// What a file of ratios has in common with this row. A metric that has the name of one of its columns stays out.
+    pub fn as_ratio_row(&self, header: &Header) -> Self {
+        let mut row = Self::empty(header);
+        for &column in [Column::Experiment, Column::Device].iter().chain(RATIO_COLUMNS) {
+            if column.definition().presence != Presence::RatiosFile {
+                row.set(column, self.text(column));
+            }
+        }
+        for (heading, cell) in self.axes() {
+            row.set_under(heading, cell);
+        }
+        row
     }
 
     /// The same cells under another header. The runner's own follow their column, wherever it has moved.

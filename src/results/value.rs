@@ -85,9 +85,16 @@ impl Cells {
         };
     }
 
-    #[cfg(test)]
     pub fn get(&self, column: Column) -> &Cell {
         self.0.get(&column).unwrap_or(&Cell::Empty)
+    }
+
+    pub fn number(&self, column: Column) -> Option<f64> {
+        match *self.get(column) {
+            Cell::Integer(integer) => Some(integer as f64),
+            Cell::Number(number) => Some(number),
+            Cell::Empty | Cell::Text(_) => None,
+        }
     }
 
     pub fn extend(&mut self, other: Self) {

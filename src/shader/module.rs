@@ -6,6 +6,19 @@ use crate::support::cache::Cost;
 use crate::support::digest::{self, Digest};
 use crate::support::error::Result;
 
+const GENERATOR_WORD: usize = 2;
+/// The common tools, by their numbers in the registry of SPIR-V.
+const GENERATORS: [(u32, &str); 8] = [
+    (7, "spirv-as"),
+    (8, "glslang"),
+    (13, "shaderc"),
+    (14, "dxc"),
+    (23, "tint"),
+    (27, "rust-gpu"),
+    (28, "naga"),
+    (40, "slang"),
+];
+
 /// SPIR-V, with what it says of itself.
 pub struct Module {
     /// What the driver is given.
@@ -26,6 +39,16 @@ impl Module {
             reflection,
             compile_ms: Cost::of(compile_ms),
         })
+    }
+
+    /// The name and version of the tool that made it, from its header.
+    pub fn compiler(&self) -> String {
+        let generator = self.code.get(GENERATOR_WORD).copied().unwrap_or(0);
+        let (tool, version) = (generator >> 16, generator & 0xffff);
+        match GENERATORS.iter().find(|(number, _)| *number == tool) {
+            Some((_, name)) => format!("{name} {version}"),
+            None => format!("SPIR-V generator {tool} {version}"),
+        }
     }
 
     pub fn bytes(&self) -> Vec<u8> {
