@@ -151,6 +151,7 @@ impl<'a> Recording<'a> {
             no_cache: flags.devices.no_cache,
             audit: matches!(depth, Depth::Audit { .. }),
             keep_samples: flags.samples.is_some(),
+            dumps_only_pictures: false,
         };
         let lines = match depth {
             Depth::Timing => None,

@@ -17,7 +17,7 @@ mod tolerance_tests;
 pub use compare::{Comparison, KeptReferences};
 pub use condition::Condition;
 pub use contents::{Contents, Fill};
-pub use file::{DataFile, Wanted, npy_header, png};
+pub use file::{DataFile, Wanted, npy_header, png, thumbnail};
 pub use reference::{Expectation, Reference};
 pub use tally::{Tally, WrongElement};
 pub use tolerance::Tolerance;

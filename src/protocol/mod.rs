@@ -29,6 +29,8 @@ pub const HEARTBEAT: Duration = Duration::from_millis(500);
 pub struct Options {
     pub emit: Option<PathBuf>,
     pub dump: Option<PathBuf>,
+    /// Whether `dump` is for a page, which shows only pictures.
+    pub dumps_only_pictures: bool,
     pub no_cache: bool,
     pub audit: bool,
     pub keep_samples: bool,
@@ -61,6 +63,29 @@ pub enum Purpose {
     Measure,
     /// One traced run, with no timing. The answer is in [`Outcome::races`].
     FindRaces,
+    /// It is B, and is timed in turns with another point.
+    Duel(Duel),
+}
+
+/// The A that a point is held against, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Duel {
+    /// As in a [`Task`].
+    pub experiment: usize,
+    pub index: u64,
+    pub terms: Terms,
+    /// Whether each run starts from fresh data.
+    pub from_fresh: bool,
+}
+
+/// When a duel ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// The change that matters, as a share.
+    pub threshold: f64,
+    pub max_time_s: f64,
+    /// Decides which side goes first in each pair.
+    pub seed: u64,
 }
 
 /// One point to measure.

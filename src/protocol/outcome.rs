@@ -1,7 +1,7 @@
 //! All that became of one point, still typed.
 
 use crate::device::ceilings::Ceiling;
-use crate::results::{Cell, Cells, Column, PointId, Row, Status};
+use crate::results::{Cell, Cells, Column, PointId, Row, Status, VERDICT_SEPARATOR};
 use crate::support::error::{Error, Kind};
 use crate::support::text::joined;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ pub struct Outcome {
     pub metrics: Vec<(String, Cell)>,
     /// Every timed run, under `--samples`.
     pub samples: Vec<f64>,
+    /// Whether the runner chose to restore the data before each run.
+    pub is_timed_fresh: bool,
     /// The time of an empty dispatch, for a point that was timed.
     pub floor_ms: Option<f64>,
     /// An audit's findings as sentences, the largest loss first.
@@ -67,8 +69,9 @@ impl Outcome {
         row.set(Column::Reason, joined(self.reason.lines(), " "));
         row.set(Column::Notes, self.notes.join("; "));
         row.set(Column::PointId, self.id.as_ref().map_or(PointId::TRY_AGAIN, PointId::as_str));
-        row.set(Column::Verdict, self.verdict.join(" | "));
+        row.set(Column::Verdict, self.verdict.join(VERDICT_SEPARATOR));
         row.set_all(&self.cells);
+        row.set(Column::Passes, joined(self.pass_ms.iter().map(|(pass, _)| pass), " "));
         for (pass, milliseconds) in &self.pass_ms {
             row.set_pass_time(pass, *milliseconds);
         }

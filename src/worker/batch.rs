@@ -2,10 +2,10 @@
 
 use super::device_lock;
 use super::events::{announce, send};
-use super::measurer::Measurer;
+use super::measurer::{Entrant, Measurer};
 use super::prepare::{Prepared, Preparer};
 use crate::measure::Telemetry;
-use crate::protocol::{Event, Outcome, Purpose, Setup, Step, Task};
+use crate::protocol::{Duel, Event, Outcome, Purpose, Setup, Step, Task};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Gpu, Instance, check_validation, exit_now};
 use rayon::prelude::*;
@@ -59,6 +59,10 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+fn entrant<'a>(prepared: &'a Prepared<'a>) -> Result<Entrant<'a>> {
+    Ok(Entrant { point: &prepared.point, ready: prepared.work.as_ref().map_err(Error::clone)? })
 }
 
 /// A pause while the device is only being kept warm spoils nothing.
@@ -139,10 +143,21 @@ impl<'a> OpenDevice<'a> {
         let measured = match task.purpose {
             Purpose::Measure => self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort),
             Purpose::FindRaces => self.measurer.find_races(self.preparer, &prepared.point, work),
+            Purpose::Duel(duel) => self.duel(prepared, &duel),
         };
         let validation = check_validation();
         let outcome = measured?;
         validation?;
+        Ok(outcome)
+    }
+
+    fn duel(&mut self, b: &Prepared, duel: &Duel) -> Result<Outcome> {
+        let task = Task { experiment: duel.experiment, index: duel.index, ..Task::default() };
+        let a = &prepare(self.preparer, self.opening, &[task]).remove(0);
+        let mut outcome = self.measurer.duel(self.preparer, [entrant(a)?, entrant(b)?], duel)?;
+        if a.id == b.id {
+            outcome.notes.push("A and B are the same code on the same data".into());
+        }
         Ok(outcome)
     }
 }

@@ -4,6 +4,7 @@ use crate::data::scalar::Scalar;
 use crate::data::{npy_header, png};
 use crate::experiment::Point;
 use crate::plan::Resource;
+use crate::protocol::Options;
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use crate::support::text::{file_safe, joined};
@@ -22,9 +23,14 @@ pub fn file_stem(point: &Point, id: &str) -> String {
 pub struct Dump<'a> {
     pub folder: &'a Path,
     pub id: &'a str,
+    pub only_pictures: bool,
 }
 
-impl Dump<'_> {
+impl<'a> Dump<'a> {
+    pub fn asked_by(options: &'a Options, id: &'a str) -> Option<Self> {
+        Some(Self { folder: options.dump.as_deref()?, id, only_pictures: options.dumps_only_pictures })
+    }
+
     /// Writes each buffer and image that a pass may have changed.
     pub fn write(self, point: &Point, loaded: &mut LoadedJob) -> Result<()> {
         let stem = format!("{}-device{}", file_stem(point, self.id), point.space.device.index);
@@ -35,7 +41,9 @@ impl Dump<'_> {
             }
             let name = format!("{stem}-{}", file_safe(&resource.name));
             let path = self.folder.join(format!("{name}.npy"));
-            write_npy(&path, resource, |consume| loaded.read(position, |_, piece| consume(piece)))?;
+            if !self.only_pictures {
+                write_npy(&path, resource, |consume| loaded.read(position, |_, piece| consume(piece)))?;
+            }
             if let Some(image) = resource.image() {
                 let picture = png(&loaded.bytes(position)?, &image.format, image.extent)?;
                 files::write(&self.folder.join(format!("{name}.png")), picture).map_err(blame_host)?;

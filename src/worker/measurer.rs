@@ -6,6 +6,7 @@ mod backend;
 mod bounds;
 mod copy_run;
 mod dead_work;
+mod duel;
 mod fresh_data;
 mod instruments;
 mod judge;
@@ -26,12 +27,14 @@ use super::events::announce;
 use super::prepare::{Preparer, ReadyJob};
 use crate::experiment::Point;
 use crate::measure::{Telemetry, settings_for};
-use crate::protocol::{Effort, Outcome, RaceCheck, Step};
+use crate::protocol::{Duel, Effort, Outcome, RaceCheck, Step};
 use crate::results::PointId;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::vulkan::{Gpu, LoadedJob, ResourcePool};
 use allocated::AllocatedPoint;
 use bounds::Screening;
+pub use duel::Entrant;
+use duel::Ring;
 use instruments::Instruments;
 use outcome::Steps;
 use output_check::KeptForChecks;
@@ -77,10 +80,14 @@ impl Measurer {
         let allocated = AllocatedPoint::new(pool, inputs, point, &ready.job, &ready.guards, &ready.pipelines)?;
         let Screening { auto, trespasses, .. } =
             bounds::screen(&allocated, pool, &inputs.compiler, instruments, ready.job.settings.auto_ms)?;
-        if let Some(trespass) = trespasses.store.or(trespasses.load) {
-            return Err(Error::runtime(trespass));
-        }
+        trespasses.refuse_any()?;
         found(races::check(&allocated, ready, auto, pool)?)
+    }
+
+    /// Times A and B in turns. Both have been measured before.
+    pub fn duel(&mut self, preparer: &Preparer, entrants: [Entrant; 2], asked: &Duel) -> Result<Outcome> {
+        let Self { gpu, pool, instruments, kept, .. } = self;
+        Ring::new(gpu, pool, &preparer.inputs, instruments, entrants)?.fight(asked, instruments, kept)
     }
 
     /// The outcome has no id yet; `id` only names the files of `--dump`.
@@ -95,7 +102,7 @@ impl Measurer {
         let Self { gpu, pool, instruments, references, kept } = self;
         let inputs = &preparer.inputs;
         let settings = settings_for(effort, ready.job.settings);
-        let dump = preparer.options.dump.as_deref().map(|folder| Dump { folder, id: id.as_str() });
+        let dump = Dump::asked_by(&preparer.options, id.as_str());
         let allocate = |pool: &mut ResourcePool| {
             AllocatedPoint::new(pool, inputs, point, &ready.job, &ready.guards, &ready.pipelines)
         };

@@ -24,7 +24,7 @@ use kinds::{FileKind, TELLING_BYTES};
 pub use npy::npy_header;
 use npy::{Elements, Location};
 use picture::Picture;
-pub use picture::png;
+pub use picture::{png, thumbnail};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;

@@ -122,6 +122,26 @@ pub fn png(pixels: &[u8], format: &Format, [width, height, depth]: [u32; 3]) -> 
         .map_err(|cause| Error::runtime(format!("cannot encode a PNG: {cause}")))
 }
 
+/// A PNG again, with only every so many pixels, so that no side is longer than `longest`.
+pub fn thumbnail(file: &[u8], longest: u32) -> Result<Vec<u8>> {
+    let unreadable = |cause: png::DecodingError| Error::invalid(format!("cannot read the PNG: {cause}"));
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(file));
+    decoder.set_transformations(png::Transformations::normalize_to_color8());
+    let mut reader = decoder.read_info().map_err(unreadable)?;
+    let (width, height) = reader.info().size();
+    let (color, _) = reader.output_color_type();
+    let stride = width.max(height).div_ceil(longest);
+    let mut kept = Vec::new();
+    for y in 0..height {
+        let Some(row) = reader.next_row().map_err(unreadable)? else { break };
+        if y.is_multiple_of(stride) {
+            kept.extend(row.data().chunks(color.samples()).step_by(stride as usize).flatten());
+        }
+    }
+    encode(&kept, color, [width.div_ceil(stride), height.div_ceil(stride)])
+        .map_err(|cause| Error::runtime(format!("cannot encode a PNG: {cause}")))
+}
+
 fn encode(pixels: &[u8], color: ColorType, [width, height]: [u32; 2]) -> Result<Vec<u8>, EncodingError> {
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, width, height);

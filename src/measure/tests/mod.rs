@@ -3,11 +3,13 @@
 mod cautions;
 mod dead_work;
 mod doubts;
+mod duel;
 mod leftovers;
 mod pacing;
 mod sampling;
 mod scripted;
 mod sizing;
+mod steadiness;
 mod workloads;
 
 use super::telemetry::Reading;

@@ -4,6 +4,7 @@ use super::rules_for;
 use crate::plan::{Job, Launch};
 use crate::shader::Compiler;
 use crate::shader::instrument::bounds::{Checks, Excess, Fault, Origin, Report, Site, Span};
+use crate::support::error::{Error, Result};
 use crate::support::text::counted;
 
 /// An address further than this from every buffer is taken for a wild one, and not for an overrun of the nearest.
@@ -16,6 +17,16 @@ pub struct Trespasses {
     pub store: Option<String>,
     /// Whether the load made a loop endless.
     pub is_endless: bool,
+}
+
+impl Trespasses {
+    /// For work that needs the real shader, which may not run if it leaves its bounds.
+    pub fn refuse_any(self) -> Result<()> {
+        match self.store.or(self.load) {
+            Some(trespass) => Err(Error::runtime(trespass)),
+            None => Ok(()),
+        }
+    }
 }
 
 /// All that a report is about.

@@ -15,6 +15,7 @@ const HOW_TO_CHOOSE: &str = "set `reset` to true or false to choose";
 pub struct NotedTiming {
     pub timing: Timing,
     pub note: Option<String>,
+    pub is_fresh: bool,
 }
 
 /// `loaded` is as the checked run left it.
@@ -23,7 +24,7 @@ pub fn time(loaded: &mut LoadedJob, stopwatch: &mut Stopwatch<impl ReferenceKern
     let carried = Carried::of(job);
     let changed = may_have_changed(&carried.positions, loaded)?;
     if changed.is_empty() {
-        return Ok(NotedTiming { timing: stopwatch.time(loaded, Start::AsLeft)?, note: None });
+        return Ok(NotedTiming { timing: stopwatch.time(loaded, Start::AsLeft)?, note: None, is_fresh: false });
     }
     let names = names_of(&changed, job);
     // A second run could then go out of bounds, as when a list is appended to, and the bounds were checked for one.
@@ -31,7 +32,7 @@ pub fn time(loaded: &mut LoadedJob, stopwatch: &mut Stopwatch<impl ReferenceKern
         loaded.make_restorable(carried.positions).map_err(|error| error.context(format_args!("restoring {names}")))?;
         let note = format!("timed on fresh data, as what a run leaves in {names} may move the next one's accesses");
         let timing = stopwatch.time(loaded, Start::Fresh)?;
-        return Ok(NotedTiming { timing, note: Some(format!("{note}; {HOW_TO_CHOOSE}")) });
+        return Ok(NotedTiming { timing, note: Some(format!("{note}; {HOW_TO_CHOOSE}")), is_fresh: true });
     }
     match loaded.make_restorable(carried.positions).and_then(|()| stopwatch.time_what_was_checked(loaded)) {
         Ok(Settled { timing, leftover_ms }) => {
@@ -41,11 +42,11 @@ pub fn time(loaded: &mut LoadedJob, stopwatch: &mut Stopwatch<impl ReferenceKern
                     "timed on fresh data, as runs on what the last one left in {names} take {other}; {HOW_TO_CHOOSE}"
                 )
             });
-            Ok(NotedTiming { timing, note })
+            Ok(NotedTiming { timing, is_fresh: note.is_some(), note })
         }
         Err(error) if error.kind() == Kind::Host => {
             let note = format!("no memory was left to try whether fresh data in {names} changes the time");
-            Ok(NotedTiming { timing: stopwatch.time(loaded, Start::AsLeft)?, note: Some(note) })
+            Ok(NotedTiming { timing: stopwatch.time(loaded, Start::AsLeft)?, note: Some(note), is_fresh: false })
         }
         Err(error) => Err(blame_leftovers(error, &names)),
     }

@@ -1,7 +1,7 @@
 //! What measuring needs of a device, apart from the point itself.
 
 use super::backend::VulkanKernels;
-use crate::measure::{Calibration, Pacer, Telemetry};
+use crate::measure::{Calibration, Gauge, Pacer, Telemetry};
 use crate::support::error::Result;
 use crate::vulkan::Gpu;
 use crate::worker::prepare::Preparer;
@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub struct Instruments {
     pub kernels: VulkanKernels,
     pub pacer: Pacer,
+    pub gauge: Gauge,
     pub calibration: Calibration,
     pub telemetry: Telemetry,
 }
@@ -18,6 +19,12 @@ pub struct Instruments {
 impl Instruments {
     pub fn new(gpu: &Arc<Gpu>, preparer: &Preparer, telemetry: Telemetry) -> Result<Self> {
         let kernels = VulkanKernels::new(gpu, preparer.inputs.clone(), preparer.device.clone())?;
-        Ok(Self { pacer: Pacer::new(&kernels), kernels, calibration: Calibration::default(), telemetry })
+        Ok(Self {
+            pacer: Pacer::new(&kernels),
+            kernels,
+            gauge: Gauge::default(),
+            calibration: Calibration::default(),
+            telemetry,
+        })
     }
 }

@@ -3,12 +3,16 @@
 use super::allocated::AllocatedPoint;
 use crate::plan::Launch;
 use crate::results::{Cells, Column, Sizing};
+use crate::support::text::joined;
+use indexmap::IndexSet;
 
 /// Takes the costs of building, which only the first point to use a shader reports.
 pub fn of(allocated: &AllocatedPoint, auto: [u32; 3]) -> Cells {
     let mut compile_ms = None;
     let mut pipeline_ms = None;
+    let mut compilers = IndexSet::new();
     for launch in allocated.job.launches() {
+        compilers.insert(launch.program.module.compiler());
         if let Some(cost) = launch.program.module.compile_ms.take() {
             *compile_ms.get_or_insert(0.0) += cost;
         }
@@ -19,6 +23,7 @@ pub fn of(allocated: &AllocatedPoint, auto: [u32; 3]) -> Cells {
         }
     }
     let mut cells = Cells::default();
+    cells.set(Column::Compiler, joined(compilers, ", "));
     cells.set(Column::CompileMs, compile_ms);
     cells.set(Column::PipelineMs, pipeline_ms);
     cells.set(Column::Sizing, if allocated.job.is_auto() { Sizing::Auto } else { Sizing::Fixed });

@@ -92,6 +92,7 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
         pass_ms: timed.pass_ms,
         metrics: metrics.cells,
         samples: if options.keep_samples { samples.to_vec() } else { Vec::new() },
+        is_timed_fresh: timed.is_fresh,
         floor_ms: Some(judgement.floor_ms),
         verdict,
         lines: findings.lines,
@@ -107,6 +108,9 @@ fn timing_cells(timed: &Timed) -> Cells {
     cells.set(Column::TimeMs, timing.time.median);
     cells.set(Column::TimeLowMs, timing.time.low);
     cells.set(Column::TimeHighMs, timing.time.high);
+    cells.set(Column::InvocationNs, timed.auto_invocations.map(|invocations| 1e6 * timing.time.median / invocations));
+    cells.set(Column::PaceMs, timed.steadiness.pace_ms);
+    cells.set(Column::UnsteadyPct, timed.steadiness.unsteady_pct);
     cells.set(Column::TimeMinMs, timing.time.min);
     cells.set(Column::NoisePct, timing.time.noise_pct);
     cells.set(Column::Samples, timing.samples.times().len());

@@ -31,6 +31,13 @@ pub struct OutputCheck {
     max_wrong_pct: f64,
 }
 
+/// A reference point that gives NaN has itself gone wrong.
+#[derive(PartialEq)]
+enum Nan {
+    MayBeExpected,
+    IsWrong,
+}
+
 /// What each element is held to.
 enum Rule {
     Equals(Comparison),
@@ -121,6 +128,18 @@ impl OutputCheck {
         reference: Option<Contents>,
         kept: &KeptForChecks,
     ) -> Result<Self> {
+        let nan = if reference.is_none() { Nan::MayBeExpected } else { Nan::IsWrong };
+        Self::expecting(written, point, loaded, reference, kept, nan)
+    }
+
+    fn expecting(
+        written: &Verify,
+        point: &Point,
+        loaded: &mut LoadedJob,
+        reference: Option<Contents>,
+        kept: &KeptForChecks,
+        nan: Nan,
+    ) -> Result<Self> {
         let position = loaded.job.position_of(&written.resource);
         let resource = &loaded.job.resources[position];
         let expressions: Vec<&Expr> = written.expressions().collect();
@@ -138,13 +157,34 @@ impl OutputCheck {
             let rule = Rule::Holds(UnboundCondition { holds: holds.clone(), only, initial, whole_results });
             return Ok(Self { position, rule, max_wrong_pct });
         }
-        let may_expect_nan = reference.is_none();
+        let may_expect_nan = nan == Nan::MayBeExpected;
         let expected = expectation(written, resource, &names, reference)?;
         let Contents { scalar, count, .. } = resource.contents;
         let tolerance = Tolerance::new(scalar, tolerance(&written.atol, point)?, tolerance(&written.rtol, point)?);
         let reference = Reference { expected, only, count, may_expect_nan };
         let comparison = Comparison::new(scalar, reference, tolerance).remembering(&kept.references);
         Ok(Self { position, rule: Rule::Equals(comparison), max_wrong_pct })
+    }
+
+    /// Holds a resource to `expected`, as closely as its `written` check would. A NaN there is expected too.
+    pub fn against(
+        resource: &str,
+        written: Option<&Verify>,
+        expected: Contents,
+        point: &Point,
+        loaded: &mut LoadedJob,
+        kept: &KeptForChecks,
+    ) -> Result<Self> {
+        let verify = Verify {
+            resource: resource.into(),
+            expected: Expected::Point(Vec::new()),
+            key: None,
+            only: written.and_then(|check| check.only.clone()),
+            atol: written.and_then(|check| check.atol.clone()),
+            rtol: written.and_then(|check| check.rtol.clone()),
+            max_wrong_pct: written.and_then(|check| check.max_wrong_pct.clone()),
+        };
+        Self::expecting(&verify, point, loaded, Some(expected), kept, Nan::MayBeExpected)
     }
 
     /// Whether the check passes on the fresh data in `loaded`, before any timed pass has run.
@@ -206,7 +246,7 @@ impl OutputCheck {
         }
     }
 
-    fn apply(&self, point: &Point, loaded: &mut LoadedJob) -> Result<Checked> {
+    pub fn apply(&self, point: &Point, loaded: &mut LoadedJob) -> Result<Checked> {
         let resource = loaded.job.resources[self.position].name.clone();
         let Tally { checked, wrong, max_error, first } = self.tally(point, loaded)?;
         if checked == 0 {

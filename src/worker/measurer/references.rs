@@ -84,7 +84,7 @@ fn groups_of_reference(checked: &Job, reference: &Reference, auto: [u32; 3]) -> 
 }
 
 /// The invocations of `groups` of the size `from`, in groups of the size `to`. The first count that can changes.
-fn regrouped(mut groups: [u32; 3], from: u128, to: u128, most: [u32; 3]) -> Option<[u32; 3]> {
+pub fn regrouped(mut groups: [u32; 3], from: u128, to: u128, most: [u32; 3]) -> Option<[u32; 3]> {
     for axis in 0..groups.len() {
         let invocations = u128::from(groups[axis]) * from;
         if invocations.is_multiple_of(to) && invocations / to <= most[axis].into() {

@@ -5,7 +5,7 @@ use super::fresh_data::{self, NotedTiming};
 use super::instruments::Instruments;
 use crate::experiment::DeclaredWork;
 use crate::expr::Value;
-use crate::measure::{JobRun, Measurement, Stopwatch, Timing, Workload, hopeless_ms};
+use crate::measure::{JobRun, Measurement, Steadiness, Stopwatch, Timing, Workload, hopeless_ms};
 use crate::plan::{self, Job, Resource, Settings};
 use crate::protocol::Effort;
 use crate::support::error::Result;
@@ -22,8 +22,11 @@ const MOST_TRANSFERS: usize = 9;
 /// All that timing found.
 pub struct Timed {
     pub measurement: Measurement,
+    pub steadiness: Steadiness,
     /// The group counts that `"auto"` stood for.
     pub auto: [u32; 3],
+    /// Those of the leading launch, under `groups = "auto"`.
+    pub auto_invocations: Option<f64>,
     /// The declared work, with integers still exact.
     pub amounts: DeclaredWork<Value>,
     /// The time of each named pass, by its name.
@@ -32,6 +35,8 @@ pub struct Timed {
     pub upload_ms: Option<f64>,
     /// What the row must say of the data that was timed.
     pub data_note: Option<String>,
+    /// Whether the runner chose to restore it before each run.
+    pub is_fresh: bool,
 }
 
 /// Takes `loaded`, as it leaves the data overwritten.
@@ -50,8 +55,9 @@ pub fn time(
 
     let mut stopwatch =
         Stopwatch { pacer: &mut instruments.pacer, kernels: &mut instruments.kernels, settings, hopeless_ms };
-    let NotedTiming { timing, note: data_note } = fresh_data::time(&mut loaded, &mut stopwatch)?;
+    let NotedTiming { timing, note: data_note, is_fresh } = fresh_data::time(&mut loaded, &mut stopwatch)?;
     let reading = instruments.telemetry.read();
+    let steadiness = instruments.gauge.after(&timing.time, &mut instruments.kernels)?;
     let mut host_memory = Vec::new();
     let download_ms = transfer_ms(&mut loaded, Direction::Download, &mut host_memory)?;
     // Last of all, as an upload overwrites the data.
@@ -62,12 +68,15 @@ pub fn time(
     let workload = Workload::of(run, declared, |launch| allocated.pipeline_of(launch)?.binary_bytes);
     Ok(Timed {
         measurement: Measurement { workload, timing, reading },
+        steadiness,
         auto,
+        auto_invocations: job.is_auto().then(|| time_divisor(job, auto)),
         amounts,
         pass_ms,
         download_ms,
         upload_ms,
         data_note,
+        is_fresh,
     })
 }
 
