@@ -2,7 +2,7 @@
 //!
 //! Each function takes any bytes, must return, and says whether it accepted them.
 
-use crate::analysis::{self, Comparison};
+use crate::analysis::{self, Comparison, Question, Standings, Style};
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, Space};
 use crate::expr::{Expr, Value};
@@ -110,9 +110,14 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
 fn try_csv(bytes: &[u8]) -> Result<()> {
     let rows = Table::parse(bytes)?.rows;
     report::page(&rows);
-    analysis::best(&rows, None)?;
+    for standings in Standings::of_each_sweep(&rows, Question::default())? {
+        standings.render(Style::Markdown);
+    }
+    analysis::json(&rows);
     analysis::merge(rows.clone());
-    Comparison::new(&rows, &rows, 5.0, false)?.render(true);
+    let comparison = Comparison::new(&rows, &rows, analysis::Rules::default())?;
+    comparison.render(Style::Markdown);
+    report::page(&comparison.rows("old").1);
     Ok(())
 }
 

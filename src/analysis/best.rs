@@ -1,75 +1,119 @@
-//! Ranks rows by a column, and finds those that tie with the best.
+//! Winners as text, as Markdown and as rows.
 
-use super::goal::Goal;
-use super::group::{SweepName, grouped};
-use crate::results::{Interval, Row};
-use crate::support::error::Result;
-use crate::support::text::{plain_table, printable, readable};
+use super::standings::{Standings, Winner};
+use super::steadiness::UNSTEADY_ADVICE;
+use crate::results::{Column, Header, Interval, Row};
+use crate::support::text::{counted, decimal, joined, markdown_table, markdown_text, plain_table, printable, readable};
 
 /// About a screenful.
 const MOST_TIES_SHOWN: usize = 20;
+const WINNER_COLUMNS: [Column; 4] = [Column::MarginPct, Column::Ties, Column::Overall, Column::OverallLossPct];
 
-/// An `ok` row with a number in the goal's column.
-struct Ranked<'a> {
-    row: &'a Row,
-    value: f64,
-    interval: Interval,
+/// How text is marked up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    Markdown,
 }
 
-/// The best `ok` point of each experiment on each device, with its ties. None if there is no such point at all.
-pub fn best(rows: &[Row], by: Option<&str>) -> Result<Option<String>> {
-    let mut sections = Vec::new();
-    let mut has_winner = false;
-    for (sweep, rows) in grouped(rows, SweepName::of) {
-        let goal = match by {
-            Some(by) => Goal::named(by, &rows[0].header)?,
-            None => Goal::default_for(rows.iter().copied()),
+impl Style {
+    pub fn text(self, text: &str) -> String {
+        if self == Self::Markdown { markdown_text(text) } else { printable(text) }
+    }
+
+    pub fn table(self, headings: &[impl AsRef<str>], lines: impl IntoIterator<Item = Vec<String>>) -> String {
+        if self == Self::Markdown { markdown_table(headings, lines) } else { plain_table(headings, lines) }
+    }
+
+    /// Markdown needs a blank line before and after a table.
+    fn line_break(self) -> &'static str {
+        if self == Self::Markdown { "\n\n" } else { "\n" }
+    }
+}
+
+/// Such as `4.2%`.
+pub fn percent(share_pct: f64) -> String {
+    format!("{}%", decimal(share_pct, if share_pct < 10.0 { 2 } else { 3 }))
+}
+
+impl Standings<'_> {
+    /// Each winner with its ties.
+    pub fn render(&self, style: Style) -> String {
+        let Some(first) = self.winners.first() else {
+            return style.text(&format!("{}: no `ok` point has a number in `{}`", self.name, self.goal.heading));
         };
-        let title = printable(&sweep.to_string());
-        let leaders = best_and_ties(rows, &goal);
-        match leaders.first() {
-            Some(winner) => {
-                has_winner = true;
-                let criterion = printable(&goal.describe(winner.row));
-                sections.push(format!("{title}, by {criterion}:\n{}", leaders_table(&leaders, &goal)));
+        let mut parts = vec![style.text(&format!("{}, by {}:", self.name, self.goal.describe(first.row)))];
+        let mut headings = vec!["", "point", &self.goal.heading, "95% interval"];
+        if !self.problem.is_empty() {
+            headings.insert(0, "problem");
+        }
+        parts.push(style.table(&headings, self.winners.iter().flat_map(|winner| self.lines_of(winner))));
+        parts.extend(self.remarks().iter().map(|remark| style.text(remark)));
+        parts.join(style.line_break())
+    }
+
+    fn lines_of(&self, winner: &Winner) -> Vec<Vec<String>> {
+        let mut lines = vec![self.line("best", winner.row)];
+        lines.extend(winner.ties.iter().take(MOST_TIES_SHOWN - 1).map(|row| self.line("tie", row)));
+        if winner.ties.len() >= MOST_TIES_SHOWN {
+            let more = counted((winner.ties.len() + 1 - MOST_TIES_SHOWN) as u64, "more tie");
+            lines.push(vec!["…".into(), format!("and {more}"), String::new(), String::new()]);
+        }
+        if !self.problem.is_empty() {
+            for line in &mut lines {
+                line.insert(0, winner.problem.clone());
             }
-            None => sections.push(format!("{title}: no `ok` point has a number in `{}`", printable(&goal.heading))),
         }
+        lines
     }
-    Ok(has_winner.then(|| sections.join("\n\n")))
-}
 
-/// The best row, and after it those whose intervals overlap its own.
-fn best_and_ties<'a>(mut rows: Vec<&'a Row>, goal: &Goal) -> Vec<Ranked<'a>> {
-    rows.sort_by(|a, b| goal.order(a, b));
-    let mut leaders = Vec::<Ranked>::new();
-    for row in rows {
-        if row.is_ok()
-            && let Some(value) = goal.value(row)
-            && let Some(interval) = goal.interval(row)
-            && leaders.first().is_none_or(|winner| overlap(winner.interval, interval))
-        {
-            leaders.push(Ranked { row, value, interval });
-        }
-    }
-    leaders
-}
-
-fn overlap(a: Interval, b: Interval) -> bool {
-    a.low <= b.high && b.low <= a.high
-}
-
-fn leaders_table(leaders: &[Ranked], goal: &Goal) -> String {
-    let mut lines = Vec::new();
-    for (position, leader) in leaders.iter().enumerate().take(MOST_TIES_SHOWN) {
-        let rank = if position == 0 { "best" } else { "tie" };
-        let Interval { low, high } = leader.interval;
+    fn line(&self, rank: &str, row: &Row) -> Vec<String> {
+        let Interval { low, high } = self.goal.interval(row).unwrap_or_default();
         let interval = if low < high { format!("{} to {}", readable(low), readable(high)) } else { String::new() };
-        lines.push(vec![rank.into(), leader.row.describe(), readable(leader.value), interval]);
+        vec![rank.into(), self.configuration_of(row), readable(self.goal.value(row).unwrap_or(0.0)), interval]
     }
-    let mut text = plain_table(&["", "point", &goal.heading, "95% interval"], lines);
-    if leaders.len() > MOST_TIES_SHOWN {
-        text += &format!("\n… and {} more ties", leaders.len() - MOST_TIES_SHOWN);
+
+    /// The sentences that follow the winners.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if !self.unsolved.is_empty() && !self.problem.is_empty() {
+            let shown = joined(self.unsolved.iter().take(MOST_TIES_SHOWN), ", ");
+            let rest = if self.unsolved.len() > MOST_TIES_SHOWN { ", and more" } else { "" };
+            remarks.push(format!("No point is ok for {shown}{rest}."));
+        }
+        if self.winners.len() > 1 && self.has_contest() {
+            remarks.push(match &self.overall {
+                Some(overall) if overall.worst_loss_pct == 0.0 => {
+                    format!("{} wins every problem.", overall.configuration)
+                }
+                Some(overall) => format!(
+                    "Over all problems, {} loses least: at most {}.",
+                    overall.configuration,
+                    percent(overall.worst_loss_pct)
+                ),
+                None => "No one configuration has a result for every problem.".into(),
+            });
+        }
+        if self.winners.iter().any(|winner| winner.is_in_doubt) {
+            remarks.push(UNSTEADY_ADVICE.into());
+        }
+        remarks
     }
-    text
+}
+
+/// The winners' own rows, with what is known of their wins. `header` is that of the rows.
+pub fn winner_rows(all: &[Standings], header: &Header) -> (Header, Vec<Row>) {
+    let header = header.extended_by(&WINNER_COLUMNS);
+    let mut rows = Vec::new();
+    for standings in all {
+        for winner in &standings.winners {
+            let mut row = winner.row.under(&header);
+            row.set(Column::MarginPct, winner.margin_pct);
+            row.set(Column::Ties, winner.ties.len());
+            row.set(Column::Overall, standings.overall.as_ref().map(|overall| overall.configuration.as_str()));
+            row.set(Column::OverallLossPct, winner.overall_loss_pct);
+            rows.push(row);
+        }
+    }
+    (header, rows)
 }

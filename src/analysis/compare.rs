@@ -1,38 +1,59 @@
 //! Judges what changed between two results, and words it.
 
+use super::best::Style;
+use super::circumstances::differences;
 use super::group::{point_name, point_name_with_device};
 use super::namesakes::{are_different_points, take_partners};
-use super::ratio::{Ratio, Verdict};
-use crate::results::{Column, Row, RowKey, Status};
+use super::ratio::Ratio;
+use super::steadiness::{UNSTEADY_ADVICE, doubt_between};
+use crate::results::{Column, Header, Row, RowKey, Status, Verdict};
 use crate::support::error::{Error, Result};
-use crate::support::text::{duration, joined, markdown_table, markdown_text, plain_table, printable};
-use indexmap::IndexMap;
+use crate::support::text::{duration, joined, markdown_text, printable, readable};
+use indexmap::{IndexMap, IndexSet};
 use strum::IntoEnumIterator;
 
 const HEADINGS: [&str; 6] = ["point", "old", "new", "new/old time", "95% interval", "verdict"];
+/// Parameters that follow an axis differ in another way at each point.
+const MOST_DIFFERENCES_SHOWN: usize = 6;
+
+/// How two results are compared.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    pub threshold_pct: f64,
+    pub across_devices: bool,
+    /// Whether a point that has vanished, or is now skipped, is a regression too.
+    pub is_strict: bool,
+}
 
 /// What became of each point between an old result and a new one.
 #[derive(Debug, Default)]
-pub struct Comparison {
-    matched: Vec<MatchedPoint>,
-    changed: Vec<ChangedPoint>,
+pub struct Comparison<'a> {
+    matched: Vec<MatchedPoint<'a>>,
+    changed: Vec<ChangedPoint<'a>>,
     has_new_failure: bool,
+    /// Only under [`Rules::is_strict`].
+    has_lost_point: bool,
 }
 
 /// A point that is `ok` in both results.
 #[derive(Debug)]
-struct MatchedPoint {
+struct MatchedPoint<'a> {
     name: String,
-    old_ms: f64,
-    new_ms: f64,
+    old: &'a Row,
+    new: &'a Row,
     ratio: Ratio,
     verdict: Verdict,
+    /// Whether the verdict is `unclear` only because the device was unsteady.
+    is_in_doubt: bool,
+    differences: Vec<String>,
 }
 
 /// A point whose times cannot be compared.
 #[derive(Debug)]
-struct ChangedPoint {
+struct ChangedPoint<'a> {
     change: Change,
+    /// The new one, if there is one.
+    row: &'a Row,
     /// The point's name, and how it ends now.
     description: String,
 }
@@ -50,8 +71,9 @@ enum Change {
     Vanished,
 }
 
-impl Comparison {
-    pub fn new(old: &[Row], new: &[Row], threshold_pct: f64, across_devices: bool) -> Result<Self> {
+impl<'a> Comparison<'a> {
+    pub fn new(old: &'a [Row], new: &'a [Row], rules: Rules) -> Result<Self> {
+        let Rules { threshold_pct, across_devices, is_strict } = rules;
         let key = if across_devices { key_on_any_device } else { Row::key };
         let name = if !across_devices && has_several_devices(old, new) { point_name_with_device } else { point_name };
         let mut old = index(old, key, "old")?;
@@ -61,19 +83,21 @@ impl Comparison {
             let mut old_rows = old.swap_remove(&key).unwrap_or_default();
             let partners = take_partners(&mut old_rows, &new_rows);
             for (row, partner) in new_rows.into_iter().zip(partners) {
+                comparison.has_lost_point |= is_strict && is_newly_skipped(partner, row);
                 comparison.judge(name(row), partner, row, threshold_pct / 100.0);
             }
             vanished.extend(old_rows);
         }
         vanished.extend(old.into_values().flatten());
         for row in vanished {
-            comparison.changed.push(ChangedPoint { change: Change::Vanished, description: name(row) });
+            comparison.has_lost_point |= is_strict;
+            comparison.changed.push(ChangedPoint { change: Change::Vanished, row, description: name(row) });
         }
         comparison.changed.sort_by_key(|point| point.change);
         Ok(comparison)
     }
 
-    fn judge(&mut self, name: String, old: Option<&Row>, new: &Row, threshold: f64) {
+    fn judge(&mut self, name: String, old: Option<&'a Row>, new: &'a Row, threshold: f64) {
         self.has_new_failure |= is_new_failure(old, new);
         let change = match old {
             None => Change::Appeared,
@@ -91,7 +115,7 @@ impl Comparison {
             Status::Ok => format!("{name}: {}", Status::Ok.name()),
             status => format!("{name}: {}: {}", status.name(), new.text(Column::Reason)),
         };
-        self.changed.push(ChangedPoint { change, description });
+        self.changed.push(ChangedPoint { change, row: new, description });
     }
 
     fn count(&self, verdict: Verdict) -> usize {
@@ -100,22 +124,48 @@ impl Comparison {
 
     /// Whether a point is slower or newly fails, or nothing could be compared at all.
     pub fn is_regression(&self) -> bool {
-        self.has_new_failure || self.count(Verdict::Slower) > 0 || self.matched.is_empty()
+        self.has_new_failure || self.has_lost_point || self.count(Verdict::Slower) > 0 || self.matched.is_empty()
     }
 
     /// A table of the matched points, a list of the others, and the conclusion.
-    pub fn render(&self, markdown: bool) -> String {
+    pub fn render(&self, style: Style) -> String {
         let mut paragraphs = Vec::new();
         if !self.matched.is_empty() {
-            let lines = self.matched.iter().map(MatchedPoint::cells);
-            paragraphs.push(if markdown { markdown_table(&HEADINGS, lines) } else { plain_table(&HEADINGS, lines) });
+            paragraphs.push(style.table(&HEADINGS, self.matched.iter().map(MatchedPoint::cells)));
         }
         if !self.changed.is_empty() {
-            let line = if markdown { ChangedPoint::markdown_line } else { ChangedPoint::plain_line };
+            let line = if style == Style::Markdown { ChangedPoint::markdown_line } else { ChangedPoint::plain_line };
             paragraphs.push(joined(self.changed.iter().map(line), "\n"));
+        }
+        let differences: IndexSet<&String> = self.matched.iter().flat_map(|point| &point.differences).collect();
+        for difference in differences.iter().take(MOST_DIFFERENCES_SHOWN) {
+            paragraphs.push(style.text(&format!("Note that {difference}.")));
+        }
+        if self.matched.iter().any(|point| point.is_in_doubt) {
+            paragraphs.push(UNSTEADY_ADVICE.into());
         }
         paragraphs.push(self.conclusion());
         paragraphs.join("\n\n")
+    }
+
+    /// A row for each point, as `ab` writes them. `baseline` names the old results.
+    pub fn rows(&self, baseline: &str) -> (Header, Vec<Row>) {
+        let all = self.matched.iter().map(|point| point.new).chain(self.changed.iter().map(|point| point.row));
+        let header = Header::of_ratios(all.flat_map(|row| row.axes().map(|(heading, _)| heading)));
+        let mut rows: Vec<Row> = self.matched.iter().map(|point| point.row(&header)).collect();
+        for ChangedPoint { change, row, .. } in &self.changed {
+            let mut row = row.as_ratio_row(&header);
+            row.set(Column::Notes, change.to_string());
+            if *change == Change::Vanished {
+                row.set(Column::Status, Status::Skipped);
+                row.set(Column::TimeMs, None::<f64>);
+            }
+            rows.push(row);
+        }
+        for row in &mut rows {
+            row.set(Column::Baseline, baseline);
+        }
+        (header, rows)
     }
 
     fn conclusion(&self) -> String {
@@ -133,40 +183,65 @@ impl Comparison {
         if self.has_new_failure {
             findings.push("a point now fails".into());
         }
+        if self.has_lost_point {
+            findings.push("a point has vanished or is now skipped".into());
+        }
+        if self.matched.iter().any(|point| !point.differences.is_empty()) {
+            findings.push("but more than the kernel differs".into());
+        }
         let headline = if self.is_regression() { "Regression" } else { "No regression" };
         format!("{headline}: {}", findings.join(", "))
     }
 }
 
-impl MatchedPoint {
-    fn of(name: &str, old: &Row, new: &Row, threshold: f64) -> Option<Self> {
+impl<'a> MatchedPoint<'a> {
+    fn of(name: &str, old: &'a Row, new: &'a Row, threshold: f64) -> Option<Self> {
         if !old.is_ok() || !new.is_ok() {
             return None;
         }
-        let ratio = Ratio::of(old, new)?;
-        Some(Self {
-            name: name.into(),
-            old_ms: old.number(Column::TimeMs)?,
-            new_ms: new.number(Column::TimeMs)?,
-            ratio,
-            verdict: ratio.verdict(threshold),
-        })
+        let within_runs = Ratio::of(old, new)?;
+        let ratio = within_runs.widened(doubt_between(old, new));
+        let verdict = ratio.verdict(threshold);
+        let is_in_doubt = verdict != within_runs.verdict(threshold);
+        Some(Self { name: name.into(), old, new, ratio, verdict, is_in_doubt, differences: differences(old, new) })
     }
 
     /// A cell for each of [`HEADINGS`].
     fn cells(&self) -> Vec<String> {
         vec![
             self.name.clone(),
-            duration(self.old_ms),
-            duration(self.new_ms),
+            figure(self.old),
+            figure(self.new),
             self.ratio.describe(),
             format!("{:.3} to {:.3}", self.ratio.low, self.ratio.high),
             self.verdict.to_string(),
         ]
     }
+
+    fn row(&self, header: &Header) -> Row {
+        let mut row = self.new.as_ratio_row(header);
+        row.set(Column::Ratio, self.ratio.value);
+        row.set(Column::RatioLow, self.ratio.low);
+        row.set(Column::RatioHigh, self.ratio.high);
+        row.set(Column::RatioVerdict, self.verdict);
+        row.set(Column::BaselineMs, self.old.number(Column::TimeMs));
+        row.set(Column::Notes, self.differences.join("; "));
+        if self.is_in_doubt {
+            row.add_note(UNSTEADY_ADVICE);
+        }
+        row
+    }
 }
 
-impl ChangedPoint {
+/// A row's time, or a ceiling's value.
+fn figure(row: &Row) -> String {
+    match row.number(Column::Value) {
+        Some(value) if row.header.is_of_peaks() => format!("{} {}", readable(value), row.text(Column::Unit)),
+        _ => row.number(Column::TimeMs).map(duration).unwrap_or_default(),
+    }
+}
+
+impl ChangedPoint<'_> {
     fn plain_line(&self) -> String {
         format!("{}: {}", self.change, printable(&self.description))
     }
@@ -181,6 +256,10 @@ fn is_new_failure(old: Option<&Row>, new: &Row) -> bool {
         Status::Suspect => old.is_some_and(Row::is_ok),
         status => status.is_failure() && old.is_none_or(|old| !old.status().is_failure()),
     }
+}
+
+fn is_newly_skipped(old: Option<&Row>, new: &Row) -> bool {
+    new.status() == Status::Skipped && old.is_some_and(|old| old.status() != Status::Skipped)
 }
 
 fn has_several_devices(old: &[Row], new: &[Row]) -> bool {

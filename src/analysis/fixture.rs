@@ -5,7 +5,7 @@ use crate::results::{Cell, Column, Header, Row, Status};
 /// The heading of the only axis.
 pub const AXIS: &str = "n";
 
-const COLUMNS: [Column; 17] = {
+const COLUMNS: [Column; 23] = {
     use Column::*;
     [
         Experiment,
@@ -25,6 +25,12 @@ const COLUMNS: [Column; 17] = {
         PointCount,
         Axes,
         PointId,
+        HostMs,
+        PaceMs,
+        UnsteadyPct,
+        Driver,
+        Params,
+        Compiler,
     ]
 };
 

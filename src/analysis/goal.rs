@@ -1,31 +1,25 @@
 //! What "best" means: a column, and which way it is better.
 
 use crate::results::{Better, Column, ColumnKind, Header, Interval, Row};
-use crate::support::error::{Result, unknown};
+use crate::support::error::{Error, Result, unknown};
 use std::cmp::Ordering;
 
 /// The rates that an experiment can declare, the most telling first.
 pub const RATES: [Column; 3] = [Column::Gflops, Column::Gops, Column::GbPerS];
 
 /// A column of the user's whose name has one of these words, before any `_per_`, is better when it is lower.
-const COST_WORDS: [&str; 16] = [
-    "ms",
-    "us",
-    "ns",
-    "s",
-    "time",
-    "latency",
-    "cycles",
-    "noise",
-    "registers",
-    "error",
-    "errors",
-    "power",
-    "temperature",
-    "binary",
-    "shared",
-    "cost",
+#[rustfmt::skip]
+const COST_WORDS: [&str; 20] = [
+    "ms", "us", "ns", "seconds", "time", "latency", "cycles", "elapsed", "duration", "wall", "wait", "noise",
+    "registers", "error", "errors", "power", "temperature", "binary", "shared", "cost",
 ];
+/// Before a unit of time, as in `gb_s`, one of these makes a rate.
+#[rustfmt::skip]
+const AMOUNT_WORDS: [&str; 26] = [
+    "kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib", "bytes", "flop", "gflop", "tflop", "ops", "gop", "tok", "tokens",
+    "frames", "pixels", "mpix", "gpix", "items", "elements", "keys", "rays", "samples", "images",
+];
+const TIME_UNITS: [&str; 4] = ["s", "ms", "us", "ns"];
 
 /// A column to rank rows by.
 #[derive(Clone, Debug)]
@@ -72,14 +66,15 @@ impl Goal {
         if !header.names().contains(heading) {
             return Err(unknown("column", heading, header.names()));
         }
-        let mut goal = match header.column_under(heading) {
-            Some(column) => Self::of_own(column, heading),
-            None => Self { heading: heading.into(), own: None, higher_is_better: !sounds_like_a_cost(heading) },
-        };
-        if let Some(wants_higher) = wants_higher {
-            goal.higher_is_better = wants_higher;
+        if let Some(column) = header.column_under(heading) {
+            let goal = Self::of_own(column, heading);
+            return Ok(Self { higher_is_better: wants_higher.unwrap_or(goal.higher_is_better), ..goal });
         }
-        Ok(goal)
+        let Some(higher_is_better) = wants_higher.or(sounds_better_higher(heading)) else {
+            let error = Error::invalid(format!("`{heading}` could be a time or a rate"));
+            return Err(error.help(format!("say which way is better: `min:{heading}` or `max:{heading}`")));
+        };
+        Ok(Self { heading: heading.into(), own: None, higher_is_better })
     }
 
     /// Whether it is one of the runner's columns, and wanted the way that the table calls better.
@@ -91,8 +86,8 @@ impl Goal {
     /// Whether the column grows with the group count that `"auto"` chose, and so is taken per invocation.
     fn is_device_time(&self) -> bool {
         match self.own {
-            Some(column) => column.kind() == ColumnKind::DeviceTime,
-            None => self.heading.starts_with("time_") && self.heading.ends_with("_ms"),
+            Some(column) => column.kind() == ColumnKind::DeviceTime || column == Column::HostMs,
+            None => self.heading.ends_with("_ms") && !is_amount_over_time(&self.heading),
         }
     }
 
@@ -120,12 +115,14 @@ impl Goal {
 
     fn dependence(&self) -> Dependence {
         let is_time_per_item = ["ns_per_", "us_per_", "ms_per_"].iter().any(|unit| self.heading.starts_with(unit));
-        let is_named_as_rate = self.heading.ends_with("_per_s") || RATES.iter().any(|rate| rate.name() == self.heading);
+        let is_named_as_rate = self.heading.ends_with("_per_s")
+            || is_amount_over_time(&self.heading)
+            || RATES.iter().any(|rate| rate.name() == self.heading);
         match self.own {
-            Some(Column::TimeMs) => Dependence::Proportional,
+            Some(Column::TimeMs | Column::HostMs | Column::InvocationNs) => Dependence::Proportional,
             Some(column) if column.kind() == ColumnKind::Rate => Dependence::Inverse,
             None if is_named_as_rate => Dependence::Inverse,
-            None if is_time_per_item => Dependence::Proportional,
+            None if is_time_per_item || self.is_device_time() => Dependence::Proportional,
             _ => Dependence::Unknown,
         }
     }
@@ -141,6 +138,21 @@ impl Goal {
         })
     }
 
+    /// Whether the intervals of two rows overlap, once they reach `doubt` times further, if they follow from the time.
+    pub fn cannot_tell_apart(&self, one: &Row, other: &Row, doubt: f64) -> bool {
+        let (Some(one), Some(other)) = (self.interval(one), self.interval(other)) else { return false };
+        let is_timed = !matches!(self.dependence(), Dependence::Unknown) && one.low > 0.0;
+        let doubt = if is_timed { doubt } else { 1.0 };
+        one.low <= other.high * doubt && other.low <= one.high * doubt
+    }
+
+    /// How much worse `other` is than `best`. None unless both values are positive.
+    pub fn loss_pct(&self, best: &Row, other: &Row) -> Option<f64> {
+        let (best, other) = (self.value(best)?, self.value(other)?);
+        let factor = if self.higher_is_better { best / other } else { other / best };
+        (best > 0.0 && other > 0.0).then_some(100.0 * (factor - 1.0))
+    }
+
     /// What is ranked in this row, such as `time_ms per invocation`.
     pub fn quantity(&self, row: &Row) -> String {
         if self.divisor(row) == 1.0 { self.heading.clone() } else { format!("{} per invocation", self.heading) }
@@ -152,7 +164,21 @@ impl Goal {
     }
 }
 
-fn sounds_like_a_cost(heading: &str) -> bool {
+fn is_amount_over_time(heading: &str) -> bool {
+    let mut words = heading.rsplit('_');
+    words.next().is_some_and(|unit| TIME_UNITS.contains(&unit))
+        && words.next().is_some_and(|amount| AMOUNT_WORDS.contains(&amount.to_lowercase().as_str()))
+}
+
+/// None for a name such as `steps_s`, which could be seconds or a rate.
+fn sounds_better_higher(heading: &str) -> Option<bool> {
+    if is_amount_over_time(heading) {
+        return Some(true);
+    }
     let numerator = heading.split("_per_").next().unwrap_or(heading);
-    numerator.split(['_', '.']).any(|word| COST_WORDS.contains(&word))
+    let words: Vec<&str> = numerator.split(['_', '.']).collect();
+    if words.iter().any(|word| COST_WORDS.contains(word)) || numerator == "s" {
+        return Some(false);
+    }
+    if words.contains(&"s") { None } else { Some(true) }
 }

@@ -1,6 +1,7 @@
 //! How one point's time changed between two rows, and the verdict on that.
 
-use crate::results::{Column, Row};
+use crate::device::ceilings::Unit;
+use crate::results::{Column, Interval, Row, Verdict};
 
 /// The amounts of work that an experiment can declare, the most telling first.
 const DECLARED_WORK: [Column; 3] = [Column::Flops, Column::Ops, Column::Bytes];
@@ -15,16 +16,6 @@ pub struct Ratio {
     pub high: f64,
     /// The column whose amount the times were divided by, if the rows differ in it.
     per: Option<Column>,
-}
-
-/// What a ratio says of a point, in the order in which a summary counts them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
-#[strum(serialize_all = "lowercase")]
-pub enum Verdict {
-    Slower,
-    Faster,
-    Same,
-    Unclear,
 }
 
 /// How much work each of two rows did.
@@ -55,6 +46,15 @@ impl Amounts {
     }
 }
 
+/// A ceiling is judged by its value, which for a latency is not the device's time at all.
+fn time_of(row: &Row) -> Option<f64> {
+    if !row.header.is_of_peaks() {
+        return row.number(Column::TimeMs);
+    }
+    let value = row.number(Column::Value)?;
+    Some(if row.text(Column::Unit).parse() == Ok(Unit::Microseconds) { value } else { 1.0 / value })
+}
+
 fn is_one(quotient: f64) -> bool {
     (quotient - 1.0).abs() < ROUNDING
 }
@@ -62,10 +62,12 @@ fn is_one(quotient: f64) -> bool {
 impl Ratio {
     /// None unless both rows have a time.
     pub fn of(old: &Row, new: &Row) -> Option<Self> {
-        let mut old_time = old.number(Column::TimeMs)?;
-        let mut new_time = new.number(Column::TimeMs)?;
+        let mut old_time = time_of(old)?;
+        let mut new_time = time_of(new)?;
         let mut per = None;
-        if let Some(amounts) = Amounts::of(old, new) {
+        if let Some(amounts) = Amounts::of(old, new)
+            && !new.header.is_of_peaks()
+        {
             old_time /= amounts.old;
             new_time /= amounts.new;
             if !is_one(amounts.old / amounts.new) {
@@ -83,22 +85,17 @@ impl Ratio {
         Some(Self { value, low, high, per })
     }
 
-    /// A change counts if it is past `threshold`, a share, and its whole interval is past half of that.
+    /// With an interval that reaches `factor` further either way.
+    pub(super) fn widened(self, factor: f64) -> Self {
+        Self { low: self.low / factor, high: self.high * factor, ..self }
+    }
+
     pub(super) fn verdict(&self, threshold: f64) -> Verdict {
-        let limit = 1.0 + threshold;
-        let half_limit = 1.0 + threshold / 2.0;
+        // One measurement is the same as itself, however noisy it was.
         if is_one(self.value) {
-            // One measurement is the same as itself, however noisy it was.
-            Verdict::Same
-        } else if self.value > limit && self.low > half_limit {
-            Verdict::Slower
-        } else if self.value < 1.0 / limit && self.high < 1.0 / half_limit {
-            Verdict::Faster
-        } else if self.high <= limit && self.low >= 1.0 / limit {
-            Verdict::Same
-        } else {
-            Verdict::Unclear
+            return Verdict::Same;
         }
+        Verdict::of(self.value, Interval { low: self.low, high: self.high }, threshold)
     }
 
     /// Such as `1.042`, or `1.042 (per flop)`.

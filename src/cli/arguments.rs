@@ -2,7 +2,7 @@
 
 use crate::experiment::Shard;
 use crate::results::Preset;
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -13,6 +13,7 @@ Examples:
   runner peak                                       find the device's ceilings
   runner audit my.toml --lines lines.csv            say what limits each point
   runner tune my.toml --budget 200                  search a large space
+  runner ab my.toml --rev HEAD                      is my edit faster?
   runner compare old.csv new.csv                    fail on a slowdown
   runner report results/my.csv --out report.html    look at the results
 
@@ -72,40 +73,21 @@ pub enum Command {
         #[command(flatten)]
         devices: DeviceFlags,
     },
-    /// Say what limits each point, and on which lines its lanes sit idle
+    /// Say what each point loses the most time to, and on which line
     Audit {
         file: PathBuf,
-        /// Write every source line's lane use to this CSV
+        /// Write every source line's lane use, coalescing and bank conflicts to this CSV
         #[arg(long, value_name = "FILE")]
         lines: Option<PathBuf>,
         #[command(flatten)]
         sweep: SweepFlags,
     },
     /// Search a space that is too large to sweep
-    Tune {
-        file: PathBuf,
-        /// How many points to try
-        #[arg(long, value_name = "POINTS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-        budget: u32,
-        /// The same seed tries the same points, as long as their timings rank alike
-        #[arg(long, default_value_t = 0)]
-        seed: u64,
-        /// The column to optimise; `min:` or `max:` before it sets the direction [default: the rate, or else the time]
-        #[arg(long, value_name = "COLUMN")]
-        by: Option<String>,
-        #[command(flatten)]
-        run: RunFlags,
-    },
-    /// Print the best point on each device, with those that tie with it
-    Best {
-        csv: PathBuf,
-        /// The column to rank by; `min:` or `max:` before it sets the direction [default: the rate, or else the time]
-        #[arg(long, value_name = "COLUMN")]
-        by: Option<String>,
-        /// Write to a file
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-    },
+    Tune(TuneFlags),
+    /// Time two kernels in turns; exit with 1 if B is slower, fails or computes something else
+    Ab(AbFlags),
+    /// Print the best point of each problem on each device, with those that tie with it
+    Best(BestFlags),
     /// Compare two results; exit with 1 on a regression
     Compare(CompareFlags),
     /// Join shards, or results from several machines; exit with 1 if points are missing
@@ -117,7 +99,7 @@ pub enum Command {
     },
     /// Write an HTML page of results, or their main chart as SVG
     Report {
-        /// Results, and an audit's --lines file
+        /// Results, what `ab` or `compare` wrote, an audit's --lines file, and a folder of --dump
         #[arg(value_name = "CSV", required = true)]
         files: Vec<PathBuf>,
         /// An .html or .svg file [default: beside the first CSV]
@@ -128,6 +110,85 @@ pub enum Command {
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+/// The flags that say what a winner is.
+#[derive(Args)]
+pub struct RankFlags {
+    /// The column to rank by; `min:` or `max:` before it sets the direction [default: the rate, or else the time]
+    #[arg(long, value_name = "COLUMN")]
+    pub by: Option<String>,
+    /// Find a winner for each value of this column [default: the experiment's `problem`]
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub per: Vec<String>,
+}
+
+/// The arguments of `tune`.
+#[derive(Args)]
+pub struct TuneFlags {
+    pub file: PathBuf,
+    /// How many points to try, over all problems
+    #[arg(long, value_name = "POINTS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub budget: u32,
+    /// The same seed tries the same points, as long as their timings rank alike
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub rank: RankFlags,
+    /// Write the winners to a .csv, .json or .md file
+    #[arg(long, value_name = "FILE")]
+    pub winners: Option<PathBuf>,
+    #[command(flatten)]
+    pub run: RunFlags,
+}
+
+/// The arguments of `best`.
+#[derive(Args)]
+pub struct BestFlags {
+    pub csv: PathBuf,
+    #[command(flatten)]
+    pub rank: RankFlags,
+    /// Leave out the rows for which this is false; it sees every column
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    pub filter: Vec<String>,
+    /// Write to a file: .csv, .json, .md, or else text
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+/// The arguments of `ab`.
+#[derive(Args)]
+#[command(group = ArgGroup::new("against").required(true))]
+pub struct AbFlags {
+    /// A; or with --axis or --rev, the one experiment
+    pub file: PathBuf,
+    /// B, which is held against A at every point that they share
+    #[arg(value_name = "B", group = "against")]
+    pub other: Option<PathBuf>,
+    /// Hold each value of this axis against its first
+    #[arg(long, value_name = "NAME", group = "against")]
+    pub axis: Option<String>,
+    /// Hold the working tree against this git revision of the experiment and all that it reads
+    #[arg(long, value_name = "REV", group = "against")]
+    pub rev: Option<String>,
+    /// The change that counts as faster or slower
+    #[arg(long, value_name = "PCT", default_value_t = 5.0, value_parser = percentage)]
+    pub threshold: f64,
+    /// How long to go on with a point whose verdict is not clear
+    #[arg(long, value_name = "SECONDS", default_value_t = 5.0, value_parser = seconds)]
+    pub max_time: f64,
+    /// Do not fail if B computes something else
+    #[arg(long)]
+    pub any_output: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long)]
+    pub markdown: bool,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub points: PointFlags,
+    #[command(flatten)]
+    pub devices: DeviceFlags,
 }
 
 /// The arguments of `compare`.
@@ -141,13 +202,16 @@ pub struct CompareFlags {
     /// Print Markdown, for a pull request; implied by an --out that ends in .md
     #[arg(long)]
     pub markdown: bool,
+    /// Also fail on a point that has vanished, or is now skipped
+    #[arg(long)]
+    pub strict: bool,
     /// Match points whatever their device
     #[arg(long)]
     pub across_devices: bool,
     /// Keep only the devices whose name holds this; with --across-devices, give the old one and then the new one
     #[arg(long, value_name = "NAME")]
     pub device: Vec<String>,
-    /// Write to a file
+    /// Write to a file: .csv, .json, .html, .md, or else text
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
 }
@@ -226,6 +290,9 @@ pub struct SweepFlags {
     /// Run part I of N of the points, counted from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shard>,
+    /// Visit every point so many times, spread over the run; its interval then covers the spread between visits
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub rounds: Option<u32>,
     #[command(flatten)]
     pub run: RunFlags,
 }
@@ -250,5 +317,12 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     match text.trim_end_matches('%').parse() {
         Ok(number) if (0.0..1e6).contains(&number) => Ok(number),
         _ => Err("expected a percentage, 0 or more"),
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(number) if (0.0..1e6).contains(&number) => Ok(number),
+        _ => Err("expected a number of seconds, 0 or more"),
     }
 }

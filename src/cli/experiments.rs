@@ -8,27 +8,27 @@ use crate::supervisor::Observer;
 use crate::support::error::{Result, unknown};
 use crate::support::files;
 use clap::CommandFactory;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub fn load(paths: &[PathBuf], flags: &PointFlags, terminal: &Terminal) -> Result<Vec<Arc<Experiment>>> {
-    let mut experiments = Vec::new();
-    for path in paths {
-        let may_be_misspelt_command = path.extension().is_none() && !files::exists(path) && !files::is_special(path);
-        if may_be_misspelt_command {
-            let arguments = Arguments::command();
-            let commands = arguments.get_subcommands().map(clap::Command::get_name);
-            return Err(unknown("command or file", &path.to_string_lossy(), commands));
-        }
-        let file = ExperimentFile::read(path)?;
-        let experiment =
-            Experiment::parse(ExperimentFile { settings: flags.set.clone(), filters: flags.filter.clone(), ..file })?;
-        for warning in &experiment.warnings {
-            terminal.warn(warning);
-        }
-        experiments.push(Arc::new(experiment));
+    paths.iter().map(|path| load_one(path, flags, terminal).map(Arc::new)).collect()
+}
+
+pub fn load_one(path: &Path, flags: &PointFlags, terminal: &Terminal) -> Result<Experiment> {
+    let may_be_misspelt_command = path.extension().is_none() && !files::exists(path) && !files::is_special(path);
+    if may_be_misspelt_command {
+        let arguments = Arguments::command();
+        let commands = arguments.get_subcommands().map(clap::Command::get_name);
+        return Err(unknown("command or file", &path.to_string_lossy(), commands));
     }
-    Ok(experiments)
+    let file = ExperimentFile::read(path)?;
+    let experiment =
+        Experiment::parse(ExperimentFile { settings: flags.set.clone(), filters: flags.filter.clone(), ..file })?;
+    for warning in &experiment.warnings {
+        terminal.warn(warning);
+    }
+    Ok(experiment)
 }
 
 /// Each experiment on each device, the devices varying fastest.

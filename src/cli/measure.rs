@@ -1,20 +1,26 @@
 //! The commands that time things: a sweep, `audit`, `tune` and `peak`.
 
-use super::arguments::{DeviceFlags, OutputFlags, RunFlags, SweepFlags};
+use super::arguments::{DeviceFlags, OutputFlags, RunFlags, SweepFlags, TuneFlags};
 use super::exit::Exit;
-use super::experiments::{load, spaces};
+use super::experiments::{load, load_one, spaces};
 use super::outputs::{self, csv_destination, folder_for_worker};
 use super::results;
 use super::summary::Summaries;
 use super::terminal::Terminal;
+use super::winners::write_winners;
+use crate::analysis::{Question, Standings};
 use crate::experiment::{Experiment, MOST_SEARCHED_POINTS, MOST_SWEPT_POINTS, Shard};
 use crate::protocol::Options;
-use crate::results::{Destination, Header, Output};
-use crate::supervisor::{Files, Ledger, Observer, ProcessLauncher, Run, Target, Tuning, Workers, layout, peak};
+use crate::report;
+use crate::results::{Destination, Header, Output, Row, Table};
+use crate::supervisor::{
+    Files, Ledger, Observer, ProcessLauncher, Run, Target, Tuning, Workers, dump_pictures, layout, peak,
+};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::text::{file_safe, printable, shell_word};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use tempfile::TempDir;
 
 /// How far a sweep looks into each point.
 #[derive(Clone, Copy)]
@@ -27,13 +33,14 @@ pub enum Depth<'a> {
 struct Recording<'a> {
     flags: &'a RunFlags,
     lines: Option<&'a Path>,
+    rounds: Option<u32>,
     options: Options,
     terminal: &'a Terminal,
 }
 
 pub fn sweep(
     paths: &[PathBuf],
-    SweepFlags { shard, run: flags }: &SweepFlags,
+    SweepFlags { shard, rounds, run: flags }: &SweepFlags,
     depth: Depth,
     terminal: &Terminal,
 ) -> Result<Exit> {
@@ -51,7 +58,7 @@ pub fn sweep(
             return Err(Error::runtime(format!("`where` leaves no point of {name}, so nothing was measured")));
         }
     }
-    let recording = Recording::new(flags, depth, terminal)?;
+    let recording = Recording { rounds: *rounds, ..Recording::new(flags, depth, terminal)? };
     // Experiments get a file each, unless the user names one.
     let shares_file = flags.output.out.is_some() || flags.samples.is_some();
     let mut worst = Exit::Fine;
@@ -92,17 +99,39 @@ fn default_name(experiment: &Experiment, depth: Depth, shard: Option<Shard>) -> 
     name
 }
 
-pub fn tune(path: PathBuf, tuning: &Tuning, flags: &RunFlags, terminal: &Terminal) -> Result<Exit> {
-    let experiments = load(&[path], &flags.points, terminal)?;
+pub fn tune(
+    TuneFlags { file, budget, seed, rank, winners, run: flags }: &TuneFlags,
+    terminal: &Terminal,
+) -> Result<Exit> {
+    let experiments = [Arc::new(load_one(file, &flags.points, terminal)?.with_problem(&rank.per)?)];
+    let tuning = Tuning { budget: *budget as usize, seed: *seed, by: rank.by.as_deref() };
     terminal.start_run(flags.devices.quiet);
     let launcher = ProcessLauncher { validate: flags.devices.validate };
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
     let spaces = spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?;
     let targets = spaces.iter().map(Target::searched).collect::<Result<Vec<_>>>()?;
     let name = format!("{}.tune", file_safe(&experiments[0].name));
-    Recording::new(flags, Depth::Timing, terminal)?.record(&targets, &name, &mut workers, |run, summaries| {
-        run.tune(&targets, tuning, &mut |tuned| summaries.print_search(&tuned))
-    })
+    if let Some(winners) = winners {
+        outputs::check_distinct(&[&flags.output.path_or_default(&name), winners])?;
+        outputs::check_writable(winners, terminal)?;
+    }
+    let mut rows = Vec::new();
+    let exit =
+        Recording::new(flags, Depth::Timing, terminal)?.record(&targets, &name, &mut workers, |run, summaries| {
+            run.tune(&targets, &tuning, &mut |tuned| {
+                summaries.print_search(&tuned, tuning.by)?;
+                rows.extend(tuned.rows);
+                Ok(())
+            })
+        })?;
+    if let Some(winners) = winners
+        && rows.iter().any(Row::is_ok)
+    {
+        let all = Standings::of_each_sweep(&rows, Question { by: tuning.by, per: &experiments[0].problem })?;
+        write_winners(&all, &rows[0].header, Some(winners), terminal)?;
+        say_written(winners, terminal);
+    }
+    Ok(exit)
 }
 
 pub fn peak(only: &[String], flags: &OutputFlags, devices: &DeviceFlags, terminal: &Terminal) -> Result<Exit> {
@@ -148,26 +177,26 @@ impl<'a> Recording<'a> {
         let options = Options {
             emit: folder_for_worker(flags.points.emit.as_ref())?,
             dump: folder_for_worker(flags.dump.as_ref())?,
+            dumps_only_pictures: false,
             no_cache: flags.devices.no_cache,
             audit: matches!(depth, Depth::Audit { .. }),
             keep_samples: flags.samples.is_some(),
-            dumps_only_pictures: false,
         };
         let lines = match depth {
             Depth::Timing => None,
             Depth::Audit { lines } => lines,
         };
-        Ok(Self { flags, lines, options, terminal })
+        Ok(Self { flags, lines, rounds: None, options, terminal })
     }
 
-    fn files(&self, results: &Path) -> Result<Files> {
+    fn files(&self, results: &Path, lines: Option<&Path>) -> Result<Files> {
         let samples = self.flags.samples.as_deref();
-        outputs::check_distinct(&[Some(results), samples, self.lines].into_iter().flatten().collect::<Vec<_>>())?;
+        outputs::check_distinct(&[Some(results), samples, lines].into_iter().flatten().collect::<Vec<_>>())?;
         let destination = |path: Option<&Path>| path.map(|path| csv_destination(path, self.terminal)).transpose();
         let files = Files {
             results: csv_destination(results, self.terminal)?,
             samples: destination(samples)?,
-            lines: destination(self.lines)?,
+            lines: destination(lines)?,
             preset: self.flags.output.csv,
             resume: self.flags.resume,
         };
@@ -189,8 +218,16 @@ impl<'a> Recording<'a> {
         measure: impl FnOnce(&mut Run, &mut Summaries) -> Result<()>,
     ) -> Result<Exit> {
         let path = self.flags.output.path_or_default(default_name);
-        let layout = layout(targets.iter().map(|target| target.space), self.options.audit);
-        let mut ledger = Ledger::open(self.files(&path)?, &layout, self.terminal)?;
+        let mut layout = layout(targets.iter().map(|target| target.space), self.options.audit);
+        layout.rounds = self.rounds;
+        let scratch = self.scratch_folder()?;
+        // A page shows an audit's source. To a resumed run, lines that are missing would be a reason to measure again.
+        let own_lines = match &scratch {
+            Some(folder) if self.options.audit && !self.flags.resume => Some(folder.path().join("lines.csv")),
+            _ => None,
+        };
+        let lines = self.lines.or(own_lines.as_deref());
+        let mut ledger = Ledger::open(self.files(&path, lines)?, &layout, self.terminal)?;
         let mut summaries = Summaries::new(self.terminal);
         if let Err(error) = measure(&mut Run { workers, ledger: &mut ledger, options: &self.options }, &mut summaries) {
             return Err(self.with_way_on(error, &ledger));
@@ -200,16 +237,22 @@ impl<'a> Recording<'a> {
         }
         let written = ledger.file().map_or(&path, |file| &file.path);
         say_written(written, self.terminal);
-        if self.flags.report {
-            let mut paths = vec![written.clone()];
-            if let Some(lines) = self.lines
-                && lines.is_file()
-            {
-                paths.push(lines.into());
+        if let Some(scratch) = &scratch {
+            let mut paths = vec![written.clone(), self.flags.dump.clone().unwrap_or(scratch.path().into())];
+            paths.extend(lines.filter(|lines| lines.is_file()).map(PathBuf::from));
+            if self.flags.dump.is_none() && targets.iter().any(Target::has_images) {
+                let rows = Table::read(written)?.rows;
+                dump_pictures(targets, &rows.iter().collect::<Vec<_>>(), scratch.path(), workers)?;
             }
             results::report(&paths, None, self.terminal)?;
         }
         Ok(Exit::of_rows(&summaries.counts, self.flags.strict))
+    }
+
+    /// Under `--report`, for the files that only the page needs.
+    fn scratch_folder(&self) -> Result<Option<TempDir>> {
+        let made = self.flags.report.then(tempfile::tempdir).transpose();
+        made.map_err(|cause| Error::io("write to", &std::env::temp_dir(), cause))
     }
 
     /// Says how to go on after Ctrl-C or a full disk.

@@ -1,5 +1,6 @@
 //! Arguments in, exit status out. Nothing else in the program prints.
 
+mod ab;
 mod arguments;
 mod exit;
 mod experiments;
@@ -7,11 +8,12 @@ mod inspect;
 mod measure;
 mod outputs;
 mod results;
+mod revision;
 mod summary;
 mod terminal;
+mod winners;
 
 use crate::protocol::WORKER_ARGUMENT;
-use crate::supervisor::Tuning;
 use crate::support::error::{Kind, Result};
 use crate::{experiment, worker};
 use arguments::{Arguments, Command};
@@ -42,12 +44,11 @@ fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal)
         Command::Audit { file, lines, sweep } => {
             return measure::sweep(&[file], &sweep, Depth::Audit { lines: lines.as_deref() }, terminal);
         }
-        Command::Tune { file, budget, seed, by, run } => {
-            return measure::tune(file, &Tuning { budget: budget as usize, seed, by: by.as_deref() }, &run, terminal);
-        }
+        Command::Tune(flags) => return measure::tune(&flags, terminal),
+        Command::Ab(flags) => return ab::ab(&flags, terminal),
         Command::Peak { only, output, devices } => return measure::peak(&only, &output, &devices, terminal),
         Command::Check { files, points, devices } => return inspect::check(&files, &points, &devices, terminal),
-        Command::Best { csv, by, out } => return results::best(&csv, by.as_deref(), out.as_deref(), terminal),
+        Command::Best(flags) => return results::best(&flags, terminal),
         Command::Compare(flags) => return results::compare(&flags, terminal),
         Command::Merge { files, output } => return results::merge(&files, &output, terminal),
         Command::Report { files, out } => return results::report(&files, out, terminal),

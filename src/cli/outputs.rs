@@ -1,7 +1,8 @@
 //! The paths that commands write to. None may cost the user an experiment, a shader, data or results.
 
 use super::terminal::Terminal;
-use crate::results::{Destination, Table, copy_to_history};
+use crate::results::{Destination, Header, Output, Preset, Row, Table, copy_to_history};
+use crate::supervisor::Observer;
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use std::fs::File;
@@ -26,6 +27,22 @@ enum Occupant {
     Input,
     Results,
     Other,
+}
+
+/// What a file's name asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Csv,
+    Json,
+    Markdown,
+    Html,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        let known = [("csv", Self::Csv), ("json", Self::Json), ("md", Self::Markdown), ("html", Self::Html)];
+        known.into_iter().find(|(extension, _)| has_extension(path, extension)).map(|(_, format)| format)
+    }
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -74,6 +91,35 @@ pub fn csv_destination(path: &Path, terminal: &Terminal) -> Result<Destination> 
     match occupant(path) {
         Occupant::Nothing | Occupant::Results | Occupant::Other => Ok(Destination::File(path.into())),
         Occupant::Input => Err(Error::io("write", path, WOULD_LOSE_INPUT).help("name a new file, or a .csv file")),
+    }
+}
+
+/// Finds out before any measuring whether a file of the [`Format`] that its name asks for may go there.
+pub fn check_writable(path: &Path, terminal: &Terminal) -> Result<()> {
+    if Format::of(path) == Some(Format::Csv) {
+        csv_destination(path, terminal).map(drop)
+    } else {
+        check_replaceable(path)
+    }
+}
+
+pub fn write_csv(destination: Destination, header: Header, rows: &[Row], terminal: &Terminal) -> Result<()> {
+    let mut output = Output::open(destination, header, Preset::default())?;
+    output.push(rows)?;
+    for warning in output.take_warnings() {
+        terminal.warn(&warning);
+    }
+    Ok(())
+}
+
+/// Refuses an output that is one of the command's own inputs.
+pub fn check_is_no_input(out: Option<&Path>, inputs: &[&Path]) -> Result<()> {
+    match out {
+        Some(out) if inputs.iter().any(|input| same_file::is_same_file(input, out).unwrap_or(false)) => {
+            Err(Error::io("write", out, "this output is no CSV of the same rows, and would replace one")
+                .help("choose another name with --out"))
+        }
+        _ => Ok(()),
     }
 }
 

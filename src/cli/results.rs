@@ -1,10 +1,11 @@
 //! The commands that work on results: `best`, `compare`, `merge` and `report`.
 
-use super::arguments::{CompareFlags, OutputFlags};
+use super::arguments::{BestFlags, CompareFlags, OutputFlags};
 use super::exit::Exit;
-use super::outputs::{csv_destination, deliver, has_extension};
+use super::outputs::{Format, check_is_no_input, csv_destination, deliver, has_extension, write_csv};
 use super::terminal::Terminal;
-use crate::analysis::{self, Comparison};
+use super::winners::write_winners;
+use crate::analysis::{self, Comparison, Question, Rules, Standings, Style};
 use crate::report;
 use crate::results::{Column, FileKind, Output, Row, Table};
 use crate::supervisor::Observer;
@@ -34,12 +35,16 @@ fn read_all(paths: &[PathBuf], kinds: &[FileKind], terminal: &Terminal) -> Resul
     Ok(rows)
 }
 
-pub fn best(path: &Path, by: Option<&str>, out: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
-    let Some(text) = analysis::best(&read(path, &[FileKind::Results], terminal)?, by)? else {
-        let column = by.unwrap_or(Column::TimeMs.name());
-        return Err(Error::runtime(format!("{} has no `ok` row with a number in `{column}`", path.display())));
-    };
-    deliver(&text, out, terminal)?;
+pub fn best(BestFlags { csv, rank, filter, out }: &BestFlags, terminal: &Terminal) -> Result<Exit> {
+    check_is_no_input(out.as_deref(), &[csv])?;
+    let rows = analysis::rows_where(read(csv, &[FileKind::Results], terminal)?, filter)?;
+    let all = Standings::of_each_sweep(&rows, Question { by: rank.by.as_deref(), per: &rank.per })?;
+    if all.iter().all(|standings| standings.winners.is_empty()) {
+        let column = rank.by.as_deref().unwrap_or(Column::TimeMs.name());
+        let left = if filter.is_empty() { "" } else { " that --where leaves" };
+        return Err(Error::runtime(format!("{} has no `ok` row with a number in `{column}`{left}", csv.display())));
+    }
+    write_winners(&all, &rows[0].header, out.as_deref(), terminal)?;
     Ok(Exit::Fine)
 }
 
@@ -50,14 +55,30 @@ pub fn compare(flags: &CompareFlags, terminal: &Terminal) -> Result<Exit> {
     };
     let old = of_devices(read(&flags.old, &[FileKind::Results], terminal)?, old_devices);
     let new = of_devices(read(&flags.new, &[FileKind::Results], terminal)?, new_devices);
-    let comparison = Comparison::new(&old, &new, flags.threshold, flags.across_devices)?;
-    let out = flags.out.as_deref();
-    let markdown = flags.markdown || out.is_some_and(|path| has_extension(path, "md"));
-    match deliver(&comparison.render(markdown), out, terminal) {
+    let rules = Rules { threshold_pct: flags.threshold, across_devices: flags.across_devices, is_strict: flags.strict };
+    let comparison = Comparison::new(&old, &new, rules)?;
+    match write_comparison(&comparison, flags, terminal) {
         // A reader that stops early must not turn a regression into a success.
         Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
         _ => Ok(Exit::failed_if(comparison.is_regression())),
     }
+}
+
+fn write_comparison(comparison: &Comparison, flags: &CompareFlags, terminal: &Terminal) -> Result<()> {
+    let out = flags.out.as_deref();
+    check_is_no_input(out, &[&flags.old, &flags.new])?;
+    let as_rows = || comparison.rows(&flags.old.display().to_string());
+    let text = match (out, out.and_then(Format::of)) {
+        (Some(path), Some(Format::Csv)) => {
+            let (header, rows) = as_rows();
+            return write_csv(csv_destination(path, terminal)?, header, &rows, terminal);
+        }
+        (_, Some(Format::Json)) => analysis::json(&as_rows().1),
+        (_, Some(Format::Html)) => report::page(&as_rows().1),
+        (_, None) if !flags.markdown => comparison.render(Style::Plain),
+        _ => comparison.render(Style::Markdown),
+    };
+    deliver(&text, out, terminal)
 }
 
 /// The rows of the devices with these names, or parts of names; all rows if there are no names.
@@ -107,12 +128,18 @@ pub fn merge(paths: &[PathBuf], flags: &OutputFlags, terminal: &Terminal) -> Res
 }
 
 pub fn report(paths: &[PathBuf], out: Option<PathBuf>, terminal: &Terminal) -> Result<Exit> {
-    let rows = read_all(paths, &[FileKind::Results, FileKind::Lines], terminal)?;
-    let out = out.unwrap_or_else(|| paths[0].with_extension("html"));
-    let text = if has_extension(&out, "svg") { report::chart(&rows)? } else { report::page(&rows) };
+    let (_, files): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| path.is_dir());
+    let Some(first) = files.first() else {
+        return Err(Error::invalid(format!("{} is a folder", paths[0].display())).help("give a CSV of results too"));
+    };
+    let rows = read_all(&files, &[FileKind::Results, FileKind::Lines], terminal)?;
+    let out = out.unwrap_or_else(|| first.with_extension("html"));
+    let text =
+        if has_extension(&out, "svg") { report::chart(&rows)? } else { report::page(&rows) };
     deliver(&text, Some(&out), terminal)?;
     if out != Path::new("-") {
         terminal.summarise(&printable(&format!("wrote {}", out.display())));
     }
     Ok(Exit::Fine)
 }
+

@@ -1,22 +1,25 @@
 //! What is printed when a sweep, a search or `peak` is done with a device.
 
 use super::terminal::Terminal;
+use crate::analysis::{Question, Standings, Style};
 use crate::device::Device;
 use crate::expr::Value;
 use crate::results::{Column, Row, Status, StatusCounts};
-use crate::supervisor::{Fit, Observer, Summary, Swept, Tuned, headline, peak};
+use crate::supervisor::{Fit, Observer, Solved, Summary, Swept, Tuned, headline, peak};
 use crate::support::error::Result;
-use crate::support::text::{joined, plain_table, printable, readable, shell_word};
+use crate::support::text::{counted, joined, plain_table, printable, readable, shell_word};
 
 /// A sweep with more `ok` rows shows only its best.
 const MOST_ROWS_IN_ORDER: usize = 12;
 const BEST_ROWS_SHOWN: usize = 10;
+const MOST_WINNERS_SHOWN: usize = 40;
 const MOST_METRICS_SHOWN: usize = 4;
 const MOST_FITS_SHOWN: usize = 16;
 const LONGEST_AXIS_CELL: usize = 40;
 const LONGEST_REMARK: usize = 110;
-const SHOWN_COLUMNS: [Column; 11] = [
+const SHOWN_COLUMNS: [Column; 12] = [
     Column::TimeMs,
+    Column::InvocationNs,
     Column::Gflops,
     Column::Gops,
     Column::GbPerS,
@@ -87,20 +90,27 @@ impl<'a> Summaries<'a> {
         }
     }
 
-    pub fn print_search(&mut self, tuned: &Tuned) -> Result<()> {
+    /// Ends with a line of flags for each problem.
+    pub fn print_search(&mut self, tuned: &Tuned, by: Option<&str>) -> Result<()> {
         if !self.open(&tuned.title, &tuned.summary) {
             return Ok(());
         }
-        let Some(winner) = tuned.finalists.first() else { return Ok(()) };
-        let listing = joined(tuned.finalists.iter().map(|row| format!("  {}", printable(&headline(row)))), "\n");
-        let goal = printable(&tuned.goal.describe(winner));
-        self.terminal.summarise(&format!("the finalists, by {goal}:\n{listing}\nthe winner:"));
-        let flags = joined(tuned.winner.iter().map(|(name, value)| set_flag(name, value)), " ");
-        if self.terminal.is_stdout_taken() {
-            self.terminal.print_error(&flags);
-            return Ok(());
+        let all = Standings::of_each_sweep(&tuned.rows, Question { by, per: &[] })?;
+        match (&tuned.solved[..], all.first()) {
+            ([], _) => {}
+            ([_, ..], Some(standings)) if !standings.problem.is_empty() => {
+                self.terminal.summarise(&format!("{}\nthe winners:", standings.render(Style::Plain)));
+            }
+            ([Solved { finalists, .. }, ..], _) => {
+                let listing = joined(finalists.iter().map(|row| format!("  {}", printable(&headline(row)))), "\n");
+                let goal = printable(&tuned.goal.describe(&finalists[0]));
+                self.terminal.summarise(&format!("the finalists, by {goal}:\n{listing}\nthe winner:"));
+            }
         }
-        self.terminal.print(&flags)
+        for solved in &tuned.solved {
+            self.terminal.answer(&joined(solved.winner.iter().map(|(name, value)| set_flag(name, value)), " "))?;
+        }
+        Ok(())
     }
 
     pub fn print_peaks(&mut self, device: &Device, rows: &[Row]) {
@@ -135,17 +145,50 @@ fn peak_cells(row: &Row) -> Vec<String> {
 fn table_of_rows(summary: &Summary, metrics: &[String]) -> Option<String> {
     let ranked = summary.ranked();
     let best = ranked.first()?;
-    let shows_all = ranked.len() <= MOST_ROWS_IN_ORDER;
-    let shown = if shows_all { &summary.ok_rows } else { &ranked[..BEST_ROWS_SHOWN] };
-    let mut figures: Vec<&str> = SHOWN_COLUMNS.into_iter().filter_map(|column| best.header.heading(column)).collect();
-    figures.extend(metrics.iter().take(MOST_METRICS_SHOWN).map(String::as_str));
-    figures.retain(|heading| shown.iter().any(|row| !row.text_under(heading).is_empty()));
+    let standings = summary.standings();
+    let has_problems = !best.text(Column::Problem).is_empty();
+    let mut shown: Vec<&Row> = summary.ok_rows.iter().collect();
+    let mut parts = Vec::new();
+    if has_problems && standings.is_none() {
+        return Some("there are too many points to rank here: use `runner best`".into());
+    }
+    let winners = standings.as_ref().map_or(&[][..], |standings| &standings.winners);
+    if shown.len() > MOST_ROWS_IN_ORDER && has_problems {
+        shown = winners.iter().take(MOST_WINNERS_SHOWN).map(|winner| winner.row).collect();
+        parts.push(format!(
+            "the best of each problem{}:",
+            if shown.len() < winners.len() { ", for the first of them" } else { "" }
+        ));
+    } else if shown.len() > MOST_ROWS_IN_ORDER {
+        shown = ranked.iter().take(BEST_ROWS_SHOWN).collect();
+        parts.push(format!("the best {}:", shown.len()));
+    }
+    parts.push(table(&shown, metrics));
+    if !has_problems {
+        let ties = winners.first().map_or(0, |winner| winner.ties.len());
+        parts.push(format!("best: {}{}", printable(&headline(best)), tied_with(ties)));
+    } else if summary.ok_rows.len() <= MOST_ROWS_IN_ORDER && winners.len() < shown.len() {
+        for winner in winners {
+            parts.push(format!("best: {}{}", printable(&headline(winner.row)), tied_with(winner.ties.len())));
+        }
+    }
+    parts.extend(standings.iter().flat_map(Standings::remarks).map(|remark| printable(&remark)));
+    Some(parts.join("\n"))
+}
 
-    let mut header: Vec<&str> = best.axes().map(|(name, _)| name).collect();
+fn tied_with(others: usize) -> String {
+    if others == 0 { String::new() } else { format!("; it ties with {}", counted(others as u64, "other")) }
+}
+
+/// `rows` is not empty.
+fn table(rows: &[&Row], metrics: &[String]) -> String {
+    let mut figures: Vec<&str> =
+        SHOWN_COLUMNS.into_iter().filter_map(|column| rows[0].header.heading(column)).collect();
+    figures.extend(metrics.iter().take(MOST_METRICS_SHOWN).map(String::as_str));
+    figures.retain(|heading| rows.iter().any(|row| !row.text_under(heading).is_empty()));
+    let mut header: Vec<&str> = rows[0].axes().map(|(name, _)| name).collect();
     header.extend(&figures);
-    let table = plain_table(&header, shown.iter().map(|row| cells_of(row, &figures)));
-    let caption = if shows_all { String::new() } else { format!("the best {}:\n", shown.len()) };
-    Some(format!("{caption}{table}\nbest: {}", printable(&headline(best))))
+    plain_table(&header, rows.iter().map(|row| cells_of(row, &figures)))
 }
 
 fn cells_of(row: &Row, figures: &[&str]) -> Vec<String> {

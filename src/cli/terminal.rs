@@ -54,6 +54,15 @@ impl Terminal {
         self.print_bytes(format!("{text}\n").as_bytes())
     }
 
+    /// The same, but on standard error if a CSV has standard output.
+    pub fn answer(&self, text: &str) -> Result<()> {
+        if self.is_stdout_taken() {
+            self.print_error(text);
+            return Ok(());
+        }
+        self.print(text)
+    }
+
     pub fn print_bytes(&self, bytes: &[u8]) -> Result<()> {
         std::io::stdout().write_all(bytes).map_err(|cause| {
             let kind = if cause.kind() == std::io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Runtime };

@@ -7,7 +7,5 @@ mod proposals;
 #[cfg(test)]
 mod tests;
 
+pub use grid::Grid;
 pub use proposals::Search;
-
-/// Points are proposed so many at a time, whatever the machine, so that a seed means the same everywhere.
-pub const BATCH: usize = 8;

@@ -11,6 +11,11 @@ const BUDGET_PER_OPENING_POINT: usize = 6;
 const SHORTEST_OPENING: usize = 4;
 const LONGEST_OPENING: usize = 64;
 
+/// Points are proposed so many at a time, whatever the machine, so that a seed means the same everywhere.
+const SMALLEST_BATCH: usize = 8;
+/// Later a batch has one point for so many that were tried. Each point then tells less, and the model costs more.
+const TRIED_PER_PROPOSED: usize = 25;
+
 /// The model is fitted to no more points than about this, which bounds its cubic cost.
 const MOST_MODELLED: usize = 300;
 /// Added to a point's share of the ranking before the logarithm is taken, so that the best has a finite merit.
@@ -79,8 +84,14 @@ impl<'a> Search<'a> {
         self.tried.insert(index, cost);
     }
 
+    #[cfg(test)]
     pub fn tried(&self) -> usize {
         self.tried.len()
+    }
+
+    /// How many points to propose next.
+    pub fn batch(&self) -> usize {
+        SMALLEST_BATCH.max(self.tried.len() / TRIED_PER_PROPOSED)
     }
 
     /// The index and cost of each point that did not fail, the best first.

@@ -37,7 +37,7 @@ impl Recording {
         let is_valid = |index| self.costs.contains_key(&index);
         let mut search = Search::new(self.shape.clone(), &is_valid, seed, self.budget());
         while search.tried() < self.budget() {
-            for index in search.propose(BATCH.min(self.budget() - search.tried())) {
+            for index in search.propose(search.batch().min(self.budget() - search.tried())) {
                 search.observe(index, Some(self.costs[&index]));
             }
         }
@@ -67,8 +67,13 @@ fn cells_in_order<'a>(rows: &'a [Row], axis: &str) -> IndexSet<&'a str> {
 }
 
 #[test]
-fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
-    let sweep = Recording::read(concat!(env!("CARGO_MANIFEST_DIR"), "/results/examples/matmul_exhaustive.csv"));
+fn a_tenth_of_each_recorded_sweep_finds_its_best() {
+    for name in ["matmul", "convolution"] {
+        replay(&Recording::read(&format!("{}/results/examples/{name}_exhaustive.csv", env!("CARGO_MANIFEST_DIR"))));
+    }
+}
+
+fn replay(sweep: &Recording) {
     let found: Vec<f64> = (0..SEEDS).map(|seed| sweep.searched_excess_pct(seed)).collect();
     let random: Vec<f64> = (0..SEEDS).map(|seed| sweep.random_excess_pct(seed)).collect();
     let figures = format!("% above the best, by seed:\n  tune   {found:.1?}\n  random {random:.1?}");
@@ -76,7 +81,7 @@ fn a_tenth_of_the_recorded_matmul_sweep_finds_its_best() {
     {
         println!("{} points; {figures}", sweep.costs.len());
     }
-    assert!(sweep.costs.len() >= 2000);
+    assert!(sweep.costs.len() >= 1800);
     assert!(found.iter().filter(|excess| **excess <= 3.0).count() >= 9, "{figures}");
     assert!(found.iter().sum::<f64>() < random.iter().sum::<f64>(), "{figures}");
 }

@@ -1,5 +1,6 @@
 //! The supervisor: it asks workers for points, survives their deaths, and owns the results.
 
+pub mod ab;
 mod auditing;
 mod ceilings;
 mod costs;
@@ -7,9 +8,13 @@ mod draft;
 mod drift;
 mod ledger;
 mod observer;
+pub mod pairing;
 pub mod peak;
 mod pending;
+mod pictures;
+mod problems;
 mod resume;
+mod rounds;
 mod rows;
 mod run;
 mod saved;
@@ -27,11 +32,12 @@ mod workers;
 
 pub use ledger::{Files, Ledger};
 pub use observer::Observer;
-pub use rows::layout;
+pub use pictures::dump_pictures;
+pub use rows::{Origin, layout};
 pub use run::Run;
 pub use series::Fit;
 pub use summary::{Summary, headline};
 pub use sweep::Swept;
 pub use target::Target;
-pub use tune::{Tuned, Tuning};
+pub use tune::{Solved, Tuned, Tuning};
 pub use workers::{ProcessLauncher, Session, Workers};

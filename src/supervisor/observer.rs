@@ -27,8 +27,13 @@ pub struct Progress<'a>(&'a dyn Observer);
 
 impl<'a> Progress<'a> {
     pub fn start(observer: &'a dyn Observer, title: &str, total: u64) -> Self {
-        observer.inform(&format!("{title}: {}", counted(total, "point")));
-        observer.start_progress(total);
+        Self::with_revisits(observer, title, total, 0)
+    }
+
+    /// Each visit to a point after its first is a step too.
+    pub fn with_revisits(observer: &'a dyn Observer, title: &str, points: u64, revisits: u64) -> Self {
+        observer.inform(&format!("{title}: {}", counted(points, "point")));
+        observer.start_progress(points + revisits);
         Self(observer)
     }
 

@@ -2,8 +2,13 @@
 
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Point, Space};
-use crate::results::{Column, Header, Layout, Presence, Row};
+use crate::expr::Value;
+use crate::results::{Column, Header, Layout, PARAM_SEPARATOR, Presence, Row};
+use crate::support::digest;
 use crate::support::text::joined;
+
+/// In characters. A parameter can be a whole table.
+const LONGEST_PARAM: usize = 40;
 
 /// The columns of one file that holds all these spaces.
 pub fn layout<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -> Layout {
@@ -16,11 +21,18 @@ pub fn layout<'a>(spaces: impl IntoIterator<Item = &'a Space>, is_audit: bool) -
         layout.axes.extend(space.point(0).cells().into_iter().map(|(name, _)| name));
         layout.metrics.extend(experiment.metrics.iter().map(|(name, _)| name.clone()));
         layout.passes.extend(experiment.pass_columns());
-        if !experiment.plot.is_empty() {
-            layout.conditions.insert(Presence::IfPlot);
-        }
-        if !experiment.checks.is_empty() {
-            layout.conditions.insert(Presence::IfVerify);
+        for (presence, holds) in [
+            (Presence::IfPlot, !experiment.plot.is_empty()),
+            (Presence::IfVerify, !experiment.checks.is_empty()),
+            (Presence::IfAuto, experiment.has_automatic_groups()),
+            (Presence::IfParams, experiment.has_params()),
+            (Presence::IfPasses, !experiment.pass_columns().is_empty()),
+            (Presence::IfProblem, !experiment.problem.is_empty()),
+            (Presence::IfDescription, !experiment.description.is_empty()),
+        ] {
+            if holds {
+                layout.conditions.insert(presence);
+            }
         }
         let mut declares_work = false;
         for (kind, amount) in experiment.passes.iter().flat_map(|pass| &pass.work) {
@@ -60,6 +72,12 @@ impl Origin {
         }
         row.set(Column::Experiment, experiment.name.as_str());
         row.set(Column::Plot, experiment.plot.as_str());
+        row.set(Column::Description, experiment.description.as_str());
+        row.set(Column::Problem, experiment.problem.join(" "));
+        row.set(
+            Column::Params,
+            joined(point.param_values().map(|(name, value)| param_cell(name, value)), PARAM_SEPARATOR),
+        );
         row.set(Column::Device, device.name.as_str());
         row.set(Column::DeviceType, device.kind.name());
         row.set(Column::DeviceUuid, device.uuid.as_str());
@@ -73,6 +91,16 @@ impl Origin {
     pub fn has_measured(&self, row: &Row) -> bool {
         row.text(Column::StartedAt) == self.started_at
     }
+}
+
+/// Such as `n=4096`.
+fn param_cell(name: &str, value: &Value) -> String {
+    let text = value.cell();
+    if text.chars().count() <= LONGEST_PARAM && !text.contains(PARAM_SEPARATOR) {
+        return format!("{name}={text}");
+    }
+    let start: String = text.chars().take_while(|character| *character != ';').take(LONGEST_PARAM).collect();
+    format!("{name}={start}…{}", digest::hex(&digest::of_bytes(text.as_bytes())[..3]))
 }
 
 /// Which version of which point a row, a sample or a line belongs to. Unlike axis cells, no spreadsheet changes it.

@@ -1,12 +1,14 @@
 //! What there is to say of one experiment on one device at the end. It keeps few rows, however many pass through.
 
-use crate::analysis::{Goal, RATES};
+use crate::analysis::{Goal, Question, RATES, Standings};
 use crate::protocol::Outcome;
 use crate::results::{Column, Row, Status, StatusCounts};
 use crate::support::text::{duration, readable};
 
 /// Far more than are shown, in case some turn out suspect.
 const MOST_ROWS_KEPT: usize = 256;
+/// Where there are problems, the configuration that loses least over them takes every row to find.
+const MOST_ROWS_OF_PROBLEMS: usize = 20_000;
 const MOST_PROBLEMS_OF_A_STATUS: u64 = 3;
 
 /// The rows of one target, boiled down.
@@ -17,6 +19,7 @@ pub struct Summary {
     pub ok_rows: Vec<Row>,
     /// The first rows of each other status.
     pub problems: Vec<Row>,
+    has_dropped_rows: bool,
     first_diagnostic: Option<String>,
     invalid_points: u64,
 }
@@ -29,6 +32,9 @@ pub fn headline(row: &Row) -> String {
     }
     if let Some(milliseconds) = row.number(Column::TimeMs) {
         parts.push(duration(milliseconds));
+    }
+    if let Some(nanoseconds) = row.number(Column::InvocationNs) {
+        parts.push(format!("{} ns an invocation", readable(nanoseconds)));
     }
     for column in RATES {
         if let Some(rate) = row.number(column) {
@@ -47,7 +53,9 @@ impl Summary {
         } else if self.counts.of(status) <= MOST_PROBLEMS_OF_A_STATUS {
             self.problems.push(row.clone());
         }
-        if self.ok_rows.len() >= 2 * MOST_ROWS_KEPT {
+        let most = if row.text(Column::Problem).is_empty() { 2 * MOST_ROWS_KEPT } else { MOST_ROWS_OF_PROBLEMS };
+        if self.ok_rows.len() >= most {
+            self.has_dropped_rows = true;
             self.ok_rows = self.ranked();
             self.ok_rows.truncate(MOST_ROWS_KEPT);
         }
@@ -75,6 +83,14 @@ impl Summary {
         let mut rows = self.ok_rows.clone();
         rows.sort_by(|a, b| goal.order(a, b));
         rows
+    }
+
+    /// None if there were too many rows to keep those of every problem.
+    pub fn standings(&self) -> Option<Standings<'_>> {
+        if self.has_dropped_rows {
+            return None;
+        }
+        Standings::of_each_sweep(&self.ok_rows, Question::default()).ok()?.pop()
     }
 
     /// The error for a terminal, if the experiment is at fault in every point that the device did not skip.

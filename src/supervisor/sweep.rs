@@ -6,6 +6,7 @@ use super::ledger::Ledger;
 use super::observer::{Observer, Progress};
 use super::pending::awaits_judgement;
 use super::resume::KeptRows;
+use super::rounds::Visits;
 use super::series::{Fit, Revisions, Series};
 use super::summary::{Summary, headline};
 use super::target::Target;
@@ -55,6 +56,8 @@ struct Sweep<'a, 'l> {
     /// and those of a stream, which cannot be changed later.
     held: Vec<Measured>,
     drift: DriftCheck,
+    /// Under `--rounds`, what the points that have no row yet have given so far.
+    visits: Visits,
     verdicts: Vec<Verdict>,
 }
 
@@ -67,18 +70,21 @@ pub fn sweep(
 ) -> Result<Swept> {
     let observer = session.observer();
     let in_shard = target.sweep.map_or(0, |extent| extent.in_shard);
+    let complete = kept.values().filter(|kept| kept.is_complete).count() as u64;
+    let revisits = in_shard.saturating_sub(complete) * u64::from(ledger.rounds.unwrap_or(1) - 1);
     let mut sweep = Sweep {
         target,
         kept,
         ledger,
         draft,
         observer,
-        progress: Progress::start(observer, &target.title(), in_shard),
+        progress: Progress::with_revisits(observer, &target.title(), in_shard, revisits),
         remaining: in_shard,
         summary: Summary::default(),
         series: Series::new(target.space),
         held: Vec::new(),
         drift: DriftCheck::start(session),
+        visits: Visits::default(),
         verdicts: Vec::new(),
     };
     sweep.take_in_kept_rows();
@@ -93,6 +99,10 @@ pub fn sweep(
         fits: sweep.series.as_ref().map(Series::fits).unwrap_or_default(),
         verdicts: sweep.verdicts,
     })
+}
+
+fn tasks_for(points: &[Selected]) -> Vec<Task> {
+    points.iter().map(|point| Task { index: point.index, ..Task::default() }).collect()
 }
 
 impl Sweep<'_, '_> {
@@ -110,17 +120,76 @@ impl Sweep<'_, '_> {
     }
 
     fn measure_the_rest(&mut self, session: &mut Session) -> Result<()> {
+        let Some(rounds) = self.ledger.rounds else {
+            return self.in_batches(session.window(), &mut |sweep, batch| {
+                session.measure(&tasks_for(batch), &mut |position, outcome| sweep.settle(batch[position], outcome))
+            });
+        };
+        let visited = self.visit(rounds, session);
+        // If that was cut short, the visits so far are still worth their rows.
+        let written = self.in_batches(1, &mut |sweep, batch| sweep.settle_visits(batch[0]));
+        visited.and(written)
+    }
+
+    /// Goes through the points that are still to be measured.
+    fn in_batches(&mut self, size: usize, each: &mut dyn FnMut(&mut Self, &[Selected]) -> Result<()>) -> Result<()> {
         let kept = self.kept;
         let is_wanted =
             |point: &Selected| point.in_shard && !kept.get(&point.index).is_some_and(|kept| kept.is_complete);
         let mut points = self.target.selected().filter(is_wanted);
         loop {
-            let batch: Vec<Selected> = points.by_ref().take(session.window()).collect();
+            let batch: Vec<Selected> = points.by_ref().take(size).collect();
             if batch.is_empty() {
                 return Ok(());
             }
-            let tasks: Vec<Task> = batch.iter().map(|point| Task { index: point.index, ..Task::default() }).collect();
-            session.measure(&tasks, &mut |position, outcome| self.settle(batch[position], outcome))?;
+            each(self, &batch)?;
+        }
+    }
+
+    /// Each round has a worker of its own, as a new process can place its data and its code elsewhere.
+    fn visit(&mut self, rounds: u32, session: &mut Session) -> Result<()> {
+        for round in 1..=rounds {
+            if round > 1 {
+                session.end_worker()?;
+            }
+            self.in_batches(session.window(), &mut |sweep, batch| {
+                let is_alike =
+                    |a: &Selected, b: &Selected| sweep.visits.is_settled(a.index) == sweep.visits.is_settled(b.index);
+                let runs: Vec<&[Selected]> = batch.chunk_by(is_alike).collect();
+                for points in runs {
+                    sweep.visit_each(points, round == rounds, session)?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Either all of `points` have failed before, or none has.
+    fn visit_each(&mut self, points: &[Selected], is_last: bool, session: &mut Session) -> Result<()> {
+        let end_visit = |sweep: &mut Self, point: Selected| {
+            if is_last {
+                return sweep.settle_visits(point);
+            }
+            sweep.progress.step(&format!("visited {}", sweep.target.space.point(point.index).describe()));
+            Ok(())
+        };
+        if self.visits.is_settled(points[0].index) {
+            for point in points {
+                end_visit(self, *point)?;
+            }
+            return Ok(());
+        }
+        session.measure(&tasks_for(points), &mut |position, outcome| {
+            self.visits.add(points[position].index, outcome);
+            end_visit(self, points[position])
+        })
+    }
+
+    fn settle_visits(&mut self, point: Selected) -> Result<()> {
+        match self.visits.take(point.index) {
+            Some(outcome) => self.settle(point, outcome),
+            None => Ok(()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! One experiment on one device, and which of its points a run wants.
 
 use super::rows::Origin;
-use crate::experiment::{Selected, Shard, Space};
+use crate::experiment::{ResourceKind, Selected, Shard, Space};
 use crate::results::{Column, Header, Row};
 use crate::support::error::Result;
 use crate::support::text::printable;
@@ -48,6 +48,10 @@ impl<'a> Target<'a> {
         self.sweep.into_iter().flat_map(|extent| self.space.selected(extent.shard)).flatten()
     }
 
+    pub fn has_images(&self) -> bool {
+        self.space.experiment.resources.iter().any(|resource| resource.kind != ResourceKind::Buffer)
+    }
+
     pub fn has_no_point(&self) -> bool {
         self.sweep.is_some_and(|extent| extent.all == 0)
     }
@@ -59,6 +63,14 @@ impl<'a> Target<'a> {
     /// A search has no order of its own, so its points are numbered by their place in the whole space.
     pub fn searched_point(index: u64) -> Selected {
         Selected { index, number: index + 1, in_shard: true }
+    }
+
+    /// The index of the point with this `point_number`.
+    pub fn index_of(&self, number: u64) -> Option<u64> {
+        match self.sweep {
+            Some(_) => self.selected().find(|point| point.number == number).map(|point| point.index),
+            None => number.checked_sub(1),
+        }
     }
 
     pub fn blank_row(&self, point: Selected, origin: &Origin, header: &Header) -> Row {

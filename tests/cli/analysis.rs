@@ -122,7 +122,7 @@ def read(name):
 
 chart = xml.etree.ElementTree.parse("r.svg").getroot()
 source = read("r.html")
-images = [xml.etree.ElementTree.fromstring(image) for image in re.findall("<svg.*?</svg>", source, re.S)]
+images = [xml.etree.ElementTree.fromstring(image) for image in re.findall("<svg xmlns.*?</svg>", source, re.S)]
 page = Page()
 page.feed(source)
 assert page.scripts == 2 and len(images) == 2
@@ -185,7 +185,7 @@ requires = ["label != '1-2'"]"#;
 }
 
 /// The page's elements, after its scripts have run.
-fn open_in_browser(sandbox: &Sandbox, page: &str) -> Finished {
+pub fn open_in_browser(sandbox: &Sandbox, page: &str) -> Finished {
     let names = ["chromium", "chromium-browser", "google-chrome"];
     let installed = names.into_iter().find(|name| Path::new("/usr/bin").join(name).exists());
     let mut browser = sandbox.program(installed.expect("no browser: run scripts/test"));

@@ -1,5 +1,6 @@
 //! Runs the program as users do: on lavapipe, with the validation layer on and any message a failure.
 
+mod ab;
 mod analysis;
 mod architecture;
 mod audit;

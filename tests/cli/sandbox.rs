@@ -139,7 +139,7 @@ impl Sandbox {
     /// Commands that use a device get `--validate`.
     pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
-        let uses_device = words[0].ends_with(".toml") || ["audit", "tune", "peak"].contains(&words[0].as_str());
+        let uses_device = words[0].ends_with(".toml") || ["ab", "audit", "tune", "peak"].contains(&words[0].as_str());
         let mut command = self.program(env!("CARGO_BIN_EXE_runner"));
         command.args(words).args(uses_device.then_some("--validate"));
         command

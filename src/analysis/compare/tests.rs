@@ -5,8 +5,11 @@ use crate::results::Sizing;
 /// Makes limits that a cell can hit exactly: 1.25 and 0.8. Half of it makes 1.125 and 0.888…
 const THRESHOLD_PCT: f64 = 25.0;
 
-fn compare(old: &[Row], new: &[Row]) -> Comparison {
-    Comparison::new(old, new, THRESHOLD_PCT, false).unwrap()
+const RULES: Rules = Rules { threshold_pct: THRESHOLD_PCT, across_devices: false, is_strict: false };
+
+/// The rows outlive the test, so that a case can be one expression.
+fn compare(old: &[Row], new: &[Row]) -> Comparison<'static> {
+    Comparison::new(old.to_vec().leak(), new.to_vec().leak(), RULES).unwrap()
 }
 
 fn timed(low: f64, time: f64, high: f64) -> Row {
@@ -130,19 +133,19 @@ fn changes_are_listed_by_kind_and_no_match_at_all_is_a_regression() {
     assert!(comparison.is_regression());
     let expected =
         "appeared: e n=4: ok\nchanged status: e n=3: ok\nno longer ok: e n=2: wrong: off\nvanished: e n=1\n\nNothing";
-    assert!(comparison.render(false).starts_with(expected));
-    assert!(comparison.render(true).starts_with("- **appeared**: e n=4: ok\n"));
+    assert!(comparison.render(Style::Plain).starts_with(expected));
+    assert!(comparison.render(Style::Markdown).starts_with("- **appeared**: e n=4: ok\n"));
 }
 
 #[test]
 fn a_side_that_holds_a_point_twice_is_refused() {
     let twice = file([row("1", Status::Ok), row("1", Status::Ok)]);
-    let error = Comparison::new(&[], &twice, THRESHOLD_PCT, false).unwrap_err().render();
+    let error = Comparison::new(&[], &twice, RULES).unwrap_err().render();
     assert!(error.contains("the new results hold e n=1 twice") && error.contains("runner merge"), "{error}");
 
     let two_devices = file([row("1", Status::Ok), row("1", Status::Ok).with(Column::Device, "other")]);
     assert_eq!(compare(&two_devices, &two_devices).matched[1].name, "e n=1 on other");
-    let error = Comparison::new(&two_devices, &[], THRESHOLD_PCT, true).unwrap_err().render();
+    let error = Comparison::new(&two_devices, &[], Rules { across_devices: true, ..RULES }).unwrap_err().render();
     assert!(error.contains("the old results hold e n=1 twice") && error.contains("--device"), "{error}");
 }
 
@@ -159,9 +162,9 @@ fn points_whose_keys_fold_together_are_matched_exactly_first() {
 
         let one_of_them = [point(second, "pc", 5.1)];
         let ending = format!("vanished: e n={first}\n\nNo regression: 1 same");
-        assert!(compare(&old, &one_of_them).render(false).ends_with(&ending));
+        assert!(compare(&old, &one_of_them).render(Style::Plain).ends_with(&ending));
         let ending = format!("appeared: e n={first}: ok\n\nNo regression: 1 same");
-        assert!(compare(&one_of_them, &old).render(false).ends_with(&ending));
+        assert!(compare(&one_of_them, &old).render(Style::Plain).ends_with(&ending));
     }
 }
 
@@ -175,4 +178,59 @@ fn a_cell_that_a_spreadsheet_respelt_still_matches() {
         point("TRUE", "pa", 1.0).with(Column::PointNumber, 1u32),
     ]);
     assert_eq!(compare(&original, &saved_and_sorted).conclusion(), "No regression: 2 same");
+}
+
+#[test]
+fn an_unsteady_device_or_another_pace_makes_a_change_unclear() {
+    let paced = |time, pace_ms, unsteady_pct| {
+        timed(time, time, time).with(Column::PaceMs, pace_ms).with(Column::UnsteadyPct, unsteady_pct)
+    };
+    let judged = |new: Row| {
+        let comparison = compare(&[paced(1.0, 1.0, 2.0)], &[new]);
+        (comparison.matched[0].verdict, comparison.render(Style::Plain).contains("`runner ab`"))
+    };
+    assert_eq!(judged(paced(1.7, 1.02, 2.0)), (Verdict::Slower, false));
+    assert_eq!(judged(paced(1.7, 1.8, 0.0)), (Verdict::Unclear, true));
+    assert_eq!(judged(paced(1.7, 1.0, 80.0)), (Verdict::Unclear, true));
+    assert_eq!(judged(paced(9.0, 1.8, 80.0)), (Verdict::Slower, false));
+    assert_eq!(judged(paced(1.7, 1.8, 0.0).with(Column::Driver, "newer")), (Verdict::Slower, false));
+}
+
+#[test]
+fn other_parameters_compilers_and_drivers_are_named() {
+    let with = |params: &str, compiler: &str| {
+        timed(1.0, 1.0, 1.0).with(Column::Params, params).with(Column::Compiler, compiler)
+    };
+    let text = |new| compare(&[with("n=65536; gone=1", "shaderc 10")], &[new]).render(Style::Plain);
+    let changed = text(with("n=4096; new=2", "shaderc 11"));
+    assert!(changed.contains("the parameters differ: n was 65536 and is 4096."), "{changed}");
+    assert!(changed.contains("the compiler differs: it was shaderc 10 and is shaderc 11"), "{changed}");
+    assert!(!text(with("", "")).contains("differ"));
+}
+
+#[test]
+fn a_ceiling_is_judged_by_its_value() {
+    let peak = |unit: &str, value: f64| {
+        let row = row("1", Status::Ok).under(&Header::of_peaks()).with(Column::Axes, "test").with(Column::Test, "t");
+        row.with(Column::Unit, unit).with(Column::Value, value)
+    };
+    for (unit, expected) in [("us", Verdict::Slower), ("GB/s", Verdict::Faster)] {
+        assert_eq!(compare(&[peak(unit, 20.0)], &[peak(unit, 40.0)]).matched[0].verdict, expected);
+    }
+}
+
+#[test]
+fn under_strict_a_point_may_not_vanish_or_be_skipped() {
+    let old = file([row("1", Status::Ok), row("2", Status::Ok), row("3", Status::Skipped)]);
+    let fails = |second: Option<Status>| {
+        let new = file(
+            [row("1", Status::Ok), row("3", Status::Skipped)].into_iter().chain(second.map(|status| row("2", status))),
+        );
+        [false, true]
+            .map(|is_strict| Comparison::new(&old, &new, Rules { is_strict, ..RULES }).unwrap().is_regression())
+    };
+    assert_eq!(
+        [None, Some(Status::Skipped), Some(Status::Ok)].map(fails),
+        [[false, true], [false, true], [false, false]]
+    );
 }

@@ -53,6 +53,8 @@ pub struct Ledger<'a> {
     details: Vec<Details>,
     observer: &'a dyn Observer,
     is_audit: bool,
+    /// The visits that each point gets, where there are several.
+    pub(super) rounds: Option<u32>,
     /// The rows of a resumed file, until it is known which stay.
     earlier: Vec<Row>,
     held: Option<Held>,
@@ -86,6 +88,7 @@ impl<'a> Ledger<'a> {
             details,
             observer,
             is_audit: layout.conditions.contains(&Presence::IfAudit),
+            rounds: layout.rounds,
             earlier,
             held: Some(Held::default()),
             replacements: IndexMap::new(),
@@ -122,13 +125,14 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Whether an earlier row comes with all that this run asks for: its samples, its counts and its lines.
+    /// Whether an earlier row comes with all that this run asks for: its rounds, samples, counts and lines.
     pub(super) fn is_complete(&self, row: &Row) -> bool {
         if !row.status().is_timed() {
             return true;
         }
         let was_audited = row.number(Column::CountedFlops).is_some() || row.has_note(NOT_COUNTED_NOTE);
-        (was_audited || !self.is_audit) && self.details.iter().all(|details| details.covers(row))
+        let has_rounds = row.number(Column::Rounds).unwrap_or(1.0) >= self.rounds.unwrap_or(1).into();
+        (was_audited || !self.is_audit) && has_rounds && self.details.iter().all(|details| details.covers(row))
     }
 
     /// Writes a point's row. `replaces` is the row that the file has for it, which only a real result displaces.

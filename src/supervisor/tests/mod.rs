@@ -4,14 +4,16 @@ mod ceilings;
 mod edits;
 mod faults;
 mod judging;
+mod problems;
 mod resuming;
+mod rounds;
 mod winners;
 
 use super::scripted::{Act, Script};
 use super::{Files, Ledger, Run, Target, Tuning, Workers, layout};
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Shard, Space};
 use crate::protocol::Options;
-use crate::results::{Column, Destination, Row, StatusCounts, Table};
+use crate::results::{Column, Destination, Layout, Row, StatusCounts, Table};
 use crate::support::error::Result;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -30,6 +32,8 @@ struct Command {
     shard: Option<Shard>,
     /// Makes it a search.
     budget: Option<usize>,
+    problem: Vec<String>,
+    rounds: Option<u32>,
     samples: bool,
     audit: bool,
     /// The results are written as to a pipe.
@@ -51,9 +55,8 @@ impl Command {
     fn experiment(&self, name: &str) -> Arc<Experiment> {
         let Self { sweep, version, settings, filters, .. } = self.clone();
         let text = format!("[kernel]\ncode = ''\n[params]\nversion = '{version}'\n[sweep]\n{sweep}");
-        Arc::new(
-            Experiment::parse(ExperimentFile { path: format!("{name}.toml").into(), text, settings, filters }).unwrap(),
-        )
+        let file = ExperimentFile { path: format!("{name}.toml").into(), text, settings, filters };
+        Arc::new(Experiment::parse(file).unwrap().with_problem(&self.problem).unwrap())
     }
 }
 
@@ -100,14 +103,15 @@ impl Folder {
             preset: None,
             resume: command.resume,
         };
-        let mut ledger = Ledger::open(files, &layout(&spaces, command.audit), &**script)?;
+        let layout = Layout { rounds: command.rounds, ..layout(&spaces, command.audit) };
+        let mut ledger = Ledger::open(files, &layout, &**script)?;
         let options = Options { audit: command.audit, ..Options::default() };
         let mut run = Run { workers: &mut workers, ledger: &mut ledger, options: &options };
         let mut counts = StatusCounts::default();
         match command.budget {
             Some(budget) => run.tune(&targets, &Tuning { budget, seed: 0, by: None }, &mut |tuned| {
                 counts.add_all(&tuned.summary.counts);
-                *script.winner.borrow_mut() = tuned.finalists.first().map(Row::describe);
+                *script.winner.borrow_mut() = tuned.solved.first().map(|solved| solved.finalists[0].describe());
                 Ok(())
             })?,
             None => run.sweep(&targets, &mut |swept| {

@@ -1,7 +1,7 @@
 //! `tune` checks its winner for races.
 
 use super::{Command, Folder, forbidden, rows_of};
-use crate::analysis::best;
+use crate::analysis::{Question, Standings};
 use crate::protocol::RaceCheck;
 use crate::results::Column;
 use crate::supervisor::scripted::{Act, SAMPLES, Script, Tracer, value};
@@ -42,7 +42,7 @@ fn the_best_point_without_a_race_wins_and_the_file_and_a_resume_agree() {
             assert_eq!([row.text(Column::Status), row.text(Column::Reason)], expected);
         }
         assert_eq!(rows_of(&folder.path("samples.csv")).len(), POINTS * SAMPLES);
-        assert!(best(&rows, None).unwrap().unwrap().contains(&winner));
+        assert_eq!(Standings::of_each_sweep(&rows, Question::default()).unwrap()[0].winners[0].row.describe(), winner);
 
         let (before, idle) = (folder.bytes(), forbidden());
         folder.run(&search().resumed(), &idle).unwrap();

@@ -26,6 +26,10 @@ impl Edits {
         }
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.first_digests.keys().map(String::as_str)
+    }
+
     /// The notes of a row that is measured now.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.edited_paths.iter().map(|path| format!("measured after {path} changed during the run"))

@@ -86,6 +86,11 @@ impl<'a> Workers<'a> {
         self.spare = Some(unused);
     }
 
+    /// The shaders, includes and data files that any worker has read.
+    pub fn files_read(&self) -> impl Iterator<Item = &str> {
+        self.edits.values().flat_map(Edits::paths)
+    }
+
     pub fn validates(&self) -> bool {
         self.launcher.validates()
     }

@@ -264,6 +264,11 @@ impl<'a, 'w> Session<'a, 'w> {
 
     /// Under `--validate`, has the worker destroy its objects, and fails on any message about that.
     pub fn close(mut self) -> Result<()> {
+        self.end_worker()
+    }
+
+    /// The same, but more tasks may follow, which get a new worker.
+    pub fn end_worker(&mut self) -> Result<()> {
         let Some(mut link) = self.link.take() else { return Ok(()) };
         if self.is_fresh {
             self.workers.give_back(link);
