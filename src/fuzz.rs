@@ -109,7 +109,7 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
 
 fn try_csv(bytes: &[u8]) -> Result<()> {
     let rows = Table::parse(bytes)?.rows;
-    report::page(&rows);
+    report::page(&rows, &[]);
     for standings in Standings::of_each_sweep(&rows, Question::default())? {
         standings.render(Style::Markdown);
     }
@@ -117,7 +117,7 @@ fn try_csv(bytes: &[u8]) -> Result<()> {
     analysis::merge(rows.clone());
     let comparison = Comparison::new(&rows, &rows, analysis::Rules::default())?;
     comparison.render(Style::Markdown);
-    report::page(&comparison.rows("old").1);
+    report::page(&comparison.rows("old").1, &[]);
     Ok(())
 }
 

@@ -140,7 +140,7 @@ impl<'a> Sheet<'a> {
         }
         if let Some((path, format)) = self.document {
             let text = match format {
-                Format::Html => report::page(&self.rows),
+                Format::Html => report::page(&self.rows, &[]),
                 Format::Json => crate::analysis::json(&self.rows),
                 Format::Markdown | Format::Csv => ratios::render(&self.rows, is_regression, Style::Markdown),
             };

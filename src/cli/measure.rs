@@ -242,7 +242,7 @@ impl<'a> Recording<'a> {
             paths.extend(lines.filter(|lines| lines.is_file()).map(PathBuf::from));
             if self.flags.dump.is_none() && targets.iter().any(Target::has_images) {
                 let rows = Table::read(written)?.rows;
-                dump_pictures(targets, &rows.iter().collect::<Vec<_>>(), scratch.path(), workers)?;
+                dump_pictures(targets, &report::pictured(&rows), scratch.path(), workers)?;
             }
             results::report(&paths, None, self.terminal)?;
         }

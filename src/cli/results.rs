@@ -74,7 +74,7 @@ fn write_comparison(comparison: &Comparison, flags: &CompareFlags, terminal: &Te
             return write_csv(csv_destination(path, terminal)?, header, &rows, terminal);
         }
         (_, Some(Format::Json)) => analysis::json(&as_rows().1),
-        (_, Some(Format::Html)) => report::page(&as_rows().1),
+        (_, Some(Format::Html)) => report::page(&as_rows().1, &[]),
         (_, None) if !flags.markdown => comparison.render(Style::Plain),
         _ => comparison.render(Style::Markdown),
     };
@@ -128,14 +128,14 @@ pub fn merge(paths: &[PathBuf], flags: &OutputFlags, terminal: &Terminal) -> Res
 }
 
 pub fn report(paths: &[PathBuf], out: Option<PathBuf>, terminal: &Terminal) -> Result<Exit> {
-    let (_, files): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| path.is_dir());
+    let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) = paths.iter().cloned().partition(|path| path.is_dir());
     let Some(first) = files.first() else {
         return Err(Error::invalid(format!("{} is a folder", paths[0].display())).help("give a CSV of results too"));
     };
     let rows = read_all(&files, &[FileKind::Results, FileKind::Lines], terminal)?;
     let out = out.unwrap_or_else(|| first.with_extension("html"));
     let text =
-        if has_extension(&out, "svg") { report::chart(&rows)? } else { report::page(&rows) };
+        if has_extension(&out, "svg") { report::chart(&rows)? } else { report::page(&rows, &pictures_in(&folders)?) };
     deliver(&text, Some(&out), terminal)?;
     if out != Path::new("-") {
         terminal.summarise(&printable(&format!("wrote {}", out.display())));
@@ -143,3 +143,12 @@ pub fn report(paths: &[PathBuf], out: Option<PathBuf>, terminal: &Terminal) -> R
     Ok(Exit::Fine)
 }
 
+fn pictures_in(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut pictures = Vec::new();
+    for folder in folders {
+        let entries = std::fs::read_dir(folder).map_err(|cause| Error::io("read", folder, cause))?;
+        pictures.extend(entries.flatten().map(|entry| entry.path()).filter(|path| has_extension(path, "png")));
+    }
+    pictures.sort();
+    Ok(pictures)
+}

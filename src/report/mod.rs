@@ -6,8 +6,9 @@ mod choose;
 mod draw;
 mod markup;
 mod page;
+mod units;
 
-pub use page::page;
+pub use page::{page, pictured};
 
 use crate::analysis::grouped;
 use crate::results::{Column, Row};
@@ -18,7 +19,7 @@ use choose::{Dataset, main_charts};
 pub fn chart(rows: &[Row]) -> Result<String> {
     for rows in grouped(rows, |row| row.text(Column::Experiment)).values() {
         if let Some(dataset) = Dataset::of(rows) {
-            return Ok(draw::svg(&main_charts(&dataset)));
+            return Ok(draw::svg(&main_charts(&dataset, draw::NARROW)));
         }
     }
     Err(Error::runtime("there is no `ok` row to chart"))

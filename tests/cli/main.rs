@@ -12,6 +12,7 @@ mod ceilings;
 mod checks;
 mod counters;
 mod data_files;
+mod decisions;
 mod docs;
 mod expressions;
 mod fresh_data;

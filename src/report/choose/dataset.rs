@@ -1,10 +1,13 @@
 //! What there is to chart in one experiment's rows.
 
 use super::dimension::{Dimension, by_label};
-use crate::analysis::Goal;
-use crate::report::draw::Mark;
+use crate::analysis::{Goal, RATES};
+use crate::report::draw::{Mark, RoofLine};
+use crate::report::units::{Unit, figure, with_unit};
 use crate::results::{Column, Interval, Row};
-use crate::support::text::readable;
+
+/// Further below, a roof would flatten the chart. Further above, it is that of another level than the one in use.
+const NEAR_ITS_ROOF: std::ops::RangeInclusive<f64> = 0.05..=1.05;
 
 /// The rows of one experiment that can be charted, with what they measure and what they vary.
 pub struct Dataset<'a> {
@@ -58,7 +61,10 @@ impl<'a> Dataset<'a> {
         let mut rows: Vec<&Row> = rows.iter().copied().filter(|row| row.is_ok()).collect();
         let first = *rows.first()?;
         let plot = PlotChoices::parse(first.text(Column::Plot), &rows);
-        let goal = match plot.y.map(|y| Goal::named(y, &first.header)) {
+        let goal = match plot
+            .y
+            .map(|y| Goal::named(y, &first.header).or_else(|_| Goal::named(&format!("max:{y}"), &first.header)))
+        {
             Some(Ok(chosen)) => chosen,
             _ => Goal::default_for(rows.iter().copied()),
         };
@@ -76,9 +82,15 @@ impl<'a> Dataset<'a> {
         Some(Self { experiment: first.text(Column::Experiment), rows, plot, goal, axes })
     }
 
-    /// What the charts measure, such as `gflops`.
-    pub fn quantity(&self) -> String {
-        self.goal.quantity(self.rows[0])
+    /// What the charts measure, such as `TFLOPS`, or `time per invocation, in ps`.
+    pub fn quantity(&self, unit: &Unit) -> String {
+        let quantity = self.goal.quantity(self.rows[0]);
+        match self.goal.own {
+            _ if unit.name.is_empty() => quantity,
+            Some(column) if RATES.contains(&column) => unit.name.clone(),
+            _ if self.rows[0].header.is_of_peaks() => unit.name.clone(),
+            _ => format!("{}, in {}", quantity.replacen("_ms", "", 1), unit.name),
+        }
     }
 
     /// Of the rows that share one place in a chart, the one that is shown.
@@ -87,20 +99,35 @@ impl<'a> Dataset<'a> {
     }
 
     /// The mark of the best of `rows`.
-    pub fn best_mark(&self, rows: &[&'a Row]) -> Option<Mark> {
-        self.mark(self.best_of(rows)?)
+    pub fn best_mark(&self, rows: &[&'a Row], unit: &Unit) -> Option<Mark> {
+        self.mark(self.best_of(rows)?, unit)
     }
 
-    pub fn mark(&self, row: &Row) -> Option<Mark> {
-        let value = self.goal.value(row)?;
-        let interval = self.goal.interval(row)?;
-        let mut hover = format!("{}: {} {}", row.describe(), self.quantity(), readable(value));
-        let Interval { low, high } = interval;
+    pub fn mark(&self, row: &Row, unit: &Unit) -> Option<Mark> {
+        let value = self.goal.value(row)? * unit.factor;
+        let Interval { low, high } = self.goal.interval(row)?;
+        let interval = Interval { low: low * unit.factor, high: high * unit.factor };
+        let mut hover = format!("{}: {}", row.describe(), figure(&self.goal, row));
         if low < high {
-            hover += &format!(" ({} to {})", readable(low), readable(high));
+            hover += &format!(" ({} to {})", unit.label(interval.low), unit.label(interval.high));
         }
         hover += &format!(" on {}", row.text(Column::Device));
         Some(Mark { value, interval, hover })
+    }
+
+    /// The ceiling of what `rows` measure, if they are of one device and it is near enough to share their scale.
+    pub fn roof(&self, rows: &[&Row], unit: &Unit) -> Option<RoofLine> {
+        let column = match self.goal.own? {
+            Column::Gflops => Column::RoofGflops,
+            Column::GbPerS => Column::RoofGbPerS,
+            _ => return None,
+        };
+        let roof = rows.iter().filter_map(|row| row.number(column)).reduce(f64::max)?;
+        let best = rows.iter().filter_map(|row| self.goal.value(row)).reduce(f64::max)?;
+        let is_of_one_device = rows.iter().all(|row| row.text(Column::Device) == rows[0].text(Column::Device));
+        let label = format!("the device's roof, {}", with_unit(roof, column));
+        (is_of_one_device && NEAR_ITS_ROOF.contains(&(best / roof)))
+            .then_some(RoofLine { value: roof * unit.factor, label })
     }
 }
 

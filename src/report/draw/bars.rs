@@ -1,22 +1,26 @@
 //! Horizontal bars, in labelled groups.
 
-use super::canvas::{Anchor, Canvas, Position, Rectangle, color};
-use super::labels::{LONGEST_SIDE_LABEL, short_number, shortened, widest_label};
+use super::canvas::{Anchor, Canvas, Frame, Position, Rectangle, color};
+use super::labels::{LONGEST_SIDE_LABEL, shortened, widest_label};
 use super::mark::Mark;
 use super::scale::{Scale, Spacing};
+use crate::report::units::Unit;
 
 /// From the top of one bar to the top of the next in its group, in pixels.
 const BAR_PITCH: f64 = 16.0;
 const BAR_HEIGHT: f64 = 14.0;
 const GROUP_GAP: f64 = 6.0;
-/// The scale reaches this far past each length, to leave room for the figure after the longest bar.
-const SCALE_MARGINS: [f64; 2] = [1.1, 0.9];
+/// Right of the plot, where no line crosses a bar's figure.
+const FIGURE_ROOM: f64 = 70.0;
+/// On a logarithmic scale, keeps the shortest bar from having no length.
+const SHORTEST_SHARE: f64 = 0.9;
 
 /// A group of bars for each label.
 pub struct BarChart {
-    pub title: String,
+    pub frame: Frame,
     pub x_title: String,
-    pub legend: Vec<String>,
+    /// That of the values.
+    pub unit: Unit,
     pub groups: Vec<BarGroup>,
     pub layout: BarLayout,
 }
@@ -44,19 +48,24 @@ impl BarChart {
             BarLayout::SideBySide => Spacing::FromZero.or_logarithmic_for(&lengths),
             BarLayout::Stacked => Spacing::FromZero,
         };
-        let reach: Vec<f64> = lengths.iter().flat_map(|length| SCALE_MARGINS.map(|margin| length * margin)).collect();
+        let mut reach: Vec<f64> = lengths.iter().flat_map(|length| [*length, length * SHORTEST_SHARE]).collect();
+        reach.extend(self.frame.roof.iter().map(|roof| roof.value));
         let scale = Scale::spanning(&reach, spacing);
 
         let group_pitch = self.group_pitch();
         let left = widest_label(self.groups.iter().map(|group| &group.label));
-        let mut canvas = Canvas::new(&self.title, &self.legend, left, group_pitch * self.groups.len() as f64);
+        let mut canvas = Canvas::new(&self.frame, left, group_pitch * self.groups.len() as f64);
+        canvas.plot.width -= FIGURE_ROOM;
         canvas.x_axis(&scale, &spacing.title(&self.x_title));
+        if let Some(roof) = &self.frame.roof {
+            canvas.dashed_upright(scale.share(roof.value));
+        }
         for (position, group) in self.groups.iter().enumerate() {
             let top = canvas.plot.y + group_pitch * position as f64 + GROUP_GAP / 2.0;
             canvas.side_label(top + group_pitch / 2.0 + 1.0, &shortened(&group.label, LONGEST_SIDE_LABEL));
             match self.layout {
-                BarLayout::SideBySide => group.draw_side_by_side(&mut canvas, &scale, top),
-                BarLayout::Stacked => group.draw_stacked(&mut canvas, &scale, top),
+                BarLayout::SideBySide => group.draw_side_by_side(&mut canvas, &scale, top, &self.unit),
+                BarLayout::Stacked => group.draw_stacked(&mut canvas, &scale, top, &self.unit),
             }
         }
         canvas
@@ -77,7 +86,7 @@ impl BarChart {
 
     fn group_pitch(&self) -> f64 {
         let bars = match self.layout {
-            BarLayout::SideBySide => self.legend.len().max(1),
+            BarLayout::SideBySide => self.frame.legend.len().max(1),
             BarLayout::Stacked => 1,
         };
         GROUP_GAP + BAR_PITCH * bars as f64
@@ -85,7 +94,7 @@ impl BarChart {
 }
 
 impl BarGroup {
-    fn draw_side_by_side(&self, canvas: &mut Canvas, scale: &Scale, group_top: f64) {
+    fn draw_side_by_side(&self, canvas: &mut Canvas, scale: &Scale, group_top: f64, unit: &Unit) {
         for (position, mark) in self.marks.iter().enumerate() {
             let Some(mark) = mark else { continue };
             let top = group_top + BAR_PITCH * position as f64;
@@ -97,11 +106,11 @@ impl BarGroup {
             let low = Position { x: canvas.x(scale.share(mark.interval.low)), y: middle };
             let high = Position { x: canvas.x(scale.share(mark.interval.high)), y: middle };
             canvas.polyline(&[low, high], r#"stroke="black""#);
-            draw_figure(canvas, end.max(high.x), top, mark.value);
+            draw_figure(canvas, top, &unit.label(mark.value));
         }
     }
 
-    fn draw_stacked(&self, canvas: &mut Canvas, scale: &Scale, top: f64) {
+    fn draw_stacked(&self, canvas: &mut Canvas, scale: &Scale, top: f64, unit: &Unit) {
         let mut total = 0.0;
         for (position, mark) in self.marks.iter().enumerate() {
             let Some(mark) = mark else { continue };
@@ -110,7 +119,7 @@ impl BarGroup {
             let end = canvas.x(scale.share(total));
             canvas.rectangle(bar(start, end, top), color(position), &mark.hover);
         }
-        draw_figure(canvas, canvas.x(scale.share(total)), top, total);
+        draw_figure(canvas, top, &unit.label(total));
     }
 }
 
@@ -119,7 +128,6 @@ fn bar(start: f64, end: f64, top: f64) -> Rectangle {
     Rectangle { x: start.min(end), y: top, width: (end - start).abs(), height: BAR_HEIGHT }
 }
 
-/// Writes a bar's value just after its end.
-fn draw_figure(canvas: &mut Canvas, end: f64, top: f64, value: f64) {
-    canvas.text(Position { x: end + 4.0, y: top + 11.0 }, Anchor::Start, &short_number(value));
+fn draw_figure(canvas: &mut Canvas, top: f64, figure: &str) {
+    canvas.text(Position { x: canvas.x(1.0) + 8.0, y: top + 11.0 }, Anchor::Start, figure);
 }

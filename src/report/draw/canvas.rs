@@ -5,7 +5,10 @@ use super::scale::Scale;
 use crate::report::markup::escape;
 
 // Lengths are in pixels.
-const WIDTH: f64 = 640.0;
+/// Two fit side by side on a laptop's screen,
+pub const NARROW: f64 = 640.0;
+/// and one of these.
+pub const WIDE: f64 = 2.0 * NARROW;
 pub const PLOT_HEIGHT: f64 = 280.0;
 /// Room for the figures and the title of a numeric y axis.
 pub const Y_AXIS_WIDTH: f64 = 70.0;
@@ -30,9 +33,9 @@ const LONGEST_LINE: usize = 88;
 const LONGEST_X_TITLE: usize = 80;
 const LONGEST_Y_TITLE: usize = 40;
 
-/// Two fit side by side on a laptop's screen.
 const CHARTS_ACROSS: usize = 2;
 const GRID_STYLE: &str = r##"stroke="#e4e4e4""##;
+const DASHED_STYLE: &str = r##"stroke="#222" stroke-dasharray="5 4""##;
 const COLORS: [&str; 10] =
     ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4e9c", "#7f7f7f", "#8c564b", "#222222"];
 
@@ -72,48 +75,86 @@ pub struct Scales {
     pub y: Scale,
 }
 
+/// What stands around a plot.
+#[derive(Clone)]
+pub struct Frame {
+    pub title: String,
+    pub legend: Vec<String>,
+    pub roof: Option<RoofLine>,
+    pub width: f64,
+}
+
+/// The device's ceiling. It is named in the legend, where the name covers nothing.
+#[derive(Clone)]
+pub struct RoofLine {
+    pub value: f64,
+    pub label: String,
+}
+
+impl Frame {
+    pub fn titled(title: &str) -> Self {
+        Self { title: title.into(), legend: Vec::new(), roof: None, width: NARROW }
+    }
+}
+
 /// A chart, as far as it has been drawn.
 pub struct Canvas {
     elements: String,
+    width: f64,
     /// Where the values go, inside the title, the legend and the axes.
     pub plot: Rectangle,
 }
 
 impl Canvas {
     /// Lays out a title and a legend above a plot of `plot_height`, with `left` free for its labels.
-    pub fn new(title: &str, legend: &[String], left: f64, plot_height: f64) -> Self {
+    pub fn new(frame: &Frame, left: f64, plot_height: f64) -> Self {
+        let Frame { title, width, .. } = frame;
         let elements = format!(
             r#"<text x="{LEFT_MARGIN}" y="18" font-weight="bold">{}<title>{}</title></text>"#,
-            escape(&shortened(title, LONGEST_LINE)),
+            escape(&shortened(title, LONGEST_LINE * (width / NARROW) as usize)),
             escape(title)
         );
-        let plot = Rectangle { x: left, y: 0.0, width: WIDTH - RIGHT_MARGIN - left, height: plot_height };
-        let mut canvas = Self { elements, plot };
-        canvas.plot.y = canvas.legend(legend);
+        let plot = Rectangle { x: left, y: 0.0, width: width - RIGHT_MARGIN - left, height: plot_height };
+        let mut canvas = Self { elements, width: *width, plot };
+        canvas.plot.y = canvas.legend(frame);
         canvas
     }
 
     /// Wraps the names that are not empty over as many lines as they need. Returns where the plot may start.
-    fn legend(&mut self, names: &[String]) -> f64 {
+    fn legend(&mut self, frame: &Frame) -> f64 {
         let mut x = LEFT_MARGIN;
         let mut y = TITLE_HEIGHT + LINE_HEIGHT;
-        for (position, name) in names.iter().enumerate() {
+        for (position, name) in frame.legend.iter().chain(frame.roof.iter().map(|roof| &roof.label)).enumerate() {
             if name.is_empty() {
                 continue;
             }
             let name = shortened(name, LONGEST_LINE);
             let width = LEGEND_ENTRY_PADDING + text_width(name.chars().count());
-            if x + width > WIDTH && x > LEFT_MARGIN {
+            if x + width > self.width && x > LEFT_MARGIN {
                 x = LEFT_MARGIN;
                 y += LINE_HEIGHT;
             }
-            let swatch = Rectangle { x, y: y - 10.0, width: SWATCH_SIZE, height: SWATCH_SIZE };
-            self.rectangle(swatch, color(position), &name);
+            if position < frame.legend.len() {
+                let swatch = Rectangle { x, y: y - 10.0, width: SWATCH_SIZE, height: SWATCH_SIZE };
+                self.rectangle(swatch, color(position), &name);
+            } else {
+                self.polyline(&[x, x + SWATCH_SIZE + 2.0].map(|x| Position { x, y: y - BASELINE_DROP }), DASHED_STYLE);
+            }
             self.text(Position { x: x + SWATCH_SIZE + 4.0, y }, Anchor::Start, &name);
             x += width;
         }
         let is_empty = x == LEFT_MARGIN;
         if is_empty { y } else { y + 16.0 }
+    }
+
+    /// A line up the plot, at a share of its width.
+    pub fn dashed_upright(&mut self, share: f64) {
+        self.polyline(&[self.plot.y, self.bottom()].map(|y| Position { x: self.x(share), y }), DASHED_STYLE);
+    }
+
+    /// A line across the plot, at a share of its height.
+    pub fn dashed_level(&mut self, share: f64) {
+        self.polyline(&[self.x(0.0), self.x(1.0)].map(|x| Position { x, y: self.y(share) }), DASHED_STYLE);
     }
 
     fn height(&self) -> f64 {
@@ -201,14 +242,15 @@ impl Canvas {
 pub fn svg(charts: &[Canvas]) -> String {
     let mut body = String::from(r#"<rect width="100%" height="100%" fill="white"/>"#);
     let mut height = 0.0;
+    let each_width = charts.iter().map(|chart| chart.width).fold(0.0, f64::max);
     for row in charts.chunks(CHARTS_ACROSS) {
         for (column, chart) in row.iter().enumerate() {
-            let left = column as f64 * WIDTH;
+            let left = column as f64 * each_width;
             body += &format!(r#"<g transform="translate({left} {height:.0})">{}</g>"#, chart.elements);
         }
         height += row.iter().map(Canvas::height).fold(0.0, f64::max);
     }
-    let width = WIDTH * charts.len().min(CHARTS_ACROSS) as f64;
+    let width = each_width * charts.len().min(CHARTS_ACROSS) as f64;
     let size = format!(r#"width="{width}" height="{height:.0}" viewBox="0 0 {width} {height:.0}""#);
     let font = r##"font-family="sans-serif" font-size="12" fill="#222""##;
     format!(r#"<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>{body}</svg>"#)

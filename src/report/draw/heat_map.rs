@@ -1,6 +1,6 @@
 //! A grid of cells over two axes. Darker is higher.
 
-use super::canvas::{Anchor, BASELINE_DROP, Canvas, PLOT_HEIGHT, Position, Rectangle};
+use super::canvas::{Anchor, BASELINE_DROP, Canvas, Frame, PLOT_HEIGHT, Position, Rectangle};
 use super::labels::{short_number, shortened, widest_label};
 use super::mark::Mark;
 use super::scale::{Extent, Scale, Spacing};
@@ -67,7 +67,7 @@ impl HeatMap {
         let row_count = self.row_labels.len() as f64;
         let height = (PLOT_HEIGHT / row_count).clamp(LEAST_ROW_HEIGHT, MOST_ROW_HEIGHT);
         let left = Y_TITLE_WIDTH + widest_label(&self.row_labels).min(WIDEST_ROW_LABEL);
-        let mut canvas = Canvas::new(&title, &[], left, height * row_count);
+        let mut canvas = Canvas::new(&Frame::titled(&title), left, height * row_count);
         let width = canvas.plot.width / self.column_labels.len() as f64;
 
         let rows_per_label = (TEXT_HEIGHT / height).ceil() as usize;

@@ -3,7 +3,7 @@
 use crate::support::text::readable;
 
 /// About the width of a character at the charts' font size.
-const CHARACTER_WIDTH: f64 = 7.0;
+const CHARACTER_WIDTH: f64 = 7.5;
 /// In characters. A longer label beside a plot would leave it too little of the width.
 pub const LONGEST_SIDE_LABEL: usize = 44;
 const SIDE_LABEL_PADDING: f64 = 16.0;

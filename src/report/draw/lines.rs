@@ -1,12 +1,13 @@
 //! Lines along a numeric axis, each in the band of its intervals.
 
-use super::canvas::{Canvas, PLOT_HEIGHT, Scales, Y_AXIS_WIDTH, color};
+use super::canvas::{Canvas, Frame, PLOT_HEIGHT, Scales, Y_AXIS_WIDTH, color};
 use super::mark::PlacedMark;
 use super::scale::{Scale, Spacing};
 
 /// A line for each series.
 pub struct LineChart {
-    pub title: String,
+    /// Its legend names the series.
+    pub frame: Frame,
     pub x_title: String,
     pub y_title: String,
     pub series: Vec<Series>,
@@ -14,7 +15,6 @@ pub struct LineChart {
 
 /// One line, with its marks in the order of x.
 pub struct Series {
-    pub name: String,
     pub marks: Vec<PlacedMark>,
 }
 
@@ -22,19 +22,22 @@ impl LineChart {
     pub fn draw(&self) -> Canvas {
         let marks: Vec<&PlacedMark> = self.series.iter().flat_map(|series| &series.marks).collect();
         if marks.is_empty() {
-            return Canvas::new(&self.title, &[], 0.0, 0.0);
+            return Canvas::new(&Frame::titled(&self.frame.title), 0.0, 0.0);
         }
         let mut xs: Vec<f64> = marks.iter().map(|placed| placed.x).collect();
         xs.sort_by(f64::total_cmp);
         xs.dedup();
-        let values: Vec<f64> = marks.iter().map(|placed| placed.mark.value).collect();
+        let mut values: Vec<f64> = marks.iter().map(|placed| placed.mark.value).collect();
         let spacing = Spacing::FromZero.or_logarithmic_for(&values);
+        values.extend(self.frame.roof.iter().map(|roof| roof.value));
         let scales = Scales { x: Scale::along(&xs), y: Scale::spanning(&values, spacing) };
 
-        let legend: Vec<String> = self.series.iter().map(|series| series.name.clone()).collect();
-        let mut canvas = Canvas::new(&self.title, &legend, Y_AXIS_WIDTH, PLOT_HEIGHT);
+        let mut canvas = Canvas::new(&self.frame, Y_AXIS_WIDTH, PLOT_HEIGHT);
         canvas.x_axis(&scales.x, &self.x_title);
         canvas.y_axis(&scales.y, &spacing.title(&self.y_title));
+        if let Some(roof) = &self.frame.roof {
+            canvas.dashed_level(scales.y.share(roof.value));
+        }
         for (position, series) in self.series.iter().enumerate() {
             series.draw(&mut canvas, &scales, color(position));
         }

@@ -1,24 +1,46 @@
-//! One experiment's part of the page: its devices, its problems and its charts.
+//! One experiment's part of the page: the answer first, and then the charts.
 
+use super::answer::answer;
 use super::listing::listings;
-use crate::analysis::grouped;
+use super::pictures::pictures;
+use super::ratios::ratios;
+use crate::analysis::{Question, RATES, Standings, grouped};
 use crate::report::choose::{Dataset, device_charts, main_charts};
-use crate::report::draw::svg;
+use crate::report::draw::{Canvas, WIDE, svg};
 use crate::report::markup::escape;
 use crate::results::{Column, Row, Status, StatusCounts};
+use std::path::PathBuf;
 
 /// More would push the charts off the first screen, and the table has them all.
 const MOST_PROBLEMS: usize = 20;
 
-pub fn section(experiment: &str, results: &[&Row], source_lines: &[&Row]) -> String {
-    format!(
-        "<h1>{}</h1><p>{}</p>{}<div class=\"charts\">{}</div>{}\n",
-        escape(experiment),
-        devices(results),
-        problems(results),
-        charts(results),
-        listings(source_lines)
-    )
+pub fn section(experiment: &str, rows: &[&Row], dumped: &[PathBuf]) -> String {
+    let (with_status, source_lines): (Vec<&Row>, Vec<&Row>) =
+        rows.iter().partition(|row| row.header.has(Column::Status));
+    let (compared, results): (Vec<&Row>, Vec<&Row>) = with_status.iter().partition(|row| row.header.is_of_ratios());
+    let mut html = format!("<h1>{}</h1>", escape(experiment));
+    if let Some(description) = rows.iter().rev().map(|row| row.text(Column::Description)).find(|text| !text.is_empty())
+    {
+        html += &format!("<p class=\"description\">{}</p>", escape(description));
+    }
+    html += &ratios(&compared);
+    // Ceilings are no rivals of each other.
+    let rivals = results.iter().copied().filter(|row| !row.header.is_of_peaks());
+    let all = Standings::of_each_sweep(rivals, Question { by: plotted_rate(&results).as_deref(), per: &[] })
+        .unwrap_or_default();
+    html.extend(all.iter().map(answer));
+    html += &format!("<p class=\"devices\">{}</p>", devices(&results));
+    html += &problems(&results);
+    let winners: Vec<&Row> = all.iter().flat_map(|standings| &standings.winners).map(|winner| winner.row).collect();
+    html += &listings(&winners, &results, &source_lines);
+    html += &pictures(&results, dumped);
+    html + &charts(&results) + "\n"
+}
+
+/// A kernel that declares both FLOP and bytes is spoken of in the rate that its charts show.
+fn plotted_rate(results: &[&Row]) -> Option<String> {
+    let goal = Dataset::of(results)?.goal;
+    RATES.contains(&goal.own?).then_some(goal.heading)
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -78,6 +100,8 @@ fn problems(results: &[&Row]) -> String {
 /// Each chart is an image of its own, so that they wrap to the window.
 fn charts(results: &[&Row]) -> String {
     let Some(dataset) = Dataset::of(results) else { return String::new() };
-    let charts = main_charts(&dataset).into_iter().chain(device_charts(&dataset));
-    charts.map(|chart| svg(&[chart])).collect()
+    let grid = |charts: Vec<Canvas>| {
+        format!("<div class=\"charts\">{}</div>", charts.into_iter().map(|chart| svg(&[chart])).collect::<String>())
+    };
+    grid(main_charts(&dataset, WIDE)) + &grid(device_charts(&dataset))
 }
