@@ -4,6 +4,8 @@
 
 use crate::support::error::{Error, Result};
 use crate::support::files;
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
@@ -49,7 +51,12 @@ impl Checkout {
             Self { experiment: inside(&mirror, &experiment), mirror, root, name: revision.into(), _folder: folder };
         checkout.write_tree(&checkout.root, commit.trim_end(), &temporary.join("index"))?;
         files::create_folder(files::folder_of(&checkout.experiment))?;
-        checkout.link_the_rest(experiment.ancestors().last().unwrap_or(&experiment));
+        let mut namesakes = checkout.namesakes(commit.trim_end())?;
+        namesakes.remove(&experiment);
+        for path in &namesakes {
+            files::create_folder(files::folder_of(&inside(&checkout.mirror, path)))?;
+        }
+        checkout.link_the_rest(experiment.ancestors().last().unwrap_or(&experiment), &namesakes);
         Ok(checkout)
     }
 
@@ -68,14 +75,32 @@ impl Checkout {
         Ok(())
     }
 
+    /// The new files whose names the revision has elsewhere. One may have moved, or hide the old one from an `#include`.
+    fn namesakes(&self, commit: &str) -> Result<HashSet<PathBuf>> {
+        let old = git(&self.root, None, &["ls-tree", "-r", "--name-only", "-z", commit])?;
+        let old_names: HashSet<&OsStr> = old.split('\0').filter_map(|path| Path::new(path).file_name()).collect();
+        let mut namesakes = HashSet::new();
+        for path in
+            git(&self.root, None, &["ls-files", "--cached", "--others", "--exclude-standard", "-z"])?.split('\0')
+        {
+            let path = self.root.join(path);
+            let copy = inside(&self.mirror, &path);
+            let has_room = copy.ancestors().skip(1).all(|folder| !folder.is_file() && !folder.is_symlink());
+            if has_room && !copy.exists() && path.file_name().is_some_and(|name| old_names.contains(name)) {
+                namesakes.insert(path);
+            }
+        }
+        Ok(namesakes)
+    }
+
     /// Data that git ignores, and folders beside the repository, are there for A as they are for B.
-    fn link_the_rest(&self, folder: &Path) {
+    fn link_the_rest(&self, folder: &Path, withheld: &HashSet<PathBuf>) {
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
             let (original, copy) = (entry.path(), inside(&self.mirror, &entry.path()));
             match copy.symlink_metadata() {
-                Ok(found) if found.is_dir() => self.link_the_rest(&original),
-                Ok(_) => {}
-                Err(_) => link(&original, &copy),
+                Ok(found) if found.is_dir() => self.link_the_rest(&original, withheld),
+                Err(_) if !withheld.contains(&original) => link(&original, &copy),
+                _ => {}
             }
         }
     }
