@@ -24,25 +24,8 @@ struct History {
 
 impl Carried {
     pub fn of(job: &Job) -> Self {
-        let mut histories = vec![History::default(); job.resources.len()];
-        for action in job.timed().flat_map(|pass| &pass.actions) {
-            match action {
-                Action::Copy { from, to } => {
-                    histories[*from].all.is_read = true;
-                    let is_whole = job.resources[*from].contents.bytes() >= job.resources[*to].contents.bytes();
-                    let target = &mut histories[*to];
-                    target.is_replaced_first |= is_whole && !target.all.is_read;
-                    target.all.is_written = true;
-                }
-                Action::Launch(launch) => {
-                    for (history, next) in histories.iter_mut().zip(uses_by(launch, job)) {
-                        history.all.add(next);
-                    }
-                }
-            }
-        }
         let mut carried = Self::default();
-        for (position, History { all, is_replaced_first }) in histories.into_iter().enumerate() {
+        for (position, History { all, is_replaced_first }) in histories(job).into_iter().enumerate() {
             let resource = &job.resources[position];
             if !(all.is_read && all.is_written && resource.written) {
                 continue;
@@ -61,6 +44,34 @@ impl Carried {
     pub fn can_steer(&self) -> bool {
         !self.positions.is_empty() && (self.steers_control || self.steers_address)
     }
+}
+
+/// Whether the timed passes store to a resource. One that is only not declared `readonly` does not count.
+pub fn stores_to(job: &Job, name: &str) -> bool {
+    let mut resources = job.resources.iter().zip(histories(job));
+    resources.any(|(resource, history)| resource.name == name && resource.written && history.all.is_written)
+}
+
+/// For each of the job's resources.
+fn histories(job: &Job) -> Vec<History> {
+    let mut histories = vec![History::default(); job.resources.len()];
+    for action in job.timed().flat_map(|pass| &pass.actions) {
+        match action {
+            Action::Copy { from, to } => {
+                histories[*from].all.is_read = true;
+                let is_whole = job.resources[*from].contents.bytes() >= job.resources[*to].contents.bytes();
+                let target = &mut histories[*to];
+                target.is_replaced_first |= is_whole && !target.all.is_read;
+                target.all.is_written = true;
+            }
+            Action::Launch(launch) => {
+                for (history, next) in histories.iter_mut().zip(uses_by(launch, job)) {
+                    history.all.add(next);
+                }
+            }
+        }
+    }
+    histories
 }
 
 /// For each of the job's resources.

@@ -23,7 +23,7 @@ mod tests;
 mod work;
 
 pub use capabilities::{FRAGMENT_SUBGROUPS, check_module, need};
-pub use carried::Carried;
+pub use carried::{Carried, stores_to};
 pub use inputs::Inputs;
 pub use job::*;
 pub use limits::check_launch;

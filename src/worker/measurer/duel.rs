@@ -8,13 +8,14 @@ use super::references::regrouped;
 use crate::data::Contents;
 use crate::experiment::{Expected, Point};
 use crate::measure::{Clock, Contenders, Decision, Side, Start, duel, time_visit};
-use crate::plan::{Carried, Inputs, Job, product};
+use crate::plan::{Carried, Inputs, Job, product, stores_to};
 use crate::protocol::{Duel, Outcome};
 use crate::results::{Column, Outputs};
 use crate::support::error::{Error, Result};
 use crate::vulkan::{Gpu, LoadedJob, ResourcePool};
 use crate::worker::prepare::ReadyJob;
 use enum_map::EnumMap;
+use indexmap::IndexMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -144,7 +145,7 @@ impl<'a> Ring<'a> {
                 outcome.cells.set(Column::Outputs, Outputs::Differ);
                 outcome.notes.push(format!("with A's output expected, {how}"));
             }
-            Agreement::Unknown(why) => outcome.notes.push(format!("the outputs are not compared, as {why}")),
+            Agreement::Unknown(why) => outcome.notes.push(format!("the outputs are not judged, as {why}")),
         }
         self.from_fresh = asked.from_fresh;
         instruments.pacer.warm_up(&mut instruments.kernels)?;
@@ -161,15 +162,12 @@ impl<'a> Ring<'a> {
         Ok(outcome)
     }
 
-    /// The resources that B verifies, or else all that both sides write.
+    /// The resources that B verifies, or else all that both sides have and either writes.
     fn output_names(&self) -> Vec<String> {
         let (a, b) = (&self.sides[Side::A].allocated, &self.sides[Side::B].allocated);
-        let is_output = |job: &Job, name: &str| {
-            job.resources.iter().any(|resource| resource.name == name && resource.written && resource.in_working_set)
-        };
         let checks = &b.point.space.experiment.checks;
         let mut names: Vec<String> = b.job.resources.iter().map(|resource| resource.name.clone()).collect();
-        names.retain(|name| is_output(&a.job, name) || is_output(&b.job, name));
+        names.retain(|name| stores_to(&a.job, name) || stores_to(&b.job, name));
         names.retain(|name| a.job.resources.iter().any(|resource| resource.name == *name));
         names.retain(|name| checks.is_empty() || checks.iter().any(|check| check.resource == *name));
         names
@@ -177,11 +175,11 @@ impl<'a> Ring<'a> {
 
     fn compare_outputs(&mut self, kept: &KeptForChecks) -> Result<Agreement> {
         if self.scale_of_b() != 1.0 {
-            return Ok(Agreement::Unknown("the two workgroups make up no common number of invocations"));
+            return Ok(Agreement::Unknown("the two workgroups make up no common number of invocations".into()));
         }
         let names = self.output_names();
         if names.is_empty() {
-            return Ok(Agreement::Unknown("the two write no buffer or image of the same name"));
+            return Ok(Agreement::Unknown("the two write no buffer or image of the same name".into()));
         }
         let (_, mut loaded) = self.load(Side::A)?;
         loaded.run(1)?;
@@ -191,49 +189,59 @@ impl<'a> Ring<'a> {
             expected.push((name, contents));
         }
         drop(loaded);
-        let Some(how) = self.difference(Side::B, &expected, kept)? else { return Ok(Agreement::Same) };
-        for _ in 0..REPEATS_OF_A {
-            if self.difference(Side::A, &expected, kept)?.is_some() {
-                return Ok(Agreement::Unknown("A's own change from run to run"));
+        let mut differences = self.differences(Side::B, &expected, kept)?;
+        let mut agreement = Agreement::Same;
+        for check in &self.sides[Side::B].allocated.point.space.experiment.checks {
+            if matches!(check.expected, Expected::Holds(_)) && differences.shift_remove(&check.resource).is_some() {
+                agreement = Agreement::Unknown(format!("`{}` differs, which its `holds` allows", check.resource));
             }
         }
-        Ok(Agreement::Differ(how))
+        for _ in 0..REPEATS_OF_A {
+            if differences.is_empty() {
+                break;
+            }
+            for name in self.differences(Side::A, &expected, kept)?.keys() {
+                if differences.shift_remove(name).is_some() {
+                    agreement = Agreement::Unknown(format!("A's own `{name}` changes from run to run"));
+                }
+            }
+        }
+        Ok(differences.into_values().next().map_or(agreement, Agreement::Differ))
     }
 
-    /// How a run of one side fails to give the `expected` outputs.
-    fn difference(
+    /// How a run of one side fails to give each of the `expected` outputs, by the output's name.
+    fn differences(
         &mut self,
         side: Side,
         expected: &[(String, Contents)],
         kept: &KeptForChecks,
-    ) -> Result<Option<String>> {
+    ) -> Result<IndexMap<String, String>> {
         let (point, mut loaded) = self.load(side)?;
+        let mut differences = IndexMap::new();
         let mut checks = Vec::new();
         for (name, contents) in expected {
             let written = point.space.experiment.checks.iter().find(|check| check.resource == *name);
-            let own = &loaded.job.resources[loaded.job.position_of(name)].contents;
-            if own.count != contents.count {
-                return Ok(Some(format!("`{name}` has {} elements, and not {}", own.count, contents.count)));
-            }
-            // Where there is no one right value, it is enough that both have passed.
-            if !written.is_some_and(|check| matches!(check.expected, Expected::Holds(_))) {
-                checks.push(OutputCheck::against(name, written, contents.clone(), point, &mut loaded, kept)?);
+            let count = loaded.job.resources[loaded.job.position_of(name)].contents.count;
+            if count == contents.count {
+                checks.push((name, OutputCheck::against(name, written, contents.clone(), point, &mut loaded, kept)?));
+            } else {
+                differences.insert(name.clone(), format!("`{name}` has {count} elements, and not {}", contents.count));
             }
         }
         loaded.run(1)?;
-        for check in &checks {
+        for (name, check) in checks {
             if let Some(mismatch) = check.apply(point, &mut loaded)?.mismatch {
-                return Ok(Some(mismatch.to_string()));
+                differences.insert(name.clone(), mismatch.to_string());
             }
         }
-        Ok(None)
+        Ok(differences)
     }
 }
 
 enum Agreement {
     Same,
     Differ(String),
-    Unknown(&'static str),
+    Unknown(String),
 }
 
 impl Clock for Ring<'_> {
