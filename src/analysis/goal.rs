@@ -9,15 +9,16 @@ pub const RATES: [Column; 3] = [Column::Gflops, Column::Gops, Column::GbPerS];
 
 /// A column of the user's whose name has one of these words, before any `_per_`, is better when it is lower.
 #[rustfmt::skip]
-const COST_WORDS: [&str; 20] = [
+const COST_WORDS: [&str; 32] = [
     "ms", "us", "ns", "seconds", "time", "latency", "cycles", "elapsed", "duration", "wall", "wait", "noise",
-    "registers", "error", "errors", "power", "temperature", "binary", "shared", "cost",
+    "registers", "error", "errors", "power", "temperature", "binary", "shared", "cost", "runtime", "sec", "secs", "msec",
+    "usec", "nsec", "millis", "micros", "nanos", "delay", "loss", "misses",
 ];
 /// Before a unit of time, as in `gb_s`, one of these makes a rate.
 #[rustfmt::skip]
-const AMOUNT_WORDS: [&str; 26] = [
+const AMOUNT_WORDS: [&str; 27] = [
     "kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib", "bytes", "flop", "gflop", "tflop", "ops", "gop", "tok", "tokens",
-    "frames", "pixels", "mpix", "gpix", "items", "elements", "keys", "rays", "samples", "images",
+    "frames", "pixels", "mpix", "gpix", "items", "elements", "elems", "keys", "rays", "samples", "images",
 ];
 const TIME_UNITS: [&str; 4] = ["s", "ms", "us", "ns"];
 
@@ -70,7 +71,7 @@ impl Goal {
             let goal = Self::of_own(column, heading);
             return Ok(Self { higher_is_better: wants_higher.unwrap_or(goal.higher_is_better), ..goal });
         }
-        let Some(higher_is_better) = wants_higher.or(sounds_better_higher(heading)) else {
+        let Some(higher_is_better) = wants_higher.or(sounds_better_higher(&heading.to_lowercase())) else {
             let error = Error::invalid(format!("`{heading}` could be a time or a rate"));
             return Err(error.help(format!("say which way is better: `min:{heading}` or `max:{heading}`")));
         };
@@ -167,7 +168,7 @@ impl Goal {
 fn is_amount_over_time(heading: &str) -> bool {
     let mut words = heading.rsplit('_');
     words.next().is_some_and(|unit| TIME_UNITS.contains(&unit))
-        && words.next().is_some_and(|amount| AMOUNT_WORDS.contains(&amount.to_lowercase().as_str()))
+        && words.next().is_some_and(|amount| AMOUNT_WORDS.contains(&amount))
 }
 
 /// None for a name such as `steps_s`, which could be seconds or a rate.

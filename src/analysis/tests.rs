@@ -73,6 +73,7 @@ fn a_name_says_which_way_is_better_or_the_user_is_asked() {
         assert_eq!(higher(cost), Some(false), "{cost}");
     }
     assert_eq!(higher("steps_s"), None);
+    assert_eq!(["Time_US", "runtime", "elems_ms"].map(higher), [Some(false), Some(false), Some(true)]);
 }
 
 #[test]
