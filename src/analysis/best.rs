@@ -84,7 +84,12 @@ impl Standings<'_> {
         if self.winners.len() > 1 && self.has_contest() {
             remarks.push(match &self.overall {
                 Some(overall) if overall.worst_loss_pct == 0.0 => {
-                    format!("{} wins every problem.", overall.configuration)
+                    let has_ties = self.winners.iter().any(|winner| !winner.ties.is_empty());
+                    format!(
+                        "{} wins{} every problem.",
+                        overall.configuration,
+                        if has_ties { " or ties in" } else { "" }
+                    )
                 }
                 Some(overall) => format!(
                     "Over all problems, {} loses least: at most {}.",

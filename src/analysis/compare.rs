@@ -226,6 +226,12 @@ impl<'a> MatchedPoint<'a> {
         row.set(Column::RatioVerdict, self.verdict);
         row.set(Column::BaselineMs, self.old.number(Column::TimeMs));
         row.set(Column::Notes, self.differences.join("; "));
+        // A ceiling is judged by its value, and not by the time of the kernel that found it.
+        if self.new.header.is_of_peaks() {
+            row.set(Column::BaselineMs, None::<f64>);
+            row.set(Column::TimeMs, None::<f64>);
+            row.add_note(&format!("from {} to {}", figure(self.old), figure(self.new)));
+        }
         if self.is_in_doubt {
             row.add_note(UNSTEADY_ADVICE);
         }

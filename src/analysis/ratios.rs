@@ -2,7 +2,7 @@
 
 use super::best::Style;
 use super::group::{SweepName, grouped};
-use crate::results::{Column, Outputs, Row, Verdict};
+use crate::results::{Column, Outputs, Row, Status, Verdict};
 use crate::support::text::{duration, joined};
 use strum::IntoEnumIterator;
 
@@ -37,7 +37,10 @@ pub fn tally(rows: &[&Row]) -> String {
     }
     counts.push((count(&|row| row.text(Column::Outputs).parse() == Ok(Outputs::Differ)), "with other outputs".into()));
     counts.push((count(&|row| row.status().is_failure()), "failed".into()));
-    let is_left = |row: &Row| !row.status().is_failure() && row.text(Column::RatioVerdict).is_empty();
+    let is_suspect = |row: &Row| row.status() == Status::Suspect;
+    counts.push((count(&is_suspect), "suspect".into()));
+    let is_left =
+        |row: &Row| !row.status().is_failure() && !is_suspect(row) && row.text(Column::RatioVerdict).is_empty();
     counts.push((count(&is_left), "not compared".into()));
     joined(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")), ", ")
 }
@@ -56,12 +59,8 @@ pub fn remarks(rows: &[&Row]) -> Vec<String> {
     remarks
 }
 
-pub fn has_no_ratio(rows: &[Row]) -> bool {
-    rows.iter().all(|row| row.number(Column::Ratio).is_none())
-}
-
-/// A table for each device, and the conclusion.
-pub fn render(rows: &[Row], is_regression: bool, style: Style) -> String {
+/// A table for each device, the `caveats`, and the conclusion.
+pub fn render(rows: &[Row], is_regression: bool, caveats: &[String], style: Style) -> String {
     let mut paragraphs = Vec::new();
     for (name, rows) in grouped(rows, SweepName::of) {
         paragraphs.push(style.text(&format!("{name}:")));
@@ -72,9 +71,10 @@ pub fn render(rows: &[Row], is_regression: bool, style: Style) -> String {
             paragraphs.push(joined(remarks.iter().map(|remark| format!("{bullet}{}", style.text(remark))), "\n"));
         }
     }
+    paragraphs.extend(caveats.iter().map(|caveat| style.text(caveat)));
     let headline = if is_regression {
         "Regression"
-    } else if has_no_ratio(rows) {
+    } else if rows.iter().all(|row| row.number(Column::Ratio).is_none()) {
         "No verdict"
     } else {
         "No regression"

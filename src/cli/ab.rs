@@ -12,10 +12,11 @@ use crate::protocol::{Options, Terms};
 use crate::report;
 use crate::results::{Column, Header, Output, Row};
 use crate::supervisor::ab::{Match, Referee};
-use crate::supervisor::pairing::{along_axis, shared_points};
+use crate::supervisor::pairing::{along_axis, shared_points, unpaired};
 use crate::supervisor::{Observer, Origin, ProcessLauncher, Workers};
 use crate::support::error::{Error, Kind, Result};
-use std::collections::BTreeSet;
+use indexmap::IndexSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::Arc;
@@ -36,8 +37,8 @@ impl Sides {
         }
         let Some(revision) = &flags.rev else { return Ok(Self { a: first.clone(), b: first, checkout: None }) };
         let checkout = Checkout::new(&flags.file, revision)?;
-        let a =
-            load(&checkout.experiment).map_err(|error| Error::rendered(&checkout.with_own_names(&error.render())))?;
+        let of_revision = |error: Error| Error::rendered(&checkout.with_own_names(&error.context(revision).render()));
+        let a = load(&checkout.experiment).map_err(of_revision)?;
         Ok(Self { a, b: first, checkout: Some(checkout) })
     }
 }
@@ -66,6 +67,7 @@ pub fn ab(flags: &AbFlags, terminal: &Terminal) -> Result<Exit> {
     let mut sheet = Sheet::open(flags, &header, terminal)?;
     let referee = Referee { terms: terms(flags), options: options(flags)?, header: &header, origin: Origin::now() };
 
+    let mut caveats = points_left_out(&matches, flags)?;
     let mut is_regression = false;
     for game in &matches {
         referee.judge(game, &mut workers, &mut |mut judged| {
@@ -79,15 +81,29 @@ pub fn ab(flags: &AbFlags, terminal: &Terminal) -> Result<Exit> {
     if let Some(checkout) = &sides.checkout {
         let read = workers.files_read().map(Path::new).chain([checkout.experiment.as_path()]);
         for file in read.filter_map(|path| checkout.borrowed(path)).collect::<BTreeSet<_>>() {
-            terminal.warn(&format!("{name_of_a} does not hold {}, so A uses it as it is now", file.display()));
+            caveats.insert(format!("{name_of_a} does not hold {}, so A uses it as it is now.", file.display()));
         }
     }
-    let has_no_ratio = ratios::has_no_ratio(&sheet.rows);
-    match sheet.finish(is_regression, terminal) {
+    let is_never_ok = !sheet.rows.iter().any(Row::is_ok);
+    match sheet.finish(is_regression, &Vec::from_iter(caveats), terminal) {
         // A reader that stops early must not turn a regression into a success.
         Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
-        _ => Ok(Exit::failed_if(is_regression || has_no_ratio)),
+        _ => Ok(Exit::failed_if(is_regression || is_never_ok)),
     }
+}
+
+fn points_left_out(matches: &[Match], flags: &AbFlags) -> Result<IndexSet<String>> {
+    let mut sentences = IndexSet::new();
+    for Match { a, b, pairs } in matches {
+        let (of_a, of_b): (HashSet<u64>, HashSet<u64>) = pairs.iter().map(|pair| (pair.a, pair.b)).unzip();
+        if flags.axis.is_some() {
+            sentences.extend(unpaired(b, &(&of_a | &of_b), "the sweep")?);
+        } else {
+            sentences.extend(unpaired(a, &of_a, "A")?);
+            sentences.extend(unpaired(b, &of_b, "B")?);
+        }
+    }
+    Ok(sentences)
 }
 
 fn terms(flags: &AbFlags) -> Terms {
@@ -134,18 +150,22 @@ impl<'a> Sheet<'a> {
         Ok(())
     }
 
-    fn finish(mut self, is_regression: bool, terminal: &Terminal) -> Result<()> {
+    fn finish(mut self, is_regression: bool, caveats: &[String], terminal: &Terminal) -> Result<()> {
         for warning in self.csv.iter_mut().flat_map(Output::take_warnings) {
             terminal.warn(&warning);
         }
         if let Some((path, format)) = self.document {
+            let mut noted = self.rows.clone();
+            for caveat in caveats {
+                noted[0].add_note(caveat);
+            }
             let text = match format {
-                Format::Html => report::page(&self.rows, &[]),
-                Format::Json => crate::analysis::json(&self.rows),
-                Format::Markdown | Format::Csv => ratios::render(&self.rows, is_regression, Style::Markdown),
+                Format::Html => report::page(&noted, &[]),
+                Format::Json => crate::analysis::json(&noted),
+                Format::Markdown | Format::Csv => ratios::render(&self.rows, is_regression, caveats, Style::Markdown),
             };
             deliver(&text, Some(path), terminal)?;
         }
-        terminal.answer(&ratios::render(&self.rows, is_regression, self.style))
+        terminal.answer(&ratios::render(&self.rows, is_regression, caveats, self.style))
     }
 }

@@ -3,7 +3,8 @@
 use crate::experiment::{Space, is_part_of};
 use crate::results::describe_axes;
 use crate::support::error::{Error, Result, unknown};
-use std::collections::HashMap;
+use crate::support::text::counted;
+use std::collections::{HashMap, HashSet};
 
 /// A point of A and one of B, by their indices.
 #[derive(Debug, PartialEq)]
@@ -82,6 +83,18 @@ pub fn along_axis(space: &Space, axis: &str) -> Result<Vec<Pair>> {
         pairs.push(Pair { a, b: point.index, baseline: describe_axes(cells) });
     }
     Ok(pairs)
+}
+
+/// A sentence on the points of `space` that are not among the `paired`, if there are any. `owner` is whose they are.
+pub fn unpaired(space: &Space, paired: &HashSet<u64>, owner: &str) -> Result<Option<String>> {
+    let mut left = Vec::new();
+    for selected in space.selected(None) {
+        left.push(selected?.index);
+    }
+    left.retain(|index| !paired.contains(index));
+    let Some(&first) = left.first() else { return Ok(None) };
+    let (count, first) = (counted(left.len() as u64, "point"), space.point(first).describe());
+    Ok(Some(format!("Not run, for want of a partner: {count} of {owner}, from {first}.")))
 }
 
 fn is_same_problem(space: &Space, one: &Split, other: &Split) -> bool {

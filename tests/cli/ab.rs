@@ -46,7 +46,8 @@ fn an_axis_and_two_files_are_judged_by_b_over_a() {
 
     sandbox.write("p/e/b.toml", experiment("rounds = [5, 2000]", "rounds // 100"));
     assert_eq!(column(&ab(&sandbox, "p/e/a.toml p/e/b.toml", 0), "rounds"), ["2000"]);
-    sandbox.run("ab p/e/b.toml p/e/a.toml --markdown").expect(1).says("| rounds=2000 |").says("Regression: 1 slower");
+    let reversed = sandbox.run("ab p/e/b.toml p/e/a.toml --markdown").expect(1);
+    reversed.says("| rounds=2000 |").says("2 points of B, from rounds=200.").says("Regression: 1 slower");
     sandbox.run("ab p/e/a.toml p/e/b.toml --where 'rounds < 20'").expect(1).says("share no point");
     sandbox.run("ab p/e/a.toml --axis round").expect(2).says("did you mean `rounds`");
     sandbox.run("ab p/e/a.toml").expect(2);
@@ -71,6 +72,7 @@ fn other_outputs_and_a_failure_of_b_are_regressions_but_a_failure_of_a_is_none()
         ("y[i] = i == 0 ? uintBitsToFloat(0x7fc00000u) : y[i] * 3.0000002;", "", 0, "same"),
         ("y[i] *= 3;", "", 1, "differ"),
         ("y[i] *= 3;", "[verify.y]\nexpr = '6'\nwhere = 'i > 0'", 0, "same"),
+        ("y[i] *= 3;", "[verify.y]\nholds = 'output[i] > 5'", 0, ""),
         ("y[i + 1] = 3;", "", 1, ""),
         ("y[i] = nothing;", "", 1, ""),
     ] {
@@ -78,11 +80,36 @@ fn other_outputs_and_a_failure_of_b_are_regressions_but_a_failure_of_a_is_none()
         assert_eq!(ab(&sandbox, &format!("a.toml b.toml {ANY_TIME}"), status)[0]["outputs"], outputs, "{body}");
     }
     assert!(ab(&sandbox, "b.toml a.toml", 0)[0]["notes"].starts_with("A is compile_error"));
+    sandbox.run("ab b.toml a.toml").expect(0).says("No verdict: 1 not compared");
     sandbox.write("b.toml", code("y[i] *= 3;").replace("length = 64", "length = 128"));
     assert!(
         ab(&sandbox, &format!("a.toml b.toml --any-output {ANY_TIME}"), 0)[0]["notes"]
             .contains("128 elements, and not 64")
     );
+}
+
+#[test]
+fn an_input_is_no_output_for_want_of_readonly() {
+    let sandbox = Sandbox::new();
+    let kernel = "layout(binding = 0) buffer X { float x[]; }; layout(binding = 1) buffer Y { float y[]; };\n\
+                  void main() { y[0] = x[0] * ${2 // scale}; }";
+    let buffers = "x = { type = 'f32', length = 1, init = 'scale' }\ny = { type = 'f32', length = 1 }";
+    sandbox
+        .write("e.toml", format!("[sweep]\nscale = [1, 2, 3]\n[kernel]\ncode = '''{kernel}'''\n[buffers]\n{buffers}"));
+    assert_eq!(column(&ab(&sandbox, &format!("e.toml --axis scale {ANY_TIME}"), 1), "outputs"), ["same", "differ"]);
+}
+
+#[test]
+fn a_new_header_does_not_hide_the_revisions_own() {
+    let sandbox = project();
+    std::fs::remove_file(sandbox.path("p/shaders/offset.glsl")).unwrap();
+    let text = experiment("n = [1]", "10").replace("workgroup =", "include = ['../common']\nworkgroup =");
+    sandbox.write("p/common/offset.glsl", "#define OFFSET 1.0").write("p/e/e.toml", text);
+    for line in ["init --quiet", "add .", "commit --quiet -m first"] {
+        git(&sandbox, line);
+    }
+    sandbox.write("p/shaders/offset.glsl", "#define OFFSET 2.0");
+    assert_eq!(ab(&sandbox, &format!("p/e/e.toml --rev HEAD {ANY_TIME}"), 1)[0]["outputs"], "differ");
 }
 
 #[test]
