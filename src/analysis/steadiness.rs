@@ -11,7 +11,8 @@ pub const UNSTEADY_ADVICE: &str =
 
 /// A factor of 1 or more, by which the ratio of the two times could be off either way.
 pub fn doubt_between(one: &Row, other: &Row) -> f64 {
-    unsteadiness(one) * unsteadiness(other) * change_of_pace(one, other)
+    // What slows the fixed kernel can slow another one more.
+    (unsteadiness(one) * unsteadiness(other) * change_of_pace(one, other)).powi(2)
 }
 
 fn beyond_usual(factor: f64) -> f64 {

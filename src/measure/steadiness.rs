@@ -29,6 +29,7 @@ pub struct Steadiness {
 #[derive(Default)]
 pub struct Gauge {
     last: Option<Reading>,
+    before_ms: Option<f64>,
     fastest_run_ms: Option<f64>,
 }
 
@@ -39,10 +40,19 @@ struct Reading {
 }
 
 impl Gauge {
+    /// To be called right before a timing. On a CPU, a neighbour may be gone by the time of the reading after it.
+    pub fn before(&mut self, kernels: &mut impl ReferenceKernels) -> Result<()> {
+        if kernels.device().is_cpu() {
+            self.before_ms = Some(self.read(kernels)?);
+        }
+        Ok(())
+    }
+
     /// To be called right after a timing that came to `time`.
     pub fn after(&mut self, time: &Distribution, kernels: &mut impl ReferenceKernels) -> Result<Steadiness> {
         let pace_ms = self.read(kernels)?;
-        let mut slowness = pace_ms / self.fastest_run_ms.unwrap_or(pace_ms);
+        let slowest_ms = pace_ms.max(self.before_ms.take().unwrap_or(pace_ms));
+        let mut slowness = slowest_ms / self.fastest_run_ms.unwrap_or(pace_ms);
         // A neighbour that left just before the reading shows in the last samples. On a GPU it is launches that differ so.
         if kernels.device().is_cpu() {
             slowness = slowness.max(time.median / time.min);

@@ -20,6 +20,10 @@ fn a_neighbour_shows_in_the_pace_or_else_in_the_samples() {
     assert!(quiet.unsteady_pct < 1.0 && gone.unsteady_pct < 1.0, "{quiet:?} {gone:?}");
     assert!(busy.unsteady_pct > 40.0 && busy.pace_ms > 1.4 * quiet.pace_ms, "{busy:?}");
     assert_eq!(just_left.unsteady_pct, 100.0);
+
+    device.state.borrow_mut().top_speed = 0.5;
+    gauge.before(&mut device).unwrap();
+    assert!(after(&mut gauge, &mut device, 1.0, &[2.0; 3]).unsteady_pct > 40.0);
 }
 
 #[test]

@@ -53,6 +53,7 @@ pub fn time(
     let declared = amounts.clone().map(|_, amount| amount?.number().ok());
     let hopeless_ms = hopeless_ms(effort, &declared, time_divisor(job, auto));
 
+    instruments.gauge.before(&mut instruments.kernels)?;
     let mut stopwatch =
         Stopwatch { pacer: &mut instruments.pacer, kernels: &mut instruments.kernels, settings, hopeless_ms };
     let NotedTiming { timing, note: data_note, is_fresh } = fresh_data::time(&mut loaded, &mut stopwatch)?;
