@@ -105,7 +105,10 @@ impl Header {
 
     /// The runner's column under `heading`; none if that is an axis, a metric or a column that someone added.
     pub fn column_under(&self, heading: &str) -> Option<Column> {
-        let column = self.kind().column_named(heading.strip_prefix(MOVED_ASIDE).unwrap_or(heading))?;
+        let name = heading.strip_prefix(MOVED_ASIDE).unwrap_or(heading);
+        let ratio_columns = if self.is_of_ratios() { RATIO_COLUMNS } else { &[] };
+        let of_ratios = ratio_columns.iter().copied().find(|column| column.name() == name);
+        let column = of_ratios.or_else(|| self.kind().column_named(name))?;
         (self.heading(column) == Some(heading)).then_some(column)
     }
 

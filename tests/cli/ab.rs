@@ -43,6 +43,8 @@ fn an_axis_and_two_files_are_judged_by_b_over_a() {
     assert!(1.0 < low && low <= ratio && ratio <= high && rows[1]["baseline"] == "rounds=200", "{:?}", rows[1]);
     sandbox.run("report ab.csv").expect(0);
     assert!(sandbox.read("ab.html").contains("<b>1 slower, 1 faster</b>"));
+    sandbox.write("edited.csv", sandbox.read("ab.csv").replace(&format!(",{},", rows[1]["ratio"]), ",about 9,"));
+    sandbox.run("report edited.csv").expect(2).says("`about 9` is not a number");
 
     sandbox.write("p/e/b.toml", experiment("rounds = [5, 2000]", "rounds // 100"));
     assert_eq!(column(&ab(&sandbox, "p/e/a.toml p/e/b.toml", 0), "rounds"), ["2000"]);
