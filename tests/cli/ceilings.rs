@@ -70,7 +70,9 @@ fn a_point_is_judged_against_the_new_figure_of_a_ceiling_that_it_exceeded() {
     let rows = parse(&finished.stdout);
     assert_eq!(column(&rows, "status"), ["ok"]);
     assert!(saved(&sandbox, "last_cache_read") > 1000.0 * LOW);
-    assert_eq!(number(&rows[0], "roof_gb_per_s"), saved(&sandbox, "last_cache_read"));
+    // Half of the bytes are stored, which at the saved rate of writing takes no time.
+    let (roof, reading) = (number(&rows[0], "roof_gb_per_s"), saved(&sandbox, "last_cache_read"));
+    assert!((roof / (2.0 * reading) - 1.0).abs() < 1e-3, "{roof} {reading}");
 }
 
 #[test]

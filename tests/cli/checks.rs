@@ -150,16 +150,24 @@ fn a_condition_that_cannot_mean_what_it_seems_to_is_refused() {
     }
 }
 
+/// Without the columns that came after format 1.
+fn up_to_point_id(text: &str) -> String {
+    let records = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).into_records();
+    let records: Vec<_> = records.map(Result::unwrap).collect();
+    let last = records[0].iter().position(|heading| heading == "point_id").unwrap();
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for record in &records {
+        writer.write_record(record.iter().take(last + 1)).unwrap();
+    }
+    String::from_utf8(writer.into_inner().unwrap()).unwrap()
+}
+
 #[test]
 fn a_users_own_max_error_stays_theirs_in_a_file_from_before_that_column() {
     let sandbox = Sandbox::new();
     for own in ["[sweep]\nn = [1]\nmax_error = ['loose']", "[sweep]\nn = [1]\n[metrics]\nmax_error = '\"loose\"'"] {
         sandbox.measure(&experiment("target[i] = i", "i", &format!("[verify.target]\nexpr = 'i'\n{own}")), 0);
-        let mut older = String::new();
-        for line in sandbox.read("results/e.csv").lines() {
-            let (without_last_column, _) = line.rsplit_once(',').unwrap();
-            older += &format!("{without_last_column}\n");
-        }
+        let older = up_to_point_id(&sandbox.read("results/e.csv"));
         sandbox.write("older.csv", &older).run("e.toml --out older.csv --resume").expect(0);
         assert_eq!(sandbox.read("older.csv"), older);
         sandbox.run("e.toml --out older.csv --resume --set n=2").expect(0);
@@ -169,7 +177,7 @@ fn a_users_own_max_error_stays_theirs_in_a_file_from_before_that_column() {
 }
 
 #[test]
-fn a_last_row_that_ends_in_max_error_needs_no_line_end() {
+fn a_last_row_that_ends_in_an_added_column_needs_no_line_end() {
     let sandbox = Sandbox::new();
     let rows = sandbox.measure(&experiment("target[i] = i", "i", "[verify.target]\nexpr = 'i'"), 0);
     sandbox.write("saved.csv", sandbox.read("results/e.csv").trim_end());

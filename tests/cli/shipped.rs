@@ -47,20 +47,18 @@ fn peak_measures_all_that_the_device_can_run_and_says_why_not_the_rest() {
     assert_eq!(sandbox.list("cache/peaks", ".json").len(), 1);
     sandbox.run("peak --only fp23").expect(2).says("unknown test");
 
-    sandbox.write("slower.csv", with_times_scaled(&sandbox.read("results/peak.csv"), "fp32", 100.0));
+    sandbox.write("slower.csv", with_value_scaled(&sandbox.read("results/peak.csv"), "fp32", 0.01));
     sandbox.run("compare results/peak.csv slower.csv").expect(1).says("Regression: 1 slower");
     sandbox.run("compare slower.csv results/peak.csv").expect(0).says("No regression: 1 faster");
 }
 
-fn with_times_scaled(peaks: &str, test: &str, factor: f64) -> Vec<u8> {
+fn with_value_scaled(peaks: &str, test: &str, factor: f64) -> Vec<u8> {
     let header = csv::Reader::from_reader(peaks.as_bytes()).headers().unwrap().clone();
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(&header).unwrap();
     for mut row in parse(peaks) {
         if row["test"] == test {
-            for name in ["time_ms", "time_low_ms", "time_high_ms"] {
-                row.insert(name.into(), format!("{:.6}", factor * number(&row, name)));
-            }
+            row.insert("value".into(), format!("{:.6}", factor * number(&row, "value")));
         }
         writer.write_record(header.iter().map(|name| &row[name])).unwrap();
     }

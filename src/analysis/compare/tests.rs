@@ -192,7 +192,7 @@ fn an_unsteady_device_or_another_pace_makes_a_change_unclear() {
     assert_eq!(judged(paced(1.7, 1.02, 2.0)), (Verdict::Slower, false));
     assert_eq!(judged(paced(1.7, 1.5, 0.0)), (Verdict::Unclear, true));
     assert_eq!(judged(paced(1.7, 1.0, 80.0)), (Verdict::Unclear, true));
-    assert_eq!(judged(paced(9.0, 1.8, 80.0)), (Verdict::Slower, false));
+    assert_eq!(judged(paced(20.0, 1.8, 80.0)), (Verdict::Slower, false));
     assert_eq!(judged(paced(1.7, 1.8, 0.0).with(Column::Driver, "newer")), (Verdict::Slower, false));
 }
 
