@@ -1,8 +1,9 @@
 //! Which blocks get a probe, and what is made of their counts.
 
-use super::{Instrumented, instrument};
+use super::{Instrumented, MOST_PROBES, instrument};
 use crate::shader::instrument::Target;
 use crate::shader::{Compiler, Specialisation, Stage};
+use crate::support::error::Result;
 use std::collections::HashMap;
 
 const HEAD: &str = "#version 460
@@ -12,9 +13,13 @@ float halve(float value) { return value * 0.5; }
 void clip() { if (x > 1) x = 1; }";
 
 fn instrumented(body: &str) -> Instrumented {
+    try_instrumenting(body).unwrap()
+}
+
+fn try_instrumenting(body: &str) -> Result<Instrumented> {
     let module = Compiler::new(None).built_in(&format!("{HEAD}\nvoid main() {{ {body} }}"), Stage::Compute).unwrap();
     let target = Target { values: &Specialisation::new(), binding: 1, subgroup_size: 32, texel_bytes: HashMap::new() };
-    instrument(&module, &target).unwrap()
+    instrument(&module, &target)
 }
 
 /// The tallies and the marks, without the tally of the first block.
@@ -44,6 +49,12 @@ fn only_a_block_that_can_run_twice_takes_a_ballot() {
     assert_eq!(probes("clip(); clip();"), (1, 0));
     assert_eq!(probes("for (uint k = 0; k < N; k++) clip();"), (1, 0));
     assert_eq!(probes("while (x < 9) x = halve(x) + 5;"), (1, 0));
+}
+
+#[test]
+fn more_probes_than_a_driver_compiles_in_good_time_are_refused() {
+    let refusal = try_instrumenting(&"if (x > 1) x *= x;".repeat(MOST_PROBES + 1)).err().unwrap();
+    assert!(refusal.to_string().contains("could take minutes to compile"), "{refusal}");
 }
 
 #[test]
