@@ -155,9 +155,11 @@ impl Search<'_> {
                 |step: &&Step| program.value(step.id).code == Code::Carried && program.facts(step.id).scope == scope;
             let body = start + self.steps[start..end].iter().take_while(is_carried).count()..end;
             let entries = frequencies.entries(each);
-            let Some(latches) = each.latch.map(|latch| frequencies.at(latch)).filter(|_| body.start > start) else {
+            let Some(latch) = each.latch else { continue };
+            if body.start == start {
                 continue;
-            };
+            }
+            let latches = frequencies.at(latch);
             let left_at_top = ratio(frequencies.at(each.header) - latches, entries).clamp(0.0, 1.0);
             let rounds = Rounds { carried: start..body.start, body, count: ratio(latches, entries), left_at_top };
             for position in rounds.carried.clone() {
@@ -214,7 +216,10 @@ impl Search<'_> {
     fn advance(&mut self, rounds: &Rounds, count: f64) {
         let mut advanced = Vec::new();
         for &Step { id, .. } in &self.steps[rounds.carried.clone()] {
-            let Some(next) = self.program.next(id).filter(|_| !self.program.is_counter(id)) else { continue };
+            let Some(next) = self.program.next(id) else { continue };
+            if self.program.is_counter(id) {
+                continue;
+            }
             let span = match (self.spans[id], self.spans[next]) {
                 _ if count <= NEVER => continue,
                 (_, Some(mut span)) if count >= 1.0 - NEVER => {

@@ -166,8 +166,10 @@ impl LineForecast {
 fn counted_lines(blocks: &[Block], visits: &[Visits]) -> BTreeMap<BlockLine, Mix> {
     let mut lines: BTreeMap<BlockLine, Mix> = BTreeMap::new();
     for (position, (block, visits)) in blocks.iter().zip(visits).enumerate() {
-        for (location, mix) in block.lines.iter().filter(|_| visits.subgroups > 0.0) {
-            lines.entry((position, location.clone())).or_default().add(mix, 1.0);
+        if visits.subgroups > 0.0 {
+            for (location, mix) in &block.lines {
+                lines.entry((position, location.clone())).or_default().add(mix, 1.0);
+            }
         }
     }
     lines

@@ -56,7 +56,10 @@ pub fn by_line(program: &Program, selection: &Selection, frequencies: &Frequenci
         for &input in program.operands(id) {
             demand[input] += runs;
         }
-        let Some(Home { mention, .. }) = homes[id].filter(|_| runs > 0.0) else { continue };
+        let mention = match homes[id] {
+            Some(home) if runs > 0.0 => home.mention,
+            _ => continue,
+        };
         let mut price = Price::of(program, id, selection.role(id));
         if counting[id] {
             price.other /= ROUNDS_TOGETHER;

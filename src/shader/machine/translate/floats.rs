@@ -52,7 +52,7 @@ impl Translator<'_> {
 
     fn negated(&self, id: Id) -> Option<Id> {
         let value = self.program.value(id);
-        value.inputs.first().copied().filter(|_| value.code == Code::Apply(Op::FNegate))
+        if value.code == Code::Apply(Op::FNegate) { value.inputs.first().copied() } else { None }
     }
 
     /// A constant, if there is one, is on the right of a sum or a product.
