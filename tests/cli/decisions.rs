@@ -43,9 +43,10 @@ fn best_and_tune_give_each_problems_winner_in_each_format() {
     sandbox.run("tune e.toml --budget 6 --per size").expect(2).says("unknown axis `size`");
 
     sandbox.run("e.toml --set scale=20 --where 'tile == 1' --out new.csv").expect(0);
-    let compare = "compare results/e.csv new.csv --threshold 100000";
-    sandbox.run(compare).expect(0).says("scale was 10 and is 20");
-    sandbox.run(&format!("{compare} --strict --out compared.html")).expect(1);
+    sandbox.run("compare results/e.csv new.csv --threshold 100000").expect(0).says("scale was 10 and is 20");
+    // The winners are rows of the same run, so no load can make their verdicts unclear.
+    sandbox.run("compare results/e.csv winners.csv").expect(0);
+    sandbox.run("compare results/e.csv winners.csv --strict --out compared.html").expect(1);
     assert!(sandbox.read("compared.html").contains("2 same, 4 not compared"));
 }
 
