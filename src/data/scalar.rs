@@ -203,7 +203,7 @@ impl Family {
 }
 
 impl Format {
-    fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         FAMILIES.iter().flat_map(Family::formats)
     }
 

@@ -55,6 +55,9 @@ pub struct Device {
     /// Every feature that the runner knows, whether the device has it or not.
     pub features: BTreeMap<String, bool>,
     pub extensions: BTreeSet<String>,
+    /// The formats that a shader may read, and write, without declaring them, even if the device lacks the feature.
+    pub formatless_reads: BTreeSet<String>,
+    pub formatless_writes: BTreeSet<String>,
 }
 
 /// A GPU's multiprocessors or compute units, and what each can hold.

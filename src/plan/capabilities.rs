@@ -15,7 +15,6 @@ const CAPABILITY_NEEDS: &[(Capability, &str)] = &[
     (Int64, "shaderInt64"),
     (Int16, "shaderInt16"),
     (Int8, "shaderInt8"),
-    (Int64Atomics, "shaderBufferInt64Atomics"),
     (Int64ImageEXT, "shaderImageInt64Atomics"),
     (StorageBuffer16BitAccess, "storageBuffer16BitAccess"),
     (UniformAndStorageBuffer16BitAccess, "uniformAndStorageBuffer16BitAccess"),
@@ -47,12 +46,6 @@ const CAPABILITY_NEEDS: &[(Capability, &str)] = &[
     (GroupNonUniformClustered, "subgroupClustered"),
     (GroupNonUniformQuad, "subgroupQuad"),
     (GroupNonUniformRotateKHR, "shaderSubgroupRotate"),
-    (AtomicFloat32AddEXT, "shaderBufferFloat32AtomicAdd"),
-    (AtomicFloat64AddEXT, "shaderBufferFloat64AtomicAdd"),
-    (AtomicFloat16AddEXT, "shaderBufferFloat16AtomicAdd"),
-    (AtomicFloat16MinMaxEXT, "shaderBufferFloat16AtomicMinMax"),
-    (AtomicFloat32MinMaxEXT, "shaderBufferFloat32AtomicMinMax"),
-    (AtomicFloat64MinMaxEXT, "shaderBufferFloat64AtomicMinMax"),
     (DotProduct, "shaderIntegerDotProduct"),
     (DemoteToHelperInvocation, "shaderDemoteToHelperInvocation"),
     (CooperativeMatrixKHR, "cooperativeMatrix"),
@@ -62,10 +55,37 @@ const CAPABILITY_NEEDS: &[(Capability, &str)] = &[
     (Float8EXT, "shaderFloat8"),
     (Float8CooperativeMatrixEXT, "shaderFloat8CooperativeMatrix"),
     (WorkgroupMemoryExplicitLayoutKHR, "workgroupMemoryExplicitLayout"),
-    (ShaderClockKHR, "shaderSubgroupClock"),
     (ShaderSMBuiltinsNV, "shaderSMBuiltins"),
     (ExpectAssumeKHR, "shaderExpectAssume"),
     (FloatControls2, "shaderFloatControls2"),
+    (UniformBufferArrayDynamicIndexing, "shaderUniformBufferArrayDynamicIndexing"),
+    (SampledImageArrayDynamicIndexing, "shaderSampledImageArrayDynamicIndexing"),
+    (StorageBufferArrayDynamicIndexing, "shaderStorageBufferArrayDynamicIndexing"),
+    (StorageImageArrayDynamicIndexing, "shaderStorageImageArrayDynamicIndexing"),
+    (WorkgroupMemoryExplicitLayout8BitAccessKHR, "workgroupMemoryExplicitLayout8BitAccess"),
+    (WorkgroupMemoryExplicitLayout16BitAccessKHR, "workgroupMemoryExplicitLayout16BitAccess"),
+    (CooperativeMatrixReductionsNV, "cooperativeMatrixReductions"),
+    (CooperativeMatrixConversionsNV, "cooperativeMatrixConversions"),
+    (CooperativeMatrixPerElementOperationsNV, "cooperativeMatrixPerElementOperations"),
+    (CooperativeMatrixTensorAddressingNV, "cooperativeMatrixTensorAddressing"),
+    (CooperativeMatrixBlockLoadsNV, "cooperativeMatrixBlockLoads"),
+];
+
+/// Capabilities that any feature with this in its name allows. The instructions say which of them are needed.
+const CAPABILITY_FAMILIES: &[(Capability, &str)] = &[
+    (Int64Atomics, "Int64Atomics"),
+    (AtomicFloat16AddEXT, "Float16AtomicAdd"),
+    (AtomicFloat32AddEXT, "Float32AtomicAdd"),
+    (AtomicFloat64AddEXT, "Float64AtomicAdd"),
+    (AtomicFloat16MinMaxEXT, "Float16AtomicMinMax"),
+    (AtomicFloat32MinMaxEXT, "Float32AtomicMinMax"),
+    (AtomicFloat64MinMaxEXT, "Float64AtomicMinMax"),
+    (ShaderClockKHR, "Clock"),
+    (DenormPreserve, "DenormPreserve"),
+    (DenormFlushToZero, "DenormFlushToZero"),
+    (SignedZeroInfNanPreserve, "SignedZeroInfNanPreserve"),
+    (RoundingModeRTE, "RoundingModeRTE"),
+    (RoundingModeRTZ, "RoundingModeRTZ"),
 ];
 
 /// SPIR-V's extensions that no capability above speaks for, each with the feature or extension that it needs.
@@ -93,19 +113,11 @@ const FREE_CAPABILITIES: &[Capability] = &[
     ImageQuery,
     DerivativeControl,
     StorageImageExtendedFormats,
+    // These two depend on the format that is bound: see `formatless`.
     StorageImageReadWithoutFormat,
     StorageImageWriteWithoutFormat,
     DeviceGroup,
-    UniformBufferArrayDynamicIndexing,
-    SampledImageArrayDynamicIndexing,
-    StorageBufferArrayDynamicIndexing,
-    StorageImageArrayDynamicIndexing,
     ShaderNonUniform,
-    DenormPreserve,
-    DenormFlushToZero,
-    SignedZeroInfNanPreserve,
-    RoundingModeRTE,
-    RoundingModeRTZ,
     DotProductInputAll,
     DotProductInput4x8Bit,
     DotProductInput4x8BitPacked,
@@ -113,14 +125,7 @@ const FREE_CAPABILITIES: &[Capability] = &[
     SubgroupVoteKHR,
     Groups,
     GroupNonUniformPartitionedEXT,
-    WorkgroupMemoryExplicitLayout8BitAccessKHR,
-    WorkgroupMemoryExplicitLayout16BitAccessKHR,
     TensorAddressingNV,
-    CooperativeMatrixReductionsNV,
-    CooperativeMatrixConversionsNV,
-    CooperativeMatrixPerElementOperationsNV,
-    CooperativeMatrixTensorAddressingNV,
-    CooperativeMatrixBlockLoadsNV,
 ];
 
 pub fn need(feature: &str, device: &Device) -> Result<()> {
@@ -130,6 +135,9 @@ pub fn need(feature: &str, device: &Device) -> Result<()> {
 /// Whether the device can make a pipeline from the module.
 pub fn check_module(reflection: &Reflection, device: &Device) -> Result<()> {
     check_version(reflection.spirv_version, device)?;
+    for feature in &reflection.features {
+        need(feature, device)?;
+    }
     for capability in &reflection.capabilities {
         check_capability(*capability, device)?;
     }
@@ -159,6 +167,10 @@ fn check_version(spirv: (u8, u8), device: &Device) -> Result<()> {
 fn check_capability(capability: Capability, device: &Device) -> Result<()> {
     if FREE_CAPABILITIES.contains(&capability) {
         return Ok(());
+    }
+    if let Some((_, family)) = CAPABILITY_FAMILIES.iter().find(|(known, _)| *known == capability) {
+        let has_member = device.features.iter().any(|(feature, has)| *has && feature.contains(family));
+        return if has_member { Ok(()) } else { need(family, device) };
     }
     match CAPABILITY_NEEDS.iter().find(|(known, _)| *known == capability) {
         Some((_, feature)) => need(feature, device),
@@ -200,6 +212,7 @@ mod tests {
     #[test]
     fn no_capability_is_listed_twice() {
         let mut all: Vec<Capability> = CAPABILITY_NEEDS.iter().map(|(capability, _)| *capability).collect();
+        all.extend(CAPABILITY_FAMILIES.iter().map(|(capability, _)| *capability));
         all.extend(FREE_CAPABILITIES);
         for (position, capability) in all.iter().enumerate() {
             assert!(!all[..position].contains(capability), "{capability:?}");

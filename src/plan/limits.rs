@@ -1,6 +1,7 @@
 //! Whether a job is within a device's limits. Past a limit Vulkan's behaviour is undefined, so all is checked first.
 
 use super::capabilities::need;
+use super::formatless;
 use super::job::{Grid, Job, Launch, Resource, Slot, product};
 use crate::device::{Device, MatrixShape};
 use crate::shader::{Descriptor, Interface, Stage, Tile, TileRole};
@@ -56,8 +57,7 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
         check_fragment(interface, device)?;
     }
     check_workgroup(interface.workgroup, device)?;
-    Limit::new("maxComputeSharedMemorySize", device.max_shared_bytes)
-        .check("bytes of shared memory", interface.shared_bytes)?;
+    check_shared_memory(interface, device)?;
     Limit::new("maxPushConstantsSize", device.max_push_bytes).check("bytes of push constants", program.push_bytes)?;
     if let Grid::Groups(groups) = launch.grid {
         for (axis, letter) in AXES.iter().enumerate() {
@@ -78,6 +78,13 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
         return Err(Error::unsupported(message));
     }
     check_descriptors(&program.slots, device)
+}
+
+fn check_shared_memory(interface: &Interface, device: &Device) -> Result<()> {
+    let limit = Limit::new("maxComputeSharedMemorySize", device.max_shared_bytes);
+    limit.check("bytes of shared memory", interface.shared_bytes)?;
+    let padded = limit.check("bytes of shared memory, as a driver may pad it", interface.padded_shared_bytes);
+    padded.map_err(|error| error.help("a vec3 may take as much as a vec4: use arrays of its components"))
 }
 
 fn check_fragment(interface: &Interface, device: &Device) -> Result<()> {
@@ -143,6 +150,7 @@ fn check_descriptors(slots: &[Slot], device: &Device) -> Result<()> {
 /// Whether the device can allocate the job's resources, and bind each of them whole.
 pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     for launch in job.launches() {
+        formatless::check(launch, &job.resources, device)?;
         for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
             for &position in positions.iter().flatten() {
                 check_range(slot.descriptor, &job.resources[position], device)?;
@@ -183,7 +191,7 @@ fn check_allocation(resource: &Resource, device: &Device) -> Result<()> {
             limit.check(format_args!("the extent of `{}`", resource.name), size)?;
         }
     }
-    Limit::new("maxMemoryAllocationSize", device.max_allocation_bytes).check_bytes(resource)
+    Limit::new("maxMemoryAllocationSize or maxBufferSize", device.max_allocation_bytes).check_bytes(resource)
 }
 
 fn check_heap(memory: &str, bytes: u64, device: &Device) -> Result<()> {

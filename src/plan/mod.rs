@@ -7,6 +7,7 @@ mod carried;
 mod constants;
 mod evaluate;
 mod fields;
+mod formatless;
 mod grid;
 mod inputs;
 mod job;

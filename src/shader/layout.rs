@@ -18,6 +18,31 @@ pub struct Type {
     pub payload: u64,
     /// Used only where the SPIR-V gives no offsets, as in shared memory.
     pub alignment: u64,
+    /// The most room that a driver may give it there.
+    pub std430: Room,
+}
+
+/// A size, and the alignment of its start.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub size: u64,
+    alignment: u64,
+}
+
+impl Room {
+    /// Three components are aligned as four are.
+    fn of_vector(scalar: Scalar, count: u32) -> Self {
+        Self { size: bytes_of(scalar, count), alignment: bytes_of(scalar, count.next_power_of_two()) }
+    }
+
+    fn repeated(self, count: u64) -> Self {
+        Self { size: self.size.next_multiple_of(self.alignment).saturating_mul(count).min(LARGEST_SIZE), ..self }
+    }
+
+    fn followed_by(self, next: Self) -> Self {
+        let size = (self.size.next_multiple_of(next.alignment) + next.size).min(LARGEST_SIZE);
+        Self { size, alignment: self.alignment.max(next.alignment) }
+    }
 }
 
 /// What a type is made of. An array without a length runs to the end of its buffer.
@@ -62,6 +87,22 @@ impl Shape {
         }
     }
 
+    fn std430(&self) -> Room {
+        match self {
+            Self::Vector(scalar, count) => Room::of_vector(*scalar, *count),
+            Self::Matrix { scalar, columns, rows, .. } => Room::of_vector(*scalar, *rows).repeated((*columns).into()),
+            Self::Array { element, length, .. } => element.std430.repeated(length.unwrap_or(0)),
+            Self::Struct(members) => {
+                let mut room = Room { size: 0, alignment: 1 };
+                for member in members {
+                    room = room.followed_by(member.ty.std430);
+                }
+                room.repeated(1)
+            }
+            Self::Scalar(_) | Self::Pointer | Self::Opaque => Room { size: self.size(), alignment: self.alignment() },
+        }
+    }
+
     fn alignment(&self) -> u64 {
         match self {
             Self::Scalar(scalar) | Self::Vector(scalar, _) | Self::Matrix { scalar, .. } => bytes_of(*scalar, 1),
@@ -102,6 +143,7 @@ impl Type {
             size: shape.size().min(LARGEST_SIZE),
             payload: shape.payload().min(LARGEST_SIZE),
             alignment: shape.alignment(),
+            std430: shape.std430(),
             shape,
         }
     }

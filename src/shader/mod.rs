@@ -16,6 +16,7 @@ mod location;
 mod machine;
 mod mix;
 mod module;
+pub mod needs;
 mod options;
 mod reflect;
 mod source;

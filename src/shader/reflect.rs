@@ -5,6 +5,7 @@ use super::facts::Facts;
 use super::flow::{Flow, Flows};
 use super::globals::Globals;
 use super::layout::Type;
+use super::needs;
 use super::options::Stage;
 use super::spirv::{self, word};
 use super::types::{Resolver, Specialisation, Tile, default_bits};
@@ -38,6 +39,8 @@ pub struct Interface {
     pub uses_push: bool,
     pub workgroup: [u32; 3],
     pub shared_bytes: u64,
+    /// The same with all the padding that a driver may add, which is what its limit is about.
+    pub padded_shared_bytes: u64,
     pub tiles: Vec<Tile>,
 }
 
@@ -71,6 +74,8 @@ pub struct Reflection {
     pub spirv_version: (u8, u8),
     pub capabilities: Vec<Capability>,
     pub extensions: Vec<String>,
+    /// What the device must have beyond that which the capabilities name.
+    pub features: BTreeSet<String>,
     pub constants: Vec<SpecConstant>,
     /// The specialisation constant behind each workgroup size, where there is one.
     pub workgroup_ids: [Option<u32>; 3],
@@ -108,6 +113,7 @@ impl Reflection {
             spirv_version: module.header.as_ref().map_or((1, 0), dr::ModuleHeader::version),
             capabilities: module.capabilities.iter().filter_map(capability_of).collect(),
             extensions: extensions.map(String::from).collect(),
+            features: needs::features(module, function, &functions, &globals),
             constants,
             workgroup_ids: workgroup.map(|size| size.spec_id(&globals)),
             facts: Facts::of(module, &functions, &globals),
@@ -175,12 +181,13 @@ impl Reflection {
                     interface.uses_push = used;
                 }
                 StorageClass::Workgroup if used => {
-                    let size = resolver.resolve(pointee)?.size;
+                    let ty = resolver.resolve(pointee)?;
                     // Blocks in shared memory alias each other.
                     if pointee.is_some_and(|ty| self.globals.has(ty, Decoration::Block)) {
-                        largest_shared_block = size.max(largest_shared_block);
+                        largest_shared_block = ty.size.max(largest_shared_block);
                     } else {
-                        interface.shared_bytes = interface.shared_bytes.saturating_add(size);
+                        interface.shared_bytes = interface.shared_bytes.saturating_add(ty.size);
+                        interface.padded_shared_bytes = interface.padded_shared_bytes.saturating_add(ty.std430.size);
                     }
                 }
                 StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::StorageBuffer => {
@@ -194,6 +201,7 @@ impl Reflection {
             }
         }
         interface.shared_bytes = interface.shared_bytes.max(largest_shared_block);
+        interface.padded_shared_bytes = interface.padded_shared_bytes.max(interface.shared_bytes);
         interface.bindings.sort_by_key(|binding| (binding.set, binding.binding));
         Ok(interface)
     }

@@ -4,6 +4,7 @@ use super::describe::{Reported, describe};
 use super::features::Features;
 use super::matrix::matrix_shapes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
+use crate::data::scalar::Format;
 use crate::device::Device;
 use crate::support::error::{Error, Result};
 use ash::vk;
@@ -60,6 +61,9 @@ impl Adapter {
         if features.has("cooperativeMatrix") {
             device.matrix_shapes = matrix_shapes(entry, instance, physical);
         }
+        if vulkan >= (1, 3) {
+            list_formatless(instance, physical, &mut device);
+        }
         Ok(Self {
             device,
             physical,
@@ -69,6 +73,25 @@ impl Adapter {
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             controls_subgroup_size,
         })
+    }
+}
+
+/// The device must have Vulkan 1.3.
+fn list_formatless(instance: &ash::Instance, physical: vk::PhysicalDevice, device: &mut Device) {
+    for format in Format::all() {
+        let mut properties = vk::FormatProperties3::default();
+        let mut chain = vk::FormatProperties2::default().push_next(&mut properties);
+        // SAFETY: the format is a core one, and Vulkan 1.3 defines the chained structure.
+        unsafe {
+            instance.get_physical_device_format_properties2(physical, vk::Format::from_raw(format.vulkan), &mut chain)
+        };
+        let features = properties.optimal_tiling_features;
+        if features.contains(vk::FormatFeatureFlags2::STORAGE_READ_WITHOUT_FORMAT) {
+            device.formatless_reads.insert(format.name.clone());
+        }
+        if features.contains(vk::FormatFeatureFlags2::STORAGE_WRITE_WITHOUT_FORMAT) {
+            device.formatless_writes.insert(format.name);
+        }
     }
 }
 

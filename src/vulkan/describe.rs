@@ -1,6 +1,7 @@
 //! Turns what a physical device reports into plain data.
 
 use super::features::Features;
+use super::float_controls;
 use super::heaps::heap_sizes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
 use crate::device::{Cores, Device, DeviceType, Version};
@@ -8,7 +9,7 @@ use crate::plan::{FRAGMENT_SUBGROUPS, Memory};
 use crate::shader::Descriptor;
 use crate::support::digest::hex;
 use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Every size that Vulkan allows a subgroup.
 const SUBGROUP_SIZES: [u32; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
@@ -38,13 +39,13 @@ pub struct Reported<'a> {
     pub controls_subgroup_size: bool,
 }
 
-/// Leaves the index and the matrix shapes for the caller to fill in.
+/// Leaves the index, the matrix shapes and the formats for the caller to fill in.
 pub fn describe(reported: Reported) -> Device {
     let Reported { vulkan, core, extended, memory, family, features, extensions, controls_subgroup_size } = reported;
     let limits = &core.limits;
     let subgroup_size = extended.subgroups.subgroup_size;
     let size_control = &extended.size_control;
-    let max_allocation_bytes = extended.maintenance3.max_memory_allocation_size;
+    let max_allocation_bytes = largest_allocation(extended);
     let heaps = heap_sizes(memory);
     Device {
         index: 0,
@@ -78,8 +79,19 @@ pub fn describe(reported: Reported) -> Device {
         timestamp_period_ns: limits.timestamp_period.into(),
         cores: cores(extended),
         matrix_shapes: Vec::new(),
-        features: named_features(features, &extended.subgroups),
+        features: named_features(features, extended),
         extensions: extensions.0,
+        formatless_reads: BTreeSet::new(),
+        formatless_writes: BTreeSet::new(),
+    }
+}
+
+/// Every resource has a buffer in an allocation of its own, so both limits hold for it.
+fn largest_allocation(properties: &ExtendedProperties) -> u64 {
+    let allocation = properties.maintenance3.max_memory_allocation_size;
+    match properties.maintenance4.max_buffer_size {
+        0 => allocation,
+        buffer => buffer.min(allocation),
     }
 }
 
@@ -134,8 +146,10 @@ fn max_descriptors(limits: &vk::PhysicalDeviceLimits) -> BTreeMap<String, u32> {
     ])
 }
 
-fn named_features(features: &Features, subgroups: &vk::PhysicalDeviceSubgroupProperties) -> BTreeMap<String, bool> {
+fn named_features(features: &Features, properties: &ExtendedProperties) -> BTreeMap<String, bool> {
+    let subgroups = &properties.subgroups;
     let mut named = features.named();
+    named.extend(float_controls::named(&properties.float_controls));
     for (name, operation) in SUBGROUP_OPERATIONS {
         named.insert(name.into(), subgroups.supported_operations.contains(operation));
     }

@@ -8,6 +8,7 @@ mod describe;
 mod descriptors;
 mod error;
 mod features;
+mod float_controls;
 mod gpu;
 mod graphics;
 mod heaps;

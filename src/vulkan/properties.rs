@@ -45,6 +45,8 @@ pub struct ExtendedProperties {
     pub maintenance3: vk::PhysicalDeviceMaintenance3Properties<'static>,
     pub driver: vk::PhysicalDeviceDriverProperties<'static>,
     pub size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    pub float_controls: vk::PhysicalDeviceFloatControlsProperties<'static>,
     pub nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     pub amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
 }
@@ -67,6 +69,12 @@ impl ExtendedProperties {
         }
         if vulkan >= (1, 3) || extensions.has(ext::subgroup_size_control::NAME) {
             chain = chain.push_next(&mut all.size_control);
+        }
+        if vulkan >= (1, 3) || extensions.has(khr::maintenance4::NAME) {
+            chain = chain.push_next(&mut all.maintenance4);
+        }
+        if vulkan >= (1, 2) || extensions.has(khr::shader_float_controls::NAME) {
+            chain = chain.push_next(&mut all.float_controls);
         }
         if extensions.has(nv::shader_sm_builtins::NAME) {
             chain = chain.push_next(&mut all.nvidia);

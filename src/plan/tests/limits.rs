@@ -134,3 +134,87 @@ fn cooperative_matrices_need_full_subgroups() {
         "cooperative matrices need full subgroups: 48 is no multiple of 32",
     );
 }
+
+#[test]
+fn atomics_need_the_feature_of_their_own_memory() {
+    let adding_to = |target: &str| {
+        let code = format!(
+            "#extension GL_EXT_shader_atomic_float : require\nshared float near;\n\
+             layout(binding = 0) buffer B {{ float far; }};\nvoid main() {{ atomicAdd({target}, 1.0); }}"
+        );
+        kernel("", &code, "[buffers]\nfar = { type = 'f32', length = 1 }")
+    };
+    let (shared, buffer) = ("shaderSharedFloat32AtomicAdd", "shaderBufferFloat32AtomicAdd");
+    assert_runs(&adding_to("near"), device_with(&[shared]));
+    assert_runs(&adding_to("far"), device_with(&[buffer]));
+    assert_skipped(&adding_to("near"), device_with(&[buffer]), &format!("the device lacks {shared}"));
+    assert_skipped(&adding_to("far"), device_with(&[shared]), &format!("the device lacks {buffer}"));
+
+    let code = "#extension GL_EXT_shader_atomic_int64 : require\n#extension GL_ARB_gpu_shader_int64 : require\n\
+                shared uint64_t near[2];\nvoid main() { atomicMax(near[1], 1ul); }";
+    let device = device_with(&["shaderInt64", "shaderBufferInt64Atomics"]);
+    assert_skipped(&kernel("", code, ""), device, "the device lacks shaderSharedInt64Atomics");
+}
+
+#[test]
+fn the_device_clock_and_subgroups_in_a_draw_have_features_of_their_own() {
+    let clock =
+        kernel("", "#extension GL_EXT_shader_realtime_clock : require\nvoid main() { clockRealtime2x32EXT(); }", "");
+    assert_runs(&clock, device_with(&["shaderDeviceClock"]));
+    assert_skipped(&clock, device_with(&["shaderSubgroupClock"]), "the device lacks shaderDeviceClock");
+
+    let code = "#extension GL_KHR_shader_subgroup_basic : require\nvoid main() { subgroupElect(); }";
+    let draw = kernel("stage = 'fragment'\nextent = [4, 4]", code, "");
+    assert_skipped(&draw, device_with(&["subgroupBasic"]), "the device lacks subgroupsInFragmentShaders");
+}
+
+#[test]
+fn float_controls_are_needed_for_each_width_and_for_differing() {
+    // DenormPreserve and DenormFlushToZero, as capabilities and as modes.
+    let mode = |capability: u32, mode: u32, bits: u32| {
+        format!(
+            "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [{capability}], {mode}, {bits});\n"
+        )
+    };
+    let with =
+        |modes: &str| kernel("", &format!("#extension GL_EXT_spirv_intrinsics : require\n{modes}void main() {{}}"), "");
+    let (preserving, flushing) = (mode(4464, 4459, 16), mode(4465, 4460, 32));
+    assert_runs(&with(&preserving), device_with(&["shaderDenormPreserveFloat16"]));
+    let other_width = device_with(&["shaderDenormPreserveFloat32"]);
+    assert_skipped(&with(&preserving), other_width, "the device lacks shaderDenormPreserveFloat16");
+    let both = device_with(&["shaderDenormPreserveFloat16", "shaderDenormFlushToZeroFloat32"]);
+    assert_skipped(&with(&(preserving + &flushing)), both, "the device lacks denormBehaviorIndependence32Bit");
+}
+
+#[test]
+fn a_read_without_a_format_needs_the_feature_or_a_format_that_allows_it() {
+    let code = "#extension GL_EXT_shader_image_load_formatted : require\n\
+                layout(binding = 0) readonly uniform image2D a;\nvoid main() { imageLoad(a, ivec2(0)); }";
+    let experiment = kernel("", code, "[images]\na = { format = 'r8', extent = [2, 2] }");
+    let allowing = |format: &str| Device { formatless_reads: [format.into()].into(), ..device_with(&["shaderInt8"]) };
+    let reason = "the device lacks shaderStorageImageReadWithoutFormat; declare the image's format in the shader";
+    assert_runs(&experiment, device_with(&["shaderStorageImageReadWithoutFormat"]));
+    assert_runs(&experiment, allowing("r8"));
+    assert_skipped(&experiment, allowing("r32f"), reason);
+    assert_skipped(&experiment, Device { vulkan: (1, 2), ..allowing("r8") }, reason);
+}
+
+#[test]
+fn shared_memory_must_fit_with_the_padding_of_std430() {
+    let sharing = |element: &str, length: u32| {
+        let code = format!(
+            "struct Pair {{ float a; vec2 b; }};\nshared {element} cells[{length}];\nvoid main() {{ cells[1] = cells[0]; }}"
+        );
+        kernel("", &code, "")
+    };
+    for (element, bytes) in [("vec3", 16), ("mat3", 48), ("Pair", 16)] {
+        let fitting = 32768 / bytes;
+        assert_runs(&sharing(element, fitting), Device::generic());
+        let reason = format!(
+            "bytes of shared memory, as a driver may pad it: {} is past the device's maxComputeSharedMemorySize of 32768; \
+             a vec3 may take as much as a vec4: use arrays of its components",
+            (fitting + 1) * bytes
+        );
+        assert_skipped(&sharing(element, fitting + 1), Device::generic(), &reason);
+    }
+}
