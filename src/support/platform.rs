@@ -12,6 +12,18 @@ pub const INSTALL_VULKAN: &str = if cfg!(windows) {
      mesa-vulkan-drivers` or your GPU vendor's package"
 };
 
+/// Where the Vulkan loader may be if the system's own search does not find it, as on macOS it mostly does not.
+pub fn other_vulkan_loaders(system: &str, sdk: Option<PathBuf>) -> Vec<PathBuf> {
+    let (name, folders): (&str, &[&str]) = match system {
+        // Homebrew on Apple's processors and on Intel's, and MacPorts.
+        "macos" => ("libvulkan.1.dylib", &["/opt/homebrew/lib", "/usr/local/lib", "/opt/local/lib"]),
+        "windows" => return Vec::new(),
+        _ => ("libvulkan.so.1", &[]),
+    };
+    let folders = sdk.map(|sdk| sdk.join("lib")).into_iter().chain(folders.iter().map(PathBuf::from));
+    folders.map(|folder| folder.join(name)).collect()
+}
+
 /// Keeps the terminal's Ctrl-C from a child, so that its parent decides how it ends.
 pub fn shield_from_ctrl_c(command: &mut Command) {
     #[cfg(unix)]
@@ -60,4 +72,11 @@ pub fn host_wide_folder() -> PathBuf {
 pub fn own_executable() -> std::io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+}
+
+#[test]
+fn on_macos_the_loader_is_sought_in_the_sdk_and_then_in_homebrew() {
+    let found = other_vulkan_loaders("macos", Some("/sdk".into()));
+    assert_eq!(found[..2], ["/sdk/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib"].map(PathBuf::from));
+    assert_eq!(other_vulkan_loaders("linux", Some("/sdk".into())), [PathBuf::from("/sdk/lib/libvulkan.so.1")]);
 }

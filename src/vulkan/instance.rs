@@ -8,7 +8,7 @@ use super::properties::Extensions;
 use super::validation::ValidationLayer;
 use crate::device::Device;
 use crate::support::error::{Error, Result};
-use crate::support::platform::INSTALL_VULKAN;
+use crate::support::platform::{INSTALL_VULKAN, other_vulkan_loaders};
 use ash::{ext::debug_utils, khr::portability_enumeration, vk};
 use std::sync::Arc;
 
@@ -25,9 +25,7 @@ pub struct Instance {
 impl Instance {
     /// Fails if there is no usable device.
     pub fn new(validate: bool) -> Result<Arc<Self>> {
-        // SAFETY: the system's Vulkan loader is trusted, and `entry` outlives all that is made from it.
-        let entry = unsafe { ash::Entry::load() }
-            .map_err(|cause| Error::runtime(format!("no Vulkan loader: {cause}")).help(INSTALL_VULKAN))?;
+        let entry = load_loader()?;
         let layer = if validate { Some(ValidationLayer::find(&entry)?) } else { None };
         let offered = Extensions::of_instance(&entry, None);
         let raw = create_instance(&entry, &offered, layer.as_ref()).map_err(|error| no_device(error.to_string()))?;
@@ -93,6 +91,21 @@ impl Drop for Instance {
             self.raw.destroy_instance(None);
         }
     }
+}
+
+fn load_loader() -> Result<ash::Entry> {
+    // SAFETY: the system's Vulkan loader is trusted, and the entry outlives all that is made from it.
+    let cause = match unsafe { ash::Entry::load() } {
+        Ok(entry) => return Ok(entry),
+        Err(cause) => cause,
+    };
+    for path in other_vulkan_loaders(std::env::consts::OS, std::env::var_os("VULKAN_SDK").map(Into::into)) {
+        // SAFETY: so is one that the user installed.
+        if let Ok(entry) = unsafe { ash::Entry::load_from(path) } {
+            return Ok(entry);
+        }
+    }
+    Err(Error::runtime(format!("no Vulkan loader: {cause}")).help(INSTALL_VULKAN))
 }
 
 fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&ValidationLayer>) -> Result<ash::Instance> {
