@@ -24,7 +24,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(gpu: &Arc<Gpu>, bytes: u64, kind: Memory) -> Result<Self> {
-        let is_addressable = gpu.device().has("bufferDeviceAddress") && gpu.device().vulkan >= (1, 2);
+        let is_addressable = gpu.device().has("bufferDeviceAddress");
         let mut usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::TRANSFER_SRC
@@ -45,7 +45,7 @@ impl Buffer {
             device.bind_buffer_memory(raw.handle, memory.handle, 0).map_err(failed("vkBindBufferMemory"))?;
             let mut address = 0;
             if is_addressable {
-                address = device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw.handle));
+                address = address_of(&raw);
             }
             let mut mapping = std::ptr::null_mut();
             if kind != Memory::Device {
@@ -88,5 +88,19 @@ impl Buffer {
             .range(range);
         // SAFETY: the buffer has texel usage, and the device supports the format.
         gpu.own("vkCreateBufferView", unsafe { gpu.raw.create_buffer_view(&info, None) })
+    }
+}
+
+/// The buffer must have been made for addresses, and have its memory.
+fn address_of(buffer: &Owned<vk::Buffer>) -> u64 {
+    let gpu = &buffer.gpu;
+    let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+    // SAFETY: the feature is on. Before Vulkan 1.2 it came with the extension, which is then enabled.
+    unsafe {
+        if gpu.device().vulkan >= (1, 2) {
+            gpu.raw.get_buffer_device_address(&info)
+        } else {
+            ash::khr::buffer_device_address::Device::new(&gpu.instance.raw, &gpu.raw).get_buffer_device_address(&info)
+        }
     }
 }

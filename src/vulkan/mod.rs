@@ -3,6 +3,7 @@
 
 mod adapter;
 mod allocation;
+mod budget;
 mod buffer;
 mod describe;
 mod descriptors;
