@@ -242,7 +242,7 @@ pub struct PointFlags {
     /// Leave out the points for which this is false
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     pub filter: Vec<String>,
-    /// Write each point's expanded source and SPIR-V to this folder
+    /// Write each point's expanded source, SPIR-V and any machine code to this folder
     #[arg(long, value_name = "DIR")]
     pub emit: Option<PathBuf>,
 }

@@ -2,6 +2,7 @@
 
 pub mod ceilings;
 pub mod costs;
+pub mod statistics;
 
 use crate::expr::Value;
 use crate::support::error::{Error, Result, unknown};

@@ -47,6 +47,8 @@ pub fn describe(reported: Reported) -> Device {
     let size_control = &extended.size_control;
     let max_allocation_bytes = largest_allocation(extended);
     let heaps = heap_sizes(memory);
+    // A device with no hardware behind it divides by a frequency of 0.
+    let has_clock = limits.timestamp_period.is_normal();
     Device {
         index: 0,
         name: text_of(core.device_name_as_c_str()),
@@ -75,8 +77,8 @@ pub fn describe(reported: Reported) -> Device {
         memory_bytes: heaps.get(Memory::Device.name()).copied().unwrap_or(0),
         heaps,
         has_graphics: family.queue_flags.contains(vk::QueueFlags::GRAPHICS),
-        timestamp_bits: family.timestamp_valid_bits,
-        timestamp_period_ns: limits.timestamp_period.into(),
+        timestamp_bits: if has_clock { family.timestamp_valid_bits } else { 0 },
+        timestamp_period_ns: if has_clock { limits.timestamp_period.into() } else { 0.0 },
         cores: cores(extended),
         matrix_shapes: Vec::new(),
         features: named_features(features, extended),

@@ -6,7 +6,6 @@ use super::layout::Layout;
 use super::pipeline_cache::PipelineCache;
 use super::recorder::Recorder;
 use super::shader_module::shader_module;
-use super::statistics::Statistics;
 use crate::data::scalar::Format;
 use crate::shader::Module;
 use crate::support::error::Result;
@@ -39,6 +38,7 @@ pub fn pipeline(
     cache: &PipelineCache,
     vertex: &Module,
     fragment: vk::PipelineShaderStageCreateInfo,
+    flags: vk::PipelineCreateFlags,
 ) -> Result<Owned<vk::Pipeline>> {
     let gpu = &pass.gpu;
     let vertex = shader_module(gpu, vertex)?;
@@ -60,7 +60,7 @@ pub fn pipeline(
     let dynamic = vk::PipelineDynamicStateCreateInfo::default()
         .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
     let info = vk::GraphicsPipelineCreateInfo::default()
-        .flags(Statistics::capture_flags(gpu))
+        .flags(flags)
         .layout(layout.raw.handle)
         .stages(&stages)
         .vertex_input_state(&no_inputs)

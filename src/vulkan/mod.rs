@@ -39,8 +39,9 @@ pub use graphics::VERTEX_SHADER;
 pub use instance::Instance;
 pub use loaded::{Direction, LoadedJob};
 pub use messages::check_validation;
-pub use pipeline::{Pipeline, Pipelines};
+pub use pipeline::{Build, Pipeline, Pipelines};
 pub use pool::ResourcePool;
+pub use statistics::Capture;
 
 /// Ends the process without the drivers' exit handlers, which wait for a queue that may never finish.
 pub fn exit_now(status: i32) -> ! {

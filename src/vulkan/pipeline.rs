@@ -6,7 +6,8 @@ use super::layout::Layout;
 use super::messages::validated;
 use super::pipeline_cache::PipelineCache;
 use super::shader_module::shader_module;
-use super::statistics::Statistics;
+use super::statistics::{Capture, Executable};
+use crate::device::statistics::Statistics;
 use crate::plan::{PipelineKind, Program};
 use crate::shader::Module;
 use crate::support::cache::{Cost, DiskCache};
@@ -28,23 +29,32 @@ pub struct Pipeline {
     /// None for a compute pipeline.
     pub(super) render_pass: Option<Owned<vk::RenderPass>>,
     pub creation_ms: Cost,
-    pub registers: Option<u64>,
-    pub binary_bytes: Option<u64>,
-    /// The scratch memory of each invocation, for spilled registers and indexed arrays, where the driver tells.
-    pub spill_bytes: Option<u64>,
+    pub statistics: Statistics,
+    /// Where it was asked for, and the driver gives it.
+    pub machine_code: Option<String>,
+}
+
+/// What making a pipeline takes, apart from its program.
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    /// The compiled [`super::VERTEX_SHADER`], for a fragment program.
+    pub vertex: Option<&'a Module>,
+    pub disk: Option<&'a DiskCache>,
+    pub capture: Capture,
 }
 
 impl Pipeline {
-    /// `vertex` is the compiled [`super::VERTEX_SHADER`], for a fragment program.
-    ///
     /// Pipelines are made in parallel, so what the validation layer says of this one is returned as its error.
-    pub fn new(gpu: &Arc<Gpu>, program: &Program, vertex: Option<&Module>, disk: Option<&DiskCache>) -> Result<Self> {
-        validated(|| Self::create(gpu, program, vertex, disk))
+    pub fn new(gpu: &Arc<Gpu>, program: &Program, build: Build) -> Result<Self> {
+        validated(|| Self::create(gpu, program, build))
     }
 
-    fn create(gpu: &Arc<Gpu>, program: &Program, vertex: Option<&Module>, disk: Option<&DiskCache>) -> Result<Self> {
+    fn create(gpu: &Arc<Gpu>, program: &Program, Build { vertex, disk, capture }: Build) -> Result<Self> {
+        let flags = capture.flags(gpu);
+        let wants_machine_code = capture == Capture::MachineCodeToo;
         let layout = Layout::new(gpu, program)?;
-        let cache = PipelineCache::load(gpu, program, disk)?;
+        // A driver keeps no listing in its cache.
+        let cache = PipelineCache::load(gpu, program, if wants_machine_code { None } else { disk })?;
         let constants = Constants::of(program);
         let specialisation = vk::SpecializationInfo::default().map_entries(&constants.entries).data(&constants.data);
         let entry = CString::new(program.module.reflection.entry.as_str())
@@ -64,19 +74,26 @@ impl Pipeline {
         }
         let mut render_pass = None;
         let raw = match &program.kind {
-            PipelineKind::Compute => compute_pipeline(gpu, &layout, &cache, shader)?,
+            PipelineKind::Compute => compute_pipeline(gpu, &layout, &cache, shader, flags)?,
             PipelineKind::Graphics { color } => {
                 let vertex = vertex.ok_or_else(|| Error::runtime("a fragment program needs a vertex shader"))?;
                 let pass = render_pass.insert(graphics::render_pass(gpu, color)?);
-                graphics::pipeline(pass, &layout, &cache, vertex, shader)?
+                graphics::pipeline(pass, &layout, &cache, vertex, shader, flags)?
             }
         };
         let elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
 
         let creation_ms = Cost::of(if cache.was_on_disk { None } else { Some(elapsed_ms) });
         cache.save();
-        let Statistics { registers, binary_bytes, spill_bytes } = Statistics::of(gpu, raw.handle, layout.stage);
-        Ok(Self { raw, layout, render_pass, creation_ms, registers, binary_bytes, spill_bytes })
+        let mut pipeline =
+            Self { raw, layout, render_pass, creation_ms, statistics: Statistics::default(), machine_code: None };
+        if let Some(executable) = Executable::of(gpu, pipeline.raw.handle, pipeline.layout.stage) {
+            pipeline.statistics = executable.statistics();
+            if wants_machine_code {
+                pipeline.machine_code = executable.machine_code();
+            }
+        }
+        Ok(pipeline)
     }
 }
 
@@ -130,9 +147,10 @@ fn compute_pipeline(
     layout: &Layout,
     cache: &PipelineCache,
     shader: vk::PipelineShaderStageCreateInfo,
+    flags: vk::PipelineCreateFlags,
 ) -> Result<Owned<vk::Pipeline>> {
     let info = vk::ComputePipelineCreateInfo::default()
-        .flags(Statistics::capture_flags(gpu))
+        .flags(flags)
         .stage(shader)
         .layout(layout.raw.handle);
     // SAFETY: the layout comes from the shader's own reflection, and the plan has checked the limits.

@@ -7,6 +7,8 @@ use crate::results::PointId;
 use crate::shader::{Compiler, Module, Request};
 use crate::support::error::Result;
 use crate::support::files;
+use crate::vulkan::Pipelines;
+use indexmap::IndexSet;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,6 +46,17 @@ impl<'a> Emitter<'a> {
             if written.insert(launch.program.module.digest) {
                 self.write_source(&launch.request, position)?;
                 files::write(&self.path(position, ".spv"), launch.program.module.bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what the driver gave for each distinct program.
+    pub fn write_machine_code(&self, job: &Job, pipelines: &Pipelines) -> Result<()> {
+        let keys: IndexSet<_> = job.launches().map(|launch| job.pipeline_key(launch)).collect();
+        for (position, key) in keys.iter().enumerate() {
+            if let Some(code) = pipelines.get(key).and_then(|pipeline| pipeline.machine_code.as_ref()) {
+                files::write(&self.path(position, ".isa"), code)?;
             }
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::Digest;
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan::{Gpu, Pipeline, Pipelines, VERTEX_SHADER};
+use crate::vulkan::{Build, Capture, Gpu, Pipeline, Pipelines, VERTEX_SHADER};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -174,6 +174,12 @@ impl Preparer {
         {
             prepared.work = Err(error);
         }
+        if let (Some(folder), Ok(work)) = (&self.options.emit, &prepared.work) {
+            let emitter = Emitter::new(folder, &prepared.point, &prepared.id, &self.inputs.compiler);
+            if let Err(error) = emitter.write_machine_code(&work.job, &work.pipelines) {
+                prepared.work = Err(error.with_kind(Kind::Host));
+            }
+        }
         prepared
     }
 
@@ -253,6 +259,8 @@ impl Preparer {
     fn create_pipeline(&self, gpu: &Arc<Gpu>, program: &Program) -> Result<Arc<Pipeline>> {
         let compiler = &self.inputs.compiler;
         let vertex = if program.is_compute() { None } else { Some(compiler.built_in(VERTEX_SHADER, Stage::Vertex)?) };
-        Pipeline::new(gpu, program, vertex.as_deref(), compiler.disk.as_ref()).map(Arc::new)
+        let capture = if self.options.emit.is_some() { Capture::MachineCodeToo } else { Capture::Statistics };
+        let build = Build { vertex: vertex.as_deref(), disk: compiler.disk.as_ref(), capture };
+        Pipeline::new(gpu, program, build).map(Arc::new)
     }
 }

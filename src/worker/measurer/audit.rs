@@ -87,12 +87,12 @@ impl Audit<'_> {
 
     fn describe(&self, launch: &Launch) -> Launched {
         let pipeline = self.allocated.pipeline_of(launch);
-        let registers = pipeline.and_then(|pipeline| pipeline.registers);
+        let registers = pipeline.and_then(|pipeline| pipeline.statistics.registers);
         Launched {
             key: launch.program.key(),
             dispatches: 0,
             demand: Demand::of(launch, self.timed.auto, registers, self.allocated.device()),
-            spill_bytes: pipeline.and_then(|pipeline| pipeline.spill_bytes),
+            spill_bytes: pipeline.and_then(|pipeline| pipeline.statistics.spill_bytes),
         }
     }
 

@@ -5,7 +5,7 @@ use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Sp
 use crate::measure::{Batch, Clock, ReferenceKernel, ReferenceKernels, Restorable, Start, Timer};
 use crate::plan::{self, Inputs, Job};
 use crate::support::error::Result;
-use crate::vulkan::{Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
+use crate::vulkan::{Build, Capture, Gpu, LoadedJob, Pipeline, Pipelines, ResourcePool};
 use enum_map::EnumMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -64,7 +64,8 @@ impl PreparedKernel {
         let job = plan::plan(point, inputs).job?;
         let mut pipelines = Pipelines::new();
         for launch in job.launches() {
-            let pipeline = Pipeline::new(gpu, &launch.program, None, inputs.compiler.disk.as_ref())?;
+            let build = Build { vertex: None, disk: inputs.compiler.disk.as_ref(), capture: Capture::Statistics };
+            let pipeline = Pipeline::new(gpu, &launch.program, build)?;
             pipelines.insert(job.pipeline_key(launch), Arc::new(pipeline));
         }
         Ok(Self { job, pipelines })

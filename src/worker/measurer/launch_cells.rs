@@ -48,8 +48,8 @@ fn of_launch(allocated: &AllocatedPoint, launch: &Launch, auto: [u32; 3]) -> Cel
     cells.set(Column::Invocations, launch.invocations(auto));
     cells.set(Column::SubgroupSize, launch.subgroup_size(allocated.device()));
     if let Some(pipeline) = allocated.pipeline_of(launch) {
-        cells.set(Column::Registers, pipeline.registers);
-        cells.set(Column::BinaryBytes, pipeline.binary_bytes);
+        cells.set(Column::Registers, pipeline.statistics.registers);
+        cells.set(Column::BinaryBytes, pipeline.statistics.binary_bytes);
     }
     cells
 }
