@@ -1,5 +1,6 @@
 //! Says what limits a timed point: from counted work, lane use, occupancy and the device's ceilings.
 
+mod architecture;
 mod cause;
 mod counting;
 mod divergence;
@@ -21,7 +22,7 @@ mod verdict;
 pub use cause::Launched;
 pub use counting::Counting;
 pub use findings::Findings;
-pub use occupancy::Demand;
+pub use occupancy::{Demand, occupancy};
 pub use profile::Profile;
 pub use roofline::needed_tests;
 pub use subject::Subject;

@@ -1,64 +1,33 @@
 //! How many workgroups one core can hold at a time, in theory.
 
-use crate::device::{Cores, Device};
+use super::architecture::Unit;
+use crate::device::Device;
+use crate::device::statistics::Statistics;
 use crate::plan::{Launch, product};
-use std::ops::RangeInclusive;
 use strum::IntoEnumIterator;
 
-/// What Vulkan does not report of a core.
-struct Architecture {
-    vendor: &'static str,
-    device_ids: &'static [RangeInclusive<u32>],
-    most_groups: u64,
-}
-
-/// NVIDIA's figures are those of the CUDA programming guide's table of compute capabilities. The first match counts.
-#[rustfmt::skip]
-const ARCHITECTURES: &[Architecture] = &[
-    // Volta
-    Architecture { vendor: "nvidia", device_ids: &[0x1d81..=0x1dff], most_groups: 32 },
-    // Ampere GA100
-    Architecture { vendor: "nvidia", device_ids: &[0x2080..=0x20ff], most_groups: 32 },
-    // Turing
-    Architecture { vendor: "nvidia", device_ids: &[0x1e00..=0x1fff, 0x2180..=0x21ff], most_groups: 16 },
-    // Hopper
-    Architecture { vendor: "nvidia", device_ids: &[0x2300..=0x237f], most_groups: 32 },
-    // Ampere GA10x
-    Architecture { vendor: "nvidia", device_ids: &[0x2200..=0x25ff], most_groups: 16 },
-    // Ada
-    Architecture { vendor: "nvidia", device_ids: &[0x2680..=0x28ff], most_groups: 24 },
-    // GCN and RDNA, for one compute unit
-    Architecture { vendor: "amd", device_ids: &[0..=u32::MAX], most_groups: 16 },
-];
-
-/// A core's registers where the driver does not tell: those of every NVIDIA architecture above.
-const DEFAULT_REGISTERS: u32 = 65536;
-/// Each of a core's schedulers has its own part of the registers,
-const SCHEDULERS: u64 = 4;
-/// which it hands out in steps of this many for each lane.
-const REGISTER_STEP: u64 = 8;
-/// Shared memory is handed out in steps of this many bytes.
-const SHARED_STEP: u64 = 128;
-
 /// What one workgroup needs of a core, and how many workgroups there are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Demand {
     pub invocations: u64,
     pub subgroup_size: u64,
     /// For each invocation, where the driver tells.
     pub registers: Option<u64>,
+    /// For each subgroup, likewise.
+    pub scalar_registers: Option<u64>,
     pub shared_bytes: u64,
     /// None for a draw.
     pub groups: Option<u128>,
 }
 
 impl Demand {
-    pub fn of(launch: &Launch, auto: [u32; 3], registers: Option<u64>, device: &Device) -> Self {
+    pub fn of(launch: &Launch, auto: [u32; 3], statistics: &Statistics, device: &Device) -> Self {
         Self {
             invocations: product(launch.interface.workgroup) as u64,
-            subgroup_size: launch.subgroup_size(device).max(1).into(),
-            registers,
-            shared_bytes: launch.interface.shared_bytes,
+            subgroup_size: statistics.subgroup_size.unwrap_or(launch.subgroup_size(device)).max(1).into(),
+            registers: statistics.registers,
+            scalar_registers: statistics.scalar_registers,
+            shared_bytes: statistics.shared_bytes.unwrap_or(launch.interface.shared_bytes),
             groups: launch.groups(auto).map(product),
         }
     }
@@ -77,63 +46,68 @@ pub enum Limit {
     Workgroups,
     #[strum(to_string = "registers")]
     Registers,
+    #[strum(to_string = "scalar registers")]
+    ScalarRegisters,
     #[strum(to_string = "shared memory")]
     SharedMemory,
+}
+
+impl Limit {
+    /// As the column `occupancy_limit` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Invocations => "invocations",
+            Self::Workgroups => "workgroups",
+            Self::Registers => "registers",
+            Self::ScalarRegisters => "scalar_registers",
+            Self::SharedMemory => "shared_memory",
+        }
+    }
 }
 
 /// How full a core can be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Occupancy {
-    pub groups_per_core: u64,
-    /// Of the invocations that a core can hold.
+    /// It can end in a half, where two cores share their workgroups.
+    pub groups_per_core: f64,
+    /// Of the subgroups that a core can hold.
     pub percent: f64,
     pub limit: Limit,
 }
 
 /// None where the device's cores are not known.
 pub fn occupancy(device: &Device, demand: &Demand) -> Option<Occupancy> {
-    let cores = device.cores?;
-    let architecture = architecture_of(device)?;
-    let resident_subgroups = u64::from(cores.resident_invocations) / demand.subgroup_size;
-    let mut tightest: Option<Occupancy> = None;
+    let subgroups = demand.subgroups().max(1);
+    let unit = Unit::of(device, demand.subgroup_size, subgroups)?;
+    let in_groups = |per_scheduler: u64| per_scheduler * unit.schedulers / subgroups;
+    let mut tightest: Option<(u64, Limit)> = None;
     for limit in Limit::iter() {
         let allowed = match limit {
-            Limit::Invocations => resident_subgroups.checked_div(demand.subgroups()),
-            Limit::Workgroups => Some(architecture.most_groups),
-            Limit::Registers => groups_by_registers(&cores, demand),
-            // Under Vulkan a core's workgroups share what one may have, though CUDA can give them several times that.
-            Limit::SharedMemory => {
-                u64::from(device.max_shared_bytes).checked_div(demand.shared_bytes.next_multiple_of(SHARED_STEP))
+            Limit::Invocations => Some(in_groups(unit.subgroups_per_scheduler)),
+            Limit::Workgroups => unit.most_groups,
+            Limit::Registers => unit.registers.serves(demand.registers.unwrap_or(0)).map(in_groups),
+            Limit::ScalarRegisters => {
+                let wanted = demand.scalar_registers.unwrap_or(0);
+                unit.scalar_registers.and_then(|supply| supply.serves(wanted)).map(in_groups)
             }
+            Limit::SharedMemory => unit.shared_bytes.serves(demand.shared_bytes),
         };
-        let Some(allowed) = allowed else { continue };
-        // It ran, so one fits.
-        let groups_per_core = allowed.max(1);
-        if tightest.is_none_or(|known| groups_per_core < known.groups_per_core) {
-            let percent = 100.0 * (groups_per_core * demand.subgroups()) as f64 / resident_subgroups as f64;
-            tightest = Some(Occupancy { groups_per_core, percent, limit });
+        // The driver built it, so one fits.
+        let Some(groups) = allowed.map(|allowed| allowed.max(1)) else { continue };
+        if tightest.is_none_or(|(fewest, _)| groups < fewest) {
+            tightest = Some((groups, limit));
         }
     }
-    tightest
-}
-
-fn architecture_of(device: &Device) -> Option<&'static Architecture> {
-    let has_id = |known: &Architecture| known.device_ids.iter().any(|ids| ids.contains(&device.device_id));
-    ARCHITECTURES.iter().find(|known| known.vendor == device.vendor && has_id(known))
-}
-
-fn groups_by_registers(cores: &Cores, demand: &Demand) -> Option<u64> {
-    let per_scheduler = u64::from(cores.registers.unwrap_or(DEFAULT_REGISTERS)) / SCHEDULERS;
-    let per_subgroup = demand.registers?.next_multiple_of(REGISTER_STEP) * demand.subgroup_size;
-    let subgroups = per_scheduler.checked_div(per_subgroup)? * SCHEDULERS;
-    subgroups.checked_div(demand.subgroups())
+    let (groups, limit) = tightest?;
+    let percent = 100.0 * (groups * subgroups) as f64 / (unit.schedulers * unit.subgroups_per_scheduler) as f64;
+    Some(Occupancy { groups_per_core: groups as f64 / unit.cores as f64, percent, limit })
 }
 
 /// How many workgroups the whole device runs at once, as far as is known.
 pub fn groups_at_once(device: &Device, occupancy: Option<Occupancy>) -> Option<u64> {
-    if let Some(cores) = device.cores {
-        let groups_per_core = occupancy.map_or(1, |occupancy| occupancy.groups_per_core);
-        Some(u64::from(cores.count) * groups_per_core)
+    if let Some(cores) = device.core_count() {
+        let groups_per_core = occupancy.map_or(1.0, |occupancy| occupancy.groups_per_core);
+        Some((f64::from(cores) * groups_per_core) as u64)
     } else if device.is_cpu() {
         Some(std::thread::available_parallelism().map_or(1, |threads| threads.get() as u64))
     } else {

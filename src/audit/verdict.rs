@@ -103,7 +103,11 @@ impl fmt::Display for Finding {
                 write!(
                     out,
                     "occupancy is {percent:.0}%: {} a core, limited by {limit}",
-                    counted(*groups_per_core, "workgroup")
+                    if *groups_per_core == 1.0 {
+                        "1 workgroup".into()
+                    } else {
+                        format!("{groups_per_core} workgroups")
+                    }
                 )
             }
             Self::Note(note) => note.fmt(out),

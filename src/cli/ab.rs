@@ -46,7 +46,7 @@ impl Sides {
 pub fn ab(flags: &AbFlags, terminal: &Terminal) -> Result<Exit> {
     let sides = Sides::load(flags, terminal)?;
     terminal.start_run(flags.devices.quiet);
-    let launcher = ProcessLauncher { validate: flags.devices.validate };
+    let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
     let of_a = spaces(std::slice::from_ref(&sides.a), &workers.devices, MOST_SWEPT_POINTS)?;
     let of_b = spaces(std::slice::from_ref(&sides.b), &workers.devices, MOST_SWEPT_POINTS)?;

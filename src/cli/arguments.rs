@@ -12,6 +12,7 @@ Examples:
   runner init blur.comp > blur.toml                 start from your own shader
   runner peak                                       find the device's ceilings
   runner audit my.toml --lines lines.csv            say what limits each point
+  runner compile my.toml --target radv:navi21       registers and occupancy on a GPU that you lack
   runner tune my.toml --budget 200                  search a large space
   runner ab my.toml --rev HEAD                      is my edit faster?
   runner compare old.csv new.csv                    fail on a slowdown
@@ -40,6 +41,9 @@ pub enum Command {
         /// Print all that is known of each, as JSON
         #[arg(long)]
         json: bool,
+        /// List the GPUs that `compile --target` can build for here
+        #[arg(long)]
+        targets: bool,
     },
     /// Validate, expand and compile experiments; dispatch nothing
     Check {
@@ -50,6 +54,8 @@ pub enum Command {
         #[command(flatten)]
         devices: DeviceFlags,
     },
+    /// Show each point's registers, spills, occupancy and machine code, for GPUs that you lack too; dispatch nothing
+    Compile(CompileFlags),
     /// Print a starter experiment for a shader
     Init {
         /// A GLSL, HLSL or .spv file
@@ -110,6 +116,21 @@ pub enum Command {
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+/// The arguments of `compile`.
+#[derive(Args)]
+pub struct CompileFlags {
+    pub file: PathBuf,
+    /// A GPU that is not in the machine, such as radv:navi21; `runner devices --targets` lists them
+    #[arg(long, value_name = "DRIVER:MODEL", value_delimiter = ',')]
+    pub target: Vec<String>,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub points: PointFlags,
+    #[command(flatten)]
+    pub devices: DeviceFlags,
 }
 
 /// The flags that say what a winner is.

@@ -17,7 +17,7 @@ use crate::support::text::{counted, plain_table, printable, readable, size};
 use std::path::{Path, PathBuf};
 
 pub fn devices(json: bool, terminal: &Terminal) -> Result<String> {
-    let devices = Workers::find(&ProcessLauncher { validate: false }, terminal, &[])?.devices;
+    let devices = Workers::find(&ProcessLauncher::new(false), terminal, &[])?.devices;
     if json {
         return serde_json::to_string_pretty(&devices).map_err(|cause| Error::runtime(cause.to_string()));
     }
@@ -43,7 +43,7 @@ pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags, termin
     let options =
         Options { emit: folder_for_worker(points.emit.as_ref())?, no_cache: flags.no_cache, ..Options::default() };
     terminal.start_run(flags.quiet);
-    let launcher = ProcessLauncher { validate: flags.validate };
+    let launcher = ProcessLauncher::new(flags.validate);
     let mut workers = match Workers::find(&launcher, terminal, &flags.device) {
         Err(error) if error.kind() == Kind::Runtime => {
             terminal.warn(&format!("checking against a generic device; {error}"));

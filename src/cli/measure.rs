@@ -3,7 +3,7 @@
 use super::arguments::{DeviceFlags, OutputFlags, RunFlags, SweepFlags, TuneFlags};
 use super::exit::Exit;
 use super::experiments::{load, load_one, spaces};
-use super::outputs::{self, csv_destination, folder_for_worker};
+use super::outputs::{self, csv_destination, folder_for_worker, say_written};
 use super::results;
 use super::summary::Summaries;
 use super::terminal::Terminal;
@@ -17,7 +17,7 @@ use crate::supervisor::{
     Files, Ledger, Observer, ProcessLauncher, Run, Target, Tuning, Workers, dump_pictures, layout, peak,
 };
 use crate::support::error::{Error, Kind, Result};
-use crate::support::text::{file_safe, printable, shell_word};
+use crate::support::text::{file_safe, shell_word};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tempfile::TempDir;
@@ -47,7 +47,7 @@ pub fn sweep(
     let experiments = load(paths, &flags.points, terminal)?;
     check_names_differ(&experiments)?;
     terminal.start_run(flags.devices.quiet);
-    let launcher = ProcessLauncher { validate: flags.devices.validate };
+    let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
     let device_count = workers.devices.len();
     let spaces = spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)?;
@@ -106,7 +106,7 @@ pub fn tune(
     let experiments = [Arc::new(load_one(file, &flags.points, terminal)?.with_problem(&rank.per)?)];
     let tuning = Tuning { budget: *budget as usize, seed: *seed, by: rank.by.as_deref() };
     terminal.start_run(flags.devices.quiet);
-    let launcher = ProcessLauncher { validate: flags.devices.validate };
+    let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
     let spaces = spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?;
     let targets = spaces.iter().map(Target::searched).collect::<Result<Vec<_>>>()?;
@@ -137,7 +137,7 @@ pub fn tune(
 pub fn peak(only: &[String], flags: &OutputFlags, devices: &DeviceFlags, terminal: &Terminal) -> Result<Exit> {
     peak::check_names(only)?;
     terminal.start_run(devices.quiet);
-    let launcher = ProcessLauncher { validate: devices.validate };
+    let launcher = ProcessLauncher::new(devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &devices.device)?;
     let path = flags.path_or_default("peak");
     let mut output =
@@ -156,12 +156,6 @@ pub fn peak(only: &[String], flags: &OutputFlags, devices: &DeviceFlags, termina
     }
     say_written(output.file().map_or(&path, |file| &file.path), terminal);
     Ok(Exit::of_rows(&summaries.counts, false))
-}
-
-fn say_written(path: &Path, terminal: &Terminal) {
-    if !outputs::is_stdout(path) {
-        terminal.summarise(&printable(&format!("wrote {}", path.display())));
-    }
 }
 
 /// Puts rows that did not fit in their file on standard output.

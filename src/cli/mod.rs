@@ -2,6 +2,7 @@
 
 mod ab;
 mod arguments;
+mod compile;
 mod exit;
 mod experiments;
 mod inspect;
@@ -52,7 +53,9 @@ fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal)
         Command::Compare(flags) => return results::compare(&flags, terminal),
         Command::Merge { files, output } => return results::merge(&files, &output, terminal),
         Command::Report { files, out } => return results::report(&files, out, terminal),
-        Command::Devices { json } => inspect::devices(json, terminal)?,
+        Command::Compile(flags) => return compile::compile(&flags, terminal),
+        Command::Devices { json, targets: true } => compile::list_targets(json, terminal)?,
+        Command::Devices { json, targets: false } => inspect::devices(json, terminal)?,
         Command::Init { shader, include, define } => inspect::init(&shader, include, &define)?,
         Command::Examples { dir: None } => inspect::list_examples()?,
         Command::Examples { dir: Some(folder) } => inspect::write_examples(&folder)?,

@@ -5,6 +5,7 @@ use crate::results::{Destination, Header, Output, Preset, Row, Table, copy_to_hi
 use crate::supervisor::Observer;
 use crate::support::error::{Error, Result};
 use crate::support::files;
+use crate::support::text::printable;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -110,6 +111,12 @@ pub fn write_csv(destination: Destination, header: Header, rows: &[Row], termina
         terminal.warn(&warning);
     }
     Ok(())
+}
+
+pub fn say_written(path: &Path, terminal: &Terminal) {
+    if !is_stdout(path) {
+        terminal.summarise(&printable(&format!("wrote {}", path.display())));
+    }
 }
 
 /// Refuses an output that is one of the command's own inputs.

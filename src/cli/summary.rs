@@ -32,6 +32,16 @@ const SHOWN_COLUMNS: [Column; 12] = [
     Column::OccupancyPct,
 ];
 
+const MOST_COMPILED_SHOWN: usize = 20;
+const COMPILED_COLUMNS: [Column; 6] = [
+    Column::Registers,
+    Column::SpillBytes,
+    Column::BinaryBytes,
+    Column::OccupancyPct,
+    Column::OccupancyLimit,
+    Column::SubgroupSize,
+];
+
 /// Prints the summary of each target of a run, and counts their rows.
 pub struct Summaries<'a> {
     terminal: &'a Terminal,
@@ -56,15 +66,19 @@ impl<'a> Summaries<'a> {
             return false;
         }
         for row in &summary.problems {
-            let text = format!("{}: {}: {}", row.status().name(), row.describe(), row.text(Column::Reason));
-            if row.status() == Status::Skipped {
-                self.terminal.inform(&text);
-            } else {
-                self.terminal.warn(&text);
-            }
+            self.print_problem(row);
         }
         self.terminal.summarise(&format!("\n{title}: {}", summary.counts));
         true
+    }
+
+    fn print_problem(&self, row: &Row) {
+        let text = format!("{}: {}: {}", row.status().name(), row.describe(), row.text(Column::Reason));
+        if row.status() == Status::Skipped {
+            self.terminal.inform(&text);
+        } else {
+            self.terminal.warn(&text);
+        }
     }
 
     pub fn print_sweep(&mut self, swept: &Swept) {
@@ -111,6 +125,29 @@ impl<'a> Summaries<'a> {
             self.terminal.answer(&joined(solved.winner.iter().map(|(name, value)| set_flag(name, value)), " "))?;
         }
         Ok(())
+    }
+
+    /// `rows` are those of one device, and not empty.
+    pub fn print_compiled(&mut self, rows: &[Row]) {
+        let mut counts = StatusCounts::default();
+        for row in rows {
+            counts.add(row.status());
+        }
+        self.counts.add_all(&counts);
+        for row in rows.iter().filter(|row| !row.is_ok()).take(MOST_ROWS_IN_ORDER) {
+            self.print_problem(row);
+        }
+        let title = format!("{} for {}", rows[0].text(Column::Experiment), rows[0].text(Column::Device));
+        self.terminal.summarise(&format!("\n{}: {counts}", printable(&title)));
+        let built: Vec<&Row> = rows.iter().filter(|row| row.is_ok()).collect();
+        let Some(first) = built.first() else { return };
+        self.terminal.summarise(&table(&built[..built.len().min(MOST_COMPILED_SHOWN)], &COMPILED_COLUMNS, &[]));
+        if built.len() > MOST_COMPILED_SHOWN {
+            self.terminal.summarise(&format!("… and {} more", built.len() - MOST_COMPILED_SHOWN));
+        }
+        if !first.text(Column::Notes).is_empty() {
+            self.terminal.summarise(&printable(first.text(Column::Notes)));
+        }
     }
 
     pub fn print_peaks(&mut self, device: &Device, rows: &[Row]) {
@@ -163,7 +200,7 @@ fn table_of_rows(summary: &Summary, metrics: &[String]) -> Option<String> {
         shown = ranked.iter().take(BEST_ROWS_SHOWN).collect();
         parts.push(format!("the best {}:", shown.len()));
     }
-    parts.push(table(&shown, metrics));
+    parts.push(table(&shown, &SHOWN_COLUMNS, metrics));
     if !has_problems {
         let ties = winners.first().map_or(0, |winner| winner.ties.len());
         parts.push(format!("best: {}{}", printable(&headline(best)), tied_with(ties)));
@@ -181,9 +218,8 @@ fn tied_with(others: usize) -> String {
 }
 
 /// `rows` is not empty.
-fn table(rows: &[&Row], metrics: &[String]) -> String {
-    let mut figures: Vec<&str> =
-        SHOWN_COLUMNS.into_iter().filter_map(|column| rows[0].header.heading(column)).collect();
+fn table(rows: &[&Row], columns: &[Column], metrics: &[String]) -> String {
+    let mut figures: Vec<&str> = columns.iter().filter_map(|column| rows[0].header.heading(*column)).collect();
     figures.extend(metrics.iter().take(MOST_METRICS_SHOWN).map(String::as_str));
     figures.retain(|heading| rows.iter().any(|row| !row.text_under(heading).is_empty()));
     let mut header: Vec<&str> = rows[0].axes().map(|(name, _)| name).collect();

@@ -1,14 +1,19 @@
 //! The plain description of a device.
 
 pub mod ceilings;
+mod cores;
 pub mod costs;
 pub mod statistics;
 
 use crate::expr::Value;
 use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
+pub use cores::{Cores, Simds};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// What experiments size themselves by on a device that only compiles.
+const STAND_IN_MEMORY_BYTES: u64 = 8 << 30;
 
 /// A Vulkan version as `(major, minor)`.
 pub type Version = (u32, u32);
@@ -30,6 +35,8 @@ pub struct Device {
     pub subgroup_size: u32,
     /// The sizes that a compute pipeline may require; only the default one without size control.
     pub subgroup_sizes: Vec<u32>,
+    /// The fewest lanes that the driver may choose for a subgroup; 0 where it does not tell.
+    pub least_subgroup_size: u32,
     pub max_subgroups: u32,
     pub max_invocations: u32,
     pub max_workgroup: [u32; 3],
@@ -59,15 +66,6 @@ pub struct Device {
     /// The formats that a shader may read, and write, without declaring them, even if the device lacks the feature.
     pub formatless_reads: BTreeSet<String>,
     pub formatless_writes: BTreeSet<String>,
-}
-
-/// A GPU's multiprocessors or compute units, and what each can hold.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Cores {
-    pub count: u32,
-    pub resident_invocations: u32,
-    /// 32-bit registers in one core, where the driver tells.
-    pub registers: Option<u32>,
 }
 
 /// The sizes and element types of a cooperative matrix product, `result = a × b + c`.
@@ -161,6 +159,21 @@ impl Device {
         self.kind == DeviceType::Cpu
     }
 
+    /// The same hardware under another driver is another device.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.uuid == other.uuid && self.driver_uuid == other.driver_uuid && self.driver == other.driver
+    }
+
+    /// None where the driver does not tell.
+    pub fn core_count(&self) -> Option<u32> {
+        self.cores.map(|cores| cores.count).filter(|count| *count > 0)
+    }
+
+    /// Whether no hardware is behind it, as with RADV's null device, which then has no memory either.
+    pub fn only_compiles(&self) -> bool {
+        self.heaps.is_empty()
+    }
+
     /// The name, with a label that keeps a software driver's figures from being taken for a GPU's.
     pub fn title(&self) -> String {
         if self.is_cpu() { format!("{} [CPU]", self.name) } else { self.name.clone() }
@@ -191,8 +204,8 @@ impl Device {
             ("max_shared_bytes", self.max_shared_bytes.into()),
             ("max_buffer_bytes", self.max_buffer_bytes.into()),
             ("max_allocation_bytes", self.max_allocation_bytes.into()),
-            ("memory_bytes", self.memory_bytes.into()),
-            ("cores", self.cores.map_or(0, |cores| cores.count).into()),
+            ("memory_bytes", if self.only_compiles() { STAND_IN_MEMORY_BYTES } else { self.memory_bytes }.into()),
+            ("cores", self.core_count().unwrap_or(0).into()),
             ("matrix_shapes", Value::list(self.matrix_shapes.iter().map(MatrixShape::value))),
         ])
     }

@@ -195,6 +195,9 @@ fn check_allocation(resource: &Resource, device: &Device) -> Result<()> {
 }
 
 fn check_heap(memory: &str, bytes: u64, device: &Device) -> Result<()> {
+    if device.only_compiles() {
+        return Ok(());
+    }
     let Some(&heap_bytes) = device.heaps.get(memory) else {
         return Err(Error::unsupported(format!("the device has no \"{memory}\" memory")));
     };

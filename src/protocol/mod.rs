@@ -63,6 +63,8 @@ pub enum Purpose {
     Measure,
     /// One traced run, with no timing. The answer is in [`Outcome::races`].
     FindRaces,
+    /// Its pipelines are built, and nothing is dispatched. The driver's own figures are the [`Outcome::metrics`].
+    Compile,
     /// It is B, and is timed in turns with another point.
     Duel(Duel),
 }

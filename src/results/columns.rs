@@ -52,6 +52,7 @@ pub enum Presence {
     /// In what `ab` and `compare` write.
     RatiosFile,
     WinnersFile,
+    CompileFile,
 }
 
 /// One row of the table.
@@ -116,8 +117,8 @@ columns! {
     CountedFlops "counted_flops" Number(6), "" Neither IfAudit "All floating-point operations";
     CountedBytes "counted_bytes" Number(6), "B" Neither IfAudit "All that buffers and images were asked to load and store";
     LaneUsePct "lane_use_pct" Number(6), "%" Higher IfAudit "The share of active lanes, weighted by work";
-    OccupancyPct "occupancy_pct" Number(6), "%" Higher IfAudit "The share of a core's invocations that can be resident";
-    ResidentGroups "resident_groups" Exact, "" Higher IfAudit "How many workgroups a core can hold";
+    OccupancyPct "occupancy_pct" Number(6), "%" Higher IfAudit "The share of a core's places for subgroups that whole workgroups can fill";
+    ResidentGroups "resident_groups" Exact, "" Higher IfAudit "How many workgroups a core can hold; on RDNA, half of what a pair can";
     CountedFp16 "counted_fp16" Number(6), "" Neither IfAudit "16-bit float operations, by component; an FMA is two";
     CountedFp32 "counted_fp32" Number(6), "" Neither IfAudit "The same for 32-bit floats";
     CountedFp64 "counted_fp64" Number(6), "" Neither IfAudit "The same for 64-bit floats";
@@ -156,8 +157,8 @@ columns! {
     GroupsZ "groups_z" Exact, "" Neither Results "In z";
     Invocations "invocations" Exact, "" Neither Results "That pass's invocations, or its pixels";
     Sizing "sizing" Text, "" Neither Results "`auto` or `fixed`. Under `auto`, times are compared per invocation";
-    SubgroupSize "subgroup_size" Exact, "" Neither Results "That pass's subgroup size";
-    Registers "registers" Exact, "" Lower Results "Its registers for each invocation, where the driver tells";
+    SubgroupSize "subgroup_size" Exact, "" Neither Results "That pass's subgroup size: the one that the driver chose, where it tells";
+    Registers "registers" Exact, "" Lower Results "Its registers for each invocation, where the driver tells; Intel counts them for a subgroup, and Turnip in fours";
     SharedBytes "shared_bytes" Exact, "B" Lower Results "Its shared memory";
     BinaryBytes "binary_bytes" Exact, "B" Lower Results "Its machine code, where the driver tells";
     ClockMhz "clock_mhz" Number(6), "MHz" Neither Results "The cores' clock after the timing, where NVML loads";
@@ -225,6 +226,8 @@ columns! {
     Ties "ties" Exact, "" Neither WinnersFile "How many other points tie with it";
     Overall "overall" Text, "" Neither WinnersFile "The one configuration that loses least over all problems";
     OverallLossPct "overall_loss_pct" Number(4), "%" Lower WinnersFile "How much worse than this winner that one is";
+
+    OccupancyLimit "occupancy_limit" Text, "" Neither CompileFile "What keeps a core from holding more: `invocations`, `workgroups`, `registers`, `scalar_registers` or `shared_memory`";
 }
 
 /// The file of `runner peak` has an order of its own.
@@ -248,6 +251,20 @@ pub const RATIO_COLUMNS: &[Column] = {
     ]
 };
 
+/// What follows the axes in the file of `compile`. The driver's own figures come after these.
+#[rustfmt::skip]
+pub const COMPILE_COLUMNS: &[Column] = {
+    use Column::*;
+    &[
+        Status, Reason, Notes, Registers, SpillBytes, BinaryBytes, OccupancyPct, OccupancyLimit, ResidentGroups,
+        SubgroupSize, SharedBytes, WorkgroupX, WorkgroupY, WorkgroupZ, CompileMs, PipelineMs, Compiler, Params,
+        DeviceType, Driver, Host, RunnerVersion, StartedAt, Axes, PointId,
+    ]
+};
+
+/// Leads the heading of each figure that a driver gives under a name of its own.
+pub const DRIVER_PREFIX: &str = "driver.";
+
 /// The kinds of file that the runner writes. Peaks are results too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -264,7 +281,7 @@ impl FileKind {
             Presence::SamplesFile => self == Self::Samples,
             Presence::LinesFile => self == Self::Lines,
             // Anywhere but in their own files these names are the user's, and a file does not say which it is.
-            Presence::PeakFile | Presence::RatiosFile | Presence::WinnersFile => false,
+            Presence::PeakFile | Presence::RatiosFile | Presence::WinnersFile | Presence::CompileFile => false,
             _ => self == Self::Results,
         })
     }

@@ -1,6 +1,6 @@
 //! The headings of one file: the runner's own columns, with the user's among them.
 
-use super::columns::{Column, FileKind, PEAK_COLUMNS, Presence, RATIO_COLUMNS};
+use super::columns::{COMPILE_COLUMNS, Column, FileKind, PEAK_COLUMNS, Presence, RATIO_COLUMNS};
 use enum_map::EnumMap;
 use indexmap::IndexSet;
 use std::collections::HashSet;
@@ -53,6 +53,16 @@ impl Header {
     pub fn of_ratios<'a>(axes: impl IntoIterator<Item = &'a str>) -> Self {
         let leading = [Column::Experiment, Column::Device].map(Column::name);
         Self::new(leading.into_iter().chain(axes)).extended_by(RATIO_COLUMNS)
+    }
+
+    /// The runner's own headings in the file of `compile`.
+    pub fn of_compiled<'a>(axes: impl IntoIterator<Item = &'a str>) -> Self {
+        let leading = [Column::Experiment, Column::Device].map(Column::name);
+        Self::new(leading.into_iter().chain(axes)).extended_by(COMPILE_COLUMNS)
+    }
+
+    pub fn is_of_compiled(&self) -> bool {
+        !self.has(Column::TimeMs) && self.has(Column::OccupancyLimit)
     }
 
     pub fn is_of_ratios(&self) -> bool {

@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/columns.md");
 const UPDATE: &str = "UPDATE_DOCS=1 scripts/test --lib manual";
 
-const SECTIONS: [(&str, &[Presence]); 14] = [
+const SECTIONS: [(&str, &[Presence]); 15] = [
     ("In every file", &[Presence::EveryFile]),
     ("In all results", &[Presence::Results]),
     ("Where work is declared", &[Presence::IfFlops, Presence::IfOps, Presence::IfBytes]),
@@ -24,6 +24,7 @@ const SECTIONS: [(&str, &[Presence]); 14] = [
     ("In a file of winners, after their rows' own", &[Presence::WinnersFile]),
     ("In the file of `--samples`", &[Presence::SamplesFile]),
     ("In the file of `--lines`", &[Presence::LinesFile]),
+    ("In the file of [`runner compile`](compile.md), among others from above", &[Presence::CompileFile]),
     ("In the file of `runner peak`", &[Presence::PeakFile]),
 ];
 

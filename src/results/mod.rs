@@ -14,8 +14,8 @@ mod tests;
 mod value;
 mod verdict;
 
-pub use columns::{Better, Column, ColumnKind, FileKind, Presence};
-pub use header::{Header, Layout};
+pub use columns::{Better, Column, ColumnKind, DRIVER_PREFIX, FileKind, Presence};
+pub use header::{Header, Layout, MOVED_ASIDE};
 pub use output::{CsvFile, Destination, Output, copy_to_history};
 pub use read::Table;
 pub use row::{Interval, PARAM_SEPARATOR, Row, RowKey, VERDICT_SEPARATOR, describe_axes};

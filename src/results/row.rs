@@ -137,6 +137,10 @@ impl Row {
         self.status() == Status::Ok
     }
 
+    pub fn is_of_same_device(&self, other: &Self) -> bool {
+        self.text(Column::Device) == other.text(Column::Device)
+    }
+
     pub fn is_sized_automatically(&self) -> bool {
         self.text(Column::Sizing).parse() == Ok(Sizing::Auto)
     }

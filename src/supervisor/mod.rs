@@ -3,11 +3,13 @@
 pub mod ab;
 mod auditing;
 mod ceilings;
+mod compiling;
 mod costs;
 mod draft;
 mod drift;
 mod ledger;
 mod observer;
+pub mod offline;
 pub mod pairing;
 pub mod peak;
 mod pending;
@@ -30,6 +32,7 @@ mod tune;
 mod winner;
 mod workers;
 
+pub use compiling::Compilation;
 pub use ledger::{Files, Ledger};
 pub use observer::Observer;
 pub use pictures::dump_pictures;

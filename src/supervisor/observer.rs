@@ -22,6 +22,23 @@ pub trait Observer {
     }
 }
 
+/// For trying something whose failure is no news.
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    fn warn(&self, _: &str) {}
+    fn inform(&self, _: &str) {}
+    fn start_progress(&self, _: u64) {}
+    fn step(&self, _: &str) {}
+    fn show_activity(&self, _: &str) {}
+    fn report_activity(&self, _: &str) {}
+    fn end_progress(&self) {}
+
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}
+
 /// Progress through a number of points, shown until this is dropped.
 pub struct Progress<'a>(&'a dyn Observer);
 

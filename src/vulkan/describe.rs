@@ -4,7 +4,7 @@ use super::features::Features;
 use super::float_controls;
 use super::heaps::heap_sizes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
-use crate::device::{Cores, Device, DeviceType, Version};
+use crate::device::{Cores, Device, DeviceType, Simds, Version};
 use crate::plan::{FRAGMENT_SUBGROUPS, Memory};
 use crate::shader::Descriptor;
 use crate::support::digest::hex;
@@ -61,6 +61,7 @@ pub fn describe(reported: Reported) -> Device {
         vulkan,
         subgroup_size,
         subgroup_sizes: if controls_subgroup_size { requirable_sizes(size_control) } else { vec![subgroup_size] },
+        least_subgroup_size: size_control.min_subgroup_size,
         max_subgroups: if controls_subgroup_size { size_control.max_compute_workgroup_subgroups } else { u32::MAX },
         max_invocations: limits.max_compute_work_group_invocations,
         max_workgroup: limits.max_compute_work_group_size,
@@ -161,19 +162,59 @@ fn named_features(features: &Features, properties: &ExtendedProperties) -> BTree
 
 /// Only NVIDIA's and AMD's drivers tell.
 fn cores(properties: &ExtendedProperties) -> Option<Cores> {
-    let ExtendedProperties { nvidia, amd, subgroups, .. } = properties;
+    let ExtendedProperties { nvidia, amd, amd2, subgroups, .. } = properties;
     if nvidia.shader_sm_count > 0 {
         let resident_invocations = nvidia.shader_warps_per_sm * subgroups.subgroup_size;
-        return Some(Cores { count: nvidia.shader_sm_count, resident_invocations, registers: None });
+        return Some(Cores { count: nvidia.shader_sm_count, resident_invocations, ..Cores::default() });
     }
-    let count = amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array;
-    if count == 0 {
+    if amd.simd_per_compute_unit == 0 {
         return None;
     }
-    let lanes = amd.simd_per_compute_unit * amd.wavefront_size;
-    Some(Cores {
-        count,
-        resident_invocations: lanes * amd.wavefronts_per_simd,
-        registers: Some(lanes * amd.vgprs_per_simd),
-    })
+    // The product is wrong wherever units are switched off, as they are on most models.
+    let count = match amd2.active_compute_unit_count {
+        0 => amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array,
+        active => active,
+    };
+    let simds = Simds {
+        count: amd.simd_per_compute_unit,
+        subgroups: amd.wavefronts_per_simd,
+        vector_registers: amd.vgprs_per_simd,
+        scalar_registers: amd.sgprs_per_simd,
+    };
+    Some(Cores::of_amd(count, simds))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A Radeon RX 6800, which has 60 of its chip's 80 compute units.
+    fn radeon(vgprs_per_simd: u32) -> ExtendedProperties {
+        let amd = vk::PhysicalDeviceShaderCorePropertiesAMD::default()
+            .shader_engine_count(4)
+            .shader_arrays_per_engine_count(2)
+            .compute_units_per_shader_array(10)
+            .simd_per_compute_unit(2)
+            .wavefronts_per_simd(16)
+            .vgprs_per_simd(vgprs_per_simd);
+        let amd2 = vk::PhysicalDeviceShaderCoreProperties2AMD::default().active_compute_unit_count(60);
+        ExtendedProperties { amd, amd2, ..ExtendedProperties::default() }
+    }
+
+    #[test]
+    fn amds_cores_are_the_active_ones_with_the_same_registers_under_either_driver() {
+        for vgprs_per_simd in [512, 1024] {
+            let found = cores(&radeon(vgprs_per_simd)).unwrap();
+            assert_eq!((found.count, found.resident_invocations, found.registers), (60, 2048, Some(65536)));
+        }
+    }
+
+    #[test]
+    fn a_buffer_may_be_held_below_the_largest_allocation() {
+        let mut properties = ExtendedProperties::default();
+        properties.maintenance3.max_memory_allocation_size = 4 << 30;
+        assert_eq!(largest_allocation(&properties), 4 << 30);
+        properties.maintenance4.max_buffer_size = 2 << 30;
+        assert_eq!(largest_allocation(&properties), 2 << 30);
+    }
 }

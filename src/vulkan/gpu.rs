@@ -27,7 +27,7 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn open(instance: &Arc<Instance>, wanted: &Device) -> Result<Arc<Self>> {
-        let found = instance.devices().position(|device| device.name == wanted.name && device.uuid == wanted.uuid);
+        let found = instance.devices().position(|device| device.is_same_as(wanted));
         let Some(position) = found else {
             return Err(Error::runtime(format!("{} is no longer there", wanted.name)));
         };

@@ -57,7 +57,7 @@ impl Instance {
     }
 
     fn add(&mut self, mut adapter: Adapter) {
-        if self.devices().any(|known| is_duplicate(known, &adapter.device)) {
+        if self.devices().any(|known| known.is_same_as(&adapter.device)) {
             return;
         }
         adapter.device.name = self.unique_name(&adapter.device.name);
@@ -133,11 +133,6 @@ fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&Vali
         None => create(&info),
     };
     created.map_err(failed("vkCreateInstance"))
-}
-
-/// The same device under the same driver is a duplicate; under another driver it is not.
-fn is_duplicate(one: &Device, other: &Device) -> bool {
-    one.uuid == other.uuid && one.driver_uuid == other.driver_uuid && one.driver == other.driver
 }
 
 /// Names what the loader complained of ahead of `cause`, as that is more often the true one.

@@ -149,10 +149,7 @@ fn compute_pipeline(
     shader: vk::PipelineShaderStageCreateInfo,
     flags: vk::PipelineCreateFlags,
 ) -> Result<Owned<vk::Pipeline>> {
-    let info = vk::ComputePipelineCreateInfo::default()
-        .flags(flags)
-        .stage(shader)
-        .layout(layout.raw.handle);
+    let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(shader).layout(layout.raw.handle);
     // SAFETY: the layout comes from the shader's own reflection, and the plan has checked the limits.
     let created = unsafe { gpu.raw.create_compute_pipelines(cache.raw.handle, &[info], None) };
     gpu.own("vkCreateComputePipelines", created.map(|all| all[0]).map_err(|(_, code)| code))

@@ -49,6 +49,7 @@ pub struct ExtendedProperties {
     pub float_controls: vk::PhysicalDeviceFloatControlsProperties<'static>,
     pub nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     pub amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+    pub amd2: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
 }
 
 impl ExtendedProperties {
@@ -81,6 +82,9 @@ impl ExtendedProperties {
         }
         if extensions.has(amd::shader_core_properties::NAME) {
             chain = chain.push_next(&mut all.amd);
+        }
+        if extensions.has(amd::shader_core_properties2::NAME) {
+            chain = chain.push_next(&mut all.amd2);
         }
         // SAFETY: the chain holds only structures that the device's version or extensions define. Its links go
         // stale when `all` moves, and are not followed again.

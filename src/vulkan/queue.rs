@@ -16,6 +16,9 @@ const HOUSEKEEPING_TIMEOUT_S: f64 = 120.0;
 /// Waking from a wait takes longer than a short run does, so the fence is polled at first.
 const POLLING: Duration = Duration::from_micros(300);
 
+/// A driver may hand timestamps over after the fence has signalled, but not this long after.
+const LATEST_TIMESTAMPS: Duration = Duration::from_millis(200);
+
 /// One command buffer, with what it takes to submit and time it. Every submission is waited for.
 pub struct Queue {
     pool: Owned<vk::CommandPool>,
@@ -174,15 +177,19 @@ impl Queue {
         unsafe { self.gpu().raw.get_fence_status(self.fence.handle) }
     }
 
+    /// Timestamps that never come read 0. Waiting for them in the driver could not be given up.
     fn read_ticks(&self, timestamps: usize) -> Result<Vec<u64>> {
         let mut ticks = vec![0u64; timestamps];
-        if timestamps > 0 {
-            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let started = Instant::now();
+        while timestamps > 0 && started.elapsed() < LATEST_TIMESTAMPS {
+            let flags = vk::QueryResultFlags::TYPE_64;
             // SAFETY: the submission that wrote these queries has finished.
-            unsafe { self.gpu().raw.get_query_pool_results(self.queries.handle, 0, &mut ticks, flags) }
-                .map_err(failed("vkGetQueryPoolResults"))?;
+            match unsafe { self.gpu().raw.get_query_pool_results(self.queries.handle, 0, &mut ticks, flags) } {
+                Err(vk::Result::NOT_READY) => std::thread::yield_now(),
+                read => return read.map(|()| ticks).map_err(failed("vkGetQueryPoolResults")),
+            }
         }
-        Ok(ticks)
+        Ok(vec![0; timestamps])
     }
 }
 

@@ -1,5 +1,6 @@
 //! Measures a batch of points: compiles them all in parallel, then times each alone.
 
+use super::compile::compile;
 use super::device_lock;
 use super::events::{announce, send};
 use super::measurer::{Entrant, Measurer};
@@ -34,6 +35,18 @@ impl Engine {
         let Self { preparer, gpu: opening, measurer } = self;
         let preparer = &*preparer;
         let opening = &*opening;
+        if tasks.iter().all(|task| task.purpose == Purpose::Compile) {
+            let gpu = opening.get_or_init(|| Gpu::open(instance, &preparer.device)).as_ref().map_err(Error::clone)?;
+            compile(preparer, gpu, first, tasks);
+            return Ok(());
+        }
+        if preparer.device.only_compiles() {
+            let error = Error::unsupported("no hardware is behind this device").help("`runner compile` can use it");
+            for task in first..first + tasks.len() {
+                send(&Event::Finished { task, outcome: Box::new(Outcome::failed(None, &error)) });
+            }
+            return Ok(());
+        }
         // Compiling would disturb another runner's CPU device or host times, so it waits for the turn too.
         let _turn = device_lock::take(&preparer.device, || send(&Event::Waiting));
         send(&Event::Preparing);
@@ -143,6 +156,7 @@ impl<'a> OpenDevice<'a> {
         let measured = match task.purpose {
             Purpose::Measure => self.measurer.measure(self.preparer, &prepared.point, &prepared.id, work, &task.effort),
             Purpose::FindRaces => self.measurer.find_races(self.preparer, &prepared.point, work),
+            Purpose::Compile => Err(Error::runtime("a point to compile came among points to run")),
             Purpose::Duel(duel) => self.duel(prepared, &duel),
         };
         let validation = check_validation();

@@ -7,6 +7,7 @@ use crate::results::PointId;
 use crate::shader::{Compiler, Module, Request};
 use crate::support::error::Result;
 use crate::support::files;
+use crate::support::text::file_safe;
 use crate::vulkan::Pipelines;
 use indexmap::IndexSet;
 use std::collections::HashSet;
@@ -51,12 +52,12 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    /// Writes what the driver gave for each distinct program.
-    pub fn write_machine_code(&self, job: &Job, pipelines: &Pipelines) -> Result<()> {
+    /// Writes what the driver gave for each distinct program. Devices may share a `point_id`, so it names its own.
+    pub fn write_machine_code(&self, job: &Job, pipelines: &Pipelines, device: &str) -> Result<()> {
         let keys: IndexSet<_> = job.launches().map(|launch| job.pipeline_key(launch)).collect();
         for (position, key) in keys.iter().enumerate() {
             if let Some(code) = pipelines.get(key).and_then(|pipeline| pipeline.machine_code.as_ref()) {
-                files::write(&self.path(position, ".isa"), code)?;
+                files::write(&self.path(position, &format!("-{}.isa", file_safe(device))), code)?;
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod batch;
 mod check;
+mod compile;
 mod device_lock;
 mod dump;
 mod emit;
@@ -10,6 +11,7 @@ mod guards;
 mod identify;
 mod measurer;
 mod prepare;
+mod program_cells;
 mod serve;
 
 pub use serve::serve;

@@ -176,7 +176,7 @@ impl Preparer {
         }
         if let (Some(folder), Ok(work)) = (&self.options.emit, &prepared.work) {
             let emitter = Emitter::new(folder, &prepared.point, &prepared.id, &self.inputs.compiler);
-            if let Err(error) = emitter.write_machine_code(&work.job, &work.pipelines) {
+            if let Err(error) = emitter.write_machine_code(&work.job, &work.pipelines, &self.device.name) {
                 prepared.work = Err(error.with_kind(Kind::Host));
             }
         }

@@ -10,6 +10,7 @@ mod bounds;
 mod causes;
 mod ceilings;
 mod checks;
+mod compile;
 mod counters;
 mod data_files;
 mod decisions;

@@ -36,12 +36,17 @@ pub fn parse(text: &str) -> Vec<Row> {
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
-fn lavapipe_in(prefix: &Path) -> PathBuf {
+/// The manifest of one of Mesa's drivers, such as `lvp_icd`.
+pub fn manifest_in(prefix: &Path, driver: &str) -> PathBuf {
     let mut manifests =
         std::fs::read_dir(prefix.join("share/vulkan/icd.d")).expect("no Vulkan driver: run scripts/test");
-    let native =
-        |path: &PathBuf| path.to_string_lossy().contains("lvp_icd") && !path.to_string_lossy().contains("i686");
-    manifests.find_map(|entry| Some(entry.unwrap().path()).filter(native)).expect("no lavapipe: run scripts/test")
+    let native = |path: &PathBuf| path.to_string_lossy().contains(driver) && !path.to_string_lossy().contains("i686");
+    let found = manifests.find_map(|entry| Some(entry.unwrap().path()).filter(native));
+    found.unwrap_or_else(|| panic!("no {driver}: run scripts/test"))
+}
+
+fn lavapipe_in(prefix: &Path) -> PathBuf {
+    manifest_in(prefix, "lvp_icd")
 }
 
 #[derive(Debug)]
@@ -86,7 +91,12 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let environment = vec![("VK_DRIVER_FILES", lavapipe_in("/usr".as_ref()).display().to_string())];
+        Self::on(&lavapipe_in("/usr".as_ref()))
+    }
+
+    /// With this manifest's driver alone.
+    pub fn on(manifest: &Path) -> Self {
+        let environment = vec![("VK_DRIVER_FILES", manifest.display().to_string())];
         Self { folder: tempfile::Builder::new().prefix("runner tëst ").tempdir().unwrap(), environment }
     }
 

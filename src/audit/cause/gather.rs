@@ -157,10 +157,10 @@ impl<'a> Evidence<'a> {
     fn spread(&self, schedule: &mut Schedule, demand: &Demand, device: &Device) {
         schedule.occupancy = occupancy(device, demand);
         if let Some(cores) = device.cores {
-            let most_groups = (u64::from(cores.resident_invocations) / demand.invocations).max(1);
+            let most_groups = (u64::from(cores.resident_invocations) / demand.invocations).max(1) as f64;
             let groups_per_core = schedule.occupancy.map_or(most_groups, |occupancy| occupancy.groups_per_core);
             schedule.cores = Some(cores.count.into());
-            schedule.at_once = Some(f64::from(cores.count) * groups_per_core as f64);
+            schedule.at_once = Some(f64::from(cores.count) * groups_per_core);
         } else if device.is_cpu() {
             schedule.cores = groups_at_once(device, None).map(|threads| threads as f64);
             schedule.at_once = schedule.cores;

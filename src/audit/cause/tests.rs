@@ -200,7 +200,7 @@ fn a_chain_of_loads_is_blamed_unless_a_core_could_hold_many_more_subgroups() {
     let mut kernel = Kernel::new().streaming(Load, 10.0, 1.0);
     kernel.schedule.chain = Some(Chain { buffer_loads: 250.0, location: at(7), ..Chain::default() });
     assert!(kernel.taking(1.1).to_string().starts_with("dependency: k.comp:7 makes 250 loads in a row"));
-    kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1, percent: 12.5, limit: Limit::SharedMemory });
+    kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1.0, percent: 12.5, limit: Limit::SharedMemory });
     assert!(kernel.taking(1.1).to_string().contains("less shared memory for each invocation"));
     // Nor is a dispatch too small that nearly fills what little a core can hold.
     kernel.schedule.groups = 780.0;
@@ -222,7 +222,7 @@ fn idle_cores_are_a_matter_of_occupancy() {
 #[test]
 fn low_occupancy_with_no_wait_to_show_for_it_is_only_a_guess() {
     let mut kernel = Kernel::new().computing(0.2, 1.0);
-    kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1, percent: 12.5, limit: Limit::Registers });
+    kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1.0, percent: 12.5, limit: Limit::Registers });
     assert!(kernel.taking(1.0).to_string().starts_with("occupancy: probably"));
     // The same occupancy does not explain a kernel that is well under way to its roof.
     assert_eq!(kernel.taking(0.32).cause(), Cause::Arithmetic);

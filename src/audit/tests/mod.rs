@@ -43,7 +43,7 @@ fn ceilings() -> Ceilings {
 }
 
 fn hopper() -> Device {
-    let cores = Some(Cores { count: 132, resident_invocations: 2048, registers: None });
+    let cores = Some(Cores { count: 132, resident_invocations: 2048, ..Cores::default() });
     Device { vendor: "nvidia".into(), device_id: 0x2330, max_shared_bytes: 49152, cores, ..Device::default() }
 }
 

@@ -12,8 +12,14 @@ use crate::shader::Operation::{self, *};
 use crate::support::digest;
 
 /// Fills a Hopper.
-const FULL: Demand =
-    Demand { invocations: 256, subgroup_size: 32, registers: None, shared_bytes: 0, groups: Some(8 * 132) };
+const FULL: Demand = Demand {
+    invocations: 256,
+    subgroup_size: 32,
+    registers: None,
+    scalar_registers: None,
+    shared_bytes: 0,
+    groups: Some(8 * 132),
+};
 
 /// Of one dispatch of 1 ms, with `declared` work.
 fn audited(declared: &[(WorkKind, f64)], device: &Device, audit: impl FnOnce(&Subject) -> Findings) -> Findings {

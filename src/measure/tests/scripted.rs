@@ -67,7 +67,7 @@ pub struct ScriptedDevice {
 
 impl ScriptedDevice {
     pub fn cold_gpu() -> Self {
-        let cores = Some(Cores { count: CORES, resident_invocations: 2048, registers: None });
+        let cores = Some(Cores { count: CORES, resident_invocations: 2048, ..Cores::default() });
         let state = State {
             now: Instant::now(),
             warmth_ms: 0.0,

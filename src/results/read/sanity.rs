@@ -16,6 +16,9 @@ pub fn is_remark(row: &Row) -> bool {
 }
 
 pub fn check(row: &Row) -> Result<()> {
+    if row.header.is_of_compiled() {
+        return Err(Error::invalid("`runner compile` wrote this, so it has no times").help("open it in a spreadsheet"));
+    }
     if row.header.has(Column::Status) {
         for needed in [Column::Experiment, Column::Axes, Column::TimeMs] {
             if !row.header.has(needed) {

@@ -12,5 +12,5 @@ mod session;
 #[cfg(test)]
 pub use connection::{Connection, Death, Heard, Launcher};
 pub use pool::Workers;
-pub use process::ProcessLauncher;
+pub use process::{Environment, ProcessLauncher};
 pub use session::Session;

@@ -4,6 +4,7 @@ use super::connection::{Connection, Death, Heard, Launcher};
 use crate::protocol::{MARK, Request, WORKER_ARGUMENT};
 use crate::support::error::{Error, Result};
 use crate::support::platform;
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -14,9 +15,19 @@ const DRIVER_CACHES_OFF: [(&str, &str); 2] = [("__GL_SHADER_DISK_CACHE", "0"), (
 /// Short enough for Ctrl-C to feel immediate.
 const LISTENING: Duration = Duration::from_millis(50);
 
+/// Variables to set, or with none to remove.
+pub type Environment = BTreeMap<&'static str, Option<String>>;
+
 /// Starts worker processes.
 pub struct ProcessLauncher {
     pub validate: bool,
+    pub environment: Environment,
+}
+
+impl ProcessLauncher {
+    pub fn new(validate: bool) -> Self {
+        Self { validate, environment: Environment::new() }
+    }
 }
 
 struct Process {
@@ -37,6 +48,12 @@ impl Launcher for ProcessLauncher {
             if std::env::var_os(name).is_none() {
                 command.env(name, value);
             }
+        }
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
         }
         platform::shield_from_ctrl_c(&mut command);
         let mut child = command.spawn().map_err(failed)?;

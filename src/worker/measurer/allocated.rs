@@ -2,10 +2,11 @@
 
 use crate::data::{DataFile, Fill};
 use crate::device::Device;
+use crate::device::statistics::Statistics;
 use crate::experiment::Point;
 use crate::plan::{self, Inputs, Job, Launch};
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan::{LoadedJob, Pipeline, Pipelines, ResourcePool};
+use crate::vulkan::{LoadedJob, Pipelines, ResourcePool};
 use crate::worker::guards::{GuardedJob, Guards, Trespasses};
 use std::borrow::Cow;
 
@@ -69,8 +70,9 @@ impl<'a> AllocatedPoint<'a> {
         &self.point.space.device
     }
 
-    pub fn pipeline_of(&self, launch: &Launch) -> Option<&Pipeline> {
-        self.pipelines.get(&self.job.pipeline_key(launch)).map(|pipeline| &**pipeline)
+    pub fn statistics_of(&self, launch: &Launch) -> Statistics {
+        let pipeline = self.pipelines.get(&self.job.pipeline_key(launch));
+        pipeline.map(|pipeline| pipeline.statistics.clone()).unwrap_or_default()
     }
 }
 

@@ -86,13 +86,12 @@ impl Audit<'_> {
     }
 
     fn describe(&self, launch: &Launch) -> Launched {
-        let pipeline = self.allocated.pipeline_of(launch);
-        let registers = pipeline.and_then(|pipeline| pipeline.statistics.registers);
+        let statistics = self.allocated.statistics_of(launch);
         Launched {
             key: launch.program.key(),
             dispatches: 0,
-            demand: Demand::of(launch, self.timed.auto, registers, self.allocated.device()),
-            spill_bytes: pipeline.and_then(|pipeline| pipeline.statistics.spill_bytes),
+            demand: Demand::of(launch, self.timed.auto, &statistics, self.allocated.device()),
+            spill_bytes: statistics.spill_bytes,
         }
     }
 

@@ -66,7 +66,7 @@ pub fn time(
 
     let pass_ms = named_pass_ms(allocated, &timing);
     let run = JobRun { job, auto, subgroup_size: allocated.device().subgroup_size };
-    let workload = Workload::of(run, declared, |launch| allocated.pipeline_of(launch)?.statistics.binary_bytes);
+    let workload = Workload::of(run, declared, |launch| allocated.statistics_of(launch).binary_bytes);
     Ok(Timed {
         measurement: Measurement { workload, timing, reading },
         steadiness,
