@@ -1,6 +1,6 @@
 //! The copy of a job that counts its own work.
 
-use super::divergence::subgroup_width;
+use super::divergence::{narrowed_width, subgroup_width};
 use super::profile::{Profile, ProgramCounts};
 use crate::data::scalar::Scalar;
 use crate::data::{Contents, Fill};
@@ -29,6 +29,8 @@ struct CountingProgram {
     values: Specialisation,
     instrumented: Instrumented,
     subgroup_size: u32,
+    /// Lower than that while the driver may have chosen another size.
+    least_subgroup_size: u32,
     kind: PipelineKind,
 }
 
@@ -50,8 +52,17 @@ impl CountingProgram {
             values: launch.program.values.clone(),
             instrumented,
             subgroup_size,
+            least_subgroup_size: launch.program.subgroup_size.unwrap_or(device.least_subgroup_size),
             kind: launch.program.kind.clone(),
         })
+    }
+
+    fn width(&self, visits: &[Visits]) -> f64 {
+        let narrowed = match (&self.kind, visits.first()) {
+            (PipelineKind::Compute, Some(entry)) => narrowed_width(entry, self.subgroup_size, self.least_subgroup_size),
+            _ => self.subgroup_size,
+        };
+        subgroup_width(visits, narrowed.into())
     }
 
     fn counters(&self, number: usize) -> Resource {
@@ -104,6 +115,19 @@ impl Counting {
         self.programs.iter().position(|program| program.key == key)
     }
 
+    /// Takes in the subgroup size that the driver chose for each launch of [`Self::apply`]'s job, where it tells.
+    pub fn note_subgroup_sizes(&mut self, job: &Job, chosen: impl Fn(&Job, &Launch) -> Option<u32>) {
+        let copy = self.apply(job);
+        for (launch, copied) in job.timed_launches().zip(copy.timed_launches()) {
+            if let Some(number) = self.number_of(launch)
+                && let Some(size) = chosen(&copy, copied)
+            {
+                self.programs[number].subgroup_size = size;
+                self.programs[number].least_subgroup_size = size;
+            }
+        }
+    }
+
     pub fn modules(&self) -> impl Iterator<Item = &Arc<Module>> {
         self.programs.iter().map(|program| &program.instrumented.module)
     }
@@ -147,10 +171,11 @@ impl Counting {
         for (number, program) in self.programs.iter().enumerate() {
             let visits = program.instrumented.visits(&read(job.resources.len() + number)?)?;
             let blocks = &program.instrumented.blocks;
+            let width = program.width(&visits);
             match &program.kind {
-                PipelineKind::Compute => profile.add(blocks, &visits, program.subgroup_size.into()),
+                PipelineKind::Compute => profile.add(blocks, &visits, width),
                 PipelineKind::Graphics { color } => {
-                    profile.add_drawn(blocks, &visits, program.subgroup_size.into());
+                    profile.add_drawn(blocks, &visits, width);
                     // No instruction shows what a draw writes to its target.
                     profile.mix[Operation::ImageStore] += kept_fragments(blocks, &visits) * color.texel_bytes() as f64;
                 }
@@ -160,7 +185,7 @@ impl Counting {
                 module: program.with_lines.clone(),
                 values: program.values.clone(),
                 blocks: blocks.clone(),
-                subgroup_width: subgroup_width(&visits, program.subgroup_size.into()),
+                subgroup_width: width,
                 visits,
             });
         }

@@ -21,6 +21,23 @@ pub fn subgroup_width(visits: &[Visits], reported: f64) -> f64 {
     width
 }
 
+/// The same for a compute shader whose driver may choose subgroups as narrow as `least`, and does not tell.
+///
+/// A workgroup then falls into more subgroups than the reported size can explain.
+pub fn narrowed_width(entry: &Visits, reported: u32, least: u32) -> u32 {
+    // The first subgroup of each workgroup is the busiest.
+    let invocations = (entry.lanes / entry.busiest).round() as u32;
+    let subgroups = (entry.subgroups / entry.busiest).round() as u32;
+    let mut width = reported;
+    while width >= least.max(1) {
+        if invocations.div_ceil(width) == subgroups {
+            return width;
+        }
+        width /= 2;
+    }
+    reported
+}
+
 /// The ways that control took through a shader's blocks, which go by their positions.
 pub struct ControlFlow<'a> {
     blocks: &'a [Block],

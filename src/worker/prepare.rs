@@ -7,7 +7,7 @@ use crate::audit::{Counting, Tracing};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
-use crate::plan::{Inputs, Job, Program, plan};
+use crate::plan::{Inputs, Job, Launch, Program, check_launch, plan};
 use crate::protocol::{Event, Options, Setup, Step};
 use crate::results::PointId;
 use crate::shader::{Compiler, Request, Stage};
@@ -71,6 +71,11 @@ pub struct Prepared<'a> {
 pub fn blame_reference(error: Error, reference: &Point) -> Error {
     let kind = if error.kind() == Kind::Unsupported { Kind::Runtime } else { error.kind() };
     error.with_kind(kind).context(format_args!("the reference point ({}) cannot run", reference.describe()))
+}
+
+/// None if the pipeline is not among these, or its driver does not tell.
+fn chosen_subgroup_size(pipelines: &Pipelines, job: &Job, launch: &Launch) -> Option<u32> {
+    pipelines.get(&job.pipeline_key(launch))?.statistics.subgroup_size
 }
 
 impl Preparer {
@@ -183,9 +188,14 @@ impl Preparer {
         prepared
     }
 
-    /// Builds the pipelines that are timed and those of an audit's two copies side by side.
+    /// Builds the pipelines that are timed and those of an audit's two copies, side by side where it can.
     fn create_all_pipelines(&self, gpu: &Arc<Gpu>, point: &Point, work: &mut ReadyJob) -> Result<()> {
         let ReadyJob { job, guards, references, counting, tracing, pipelines } = work;
+        // A driver that chooses subgroup sizes could give a copy another than the original, which it must wait for.
+        if self.device.subgroup_sizes.len() > 1 && (counting.is_some() || tracing.is_some()) {
+            self.create_pipelines(gpu, job, pipelines)?;
+        }
+        let sizes: Vec<_> = job.timed_launches().map(|launch| chosen_subgroup_size(pipelines, job, launch)).collect();
         let create_plain = || {
             let mut pipelines = self.create_with_guards(gpu, point, job, guards)?;
             for Reference { point, job, guards, .. } in references.iter_mut().flatten() {
@@ -196,34 +206,58 @@ impl Preparer {
         };
         let (plain, (counted, traced)) = rayon::join(create_plain, || {
             rayon::join(
-                || self.create_for_copy(gpu, counting, Step::CompilingCounting, |copy| copy.apply(job)),
-                || self.create_for_copy(gpu, tracing, Step::CompilingTracing, |copy| copy.with_every_shader(job)),
+                || self.create_for_copy(gpu, counting, Step::CompilingCounting, &sizes, |copy| copy.apply(job)),
+                || {
+                    self.create_for_copy(gpu, tracing, Step::CompilingTracing, &sizes, |copy| {
+                        copy.with_every_shader(job)
+                    })
+                },
             )
         });
         for created in [plain, counted, traced] {
             pipelines.extend(created?);
         }
+        if let Some(Ok(counting)) = counting {
+            counting.note_subgroup_sizes(job, |copy, launch| chosen_subgroup_size(pipelines, copy, launch));
+        }
         Ok(())
     }
 
-    /// The pipelines of the job that `job_of` makes with an audit's `copy`. One that the driver refuses becomes the reason.
+    /// The timed pipelines of the job that `job_of` makes with an audit's `copy`. One that the driver refuses becomes
+    /// the reason. `subgroup_sizes` are those to ask for, by timed launch.
     fn create_for_copy<T>(
         &self,
         gpu: &Arc<Gpu>,
         copy: &mut Option<Result<T>>,
         step: Step,
+        subgroup_sizes: &[Option<u32>],
         job_of: impl FnOnce(&T) -> Job,
     ) -> Result<Pipelines> {
+        let Some(Ok(shaders)) = copy else { return Ok(Pipelines::new()) };
+        announce(step);
+        let job = job_of(shaders);
+        let gpu = gpu.for_job(&job)?;
         let mut pipelines = Pipelines::new();
-        if let Some(Ok(shaders)) = copy {
-            announce(step);
-            match self.create_pipelines(gpu, &job_of(shaders), &mut pipelines) {
-                Ok(()) => {}
+        for (launch, size) in job.timed_launches().zip(subgroup_sizes) {
+            let key = job.pipeline_key(launch);
+            match self.pipelines.get(key, || self.create_pipeline(&gpu, &self.at_subgroup_size(launch, *size))) {
+                Ok(pipeline) => drop(pipelines.insert(key, pipeline)),
                 Err(error) if error.kind() == Kind::Validation => return Err(error),
-                Err(error) => *copy = Some(Err(error)),
+                Err(error) => {
+                    *copy = Some(Err(error));
+                    break;
+                }
             }
         }
         Ok(pipelines)
+    }
+
+    /// The launch's program, with that size required if it may be.
+    fn at_subgroup_size(&self, launch: &Launch, size: Option<u32>) -> Program {
+        let mut required = launch.clone();
+        required.program.subgroup_size = launch.program.subgroup_size.or(size);
+        let is_allowed = launch.program.is_compute() && check_launch(&required, &self.device).is_ok();
+        if is_allowed { required.program } else { launch.program.clone() }
     }
 
     /// Builds a job's pipelines and its guarded copy's side by side. Guards that the driver refuses are dropped.

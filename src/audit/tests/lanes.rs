@@ -2,7 +2,7 @@
 
 use super::{WIDTH, at, block, branch, entered};
 use crate::audit::Profile;
-use crate::audit::divergence::ControlFlow;
+use crate::audit::divergence::{ControlFlow, narrowed_width};
 use crate::audit::profile::{Construct, Fork};
 use crate::shader::instrument::{Block, Visits};
 
@@ -140,4 +140,24 @@ fn the_helpers_of_a_draw_are_not_laid_to_the_size_of_a_workgroup() {
 fn no_blocks_and_blocks_in_a_circle_do_no_harm() {
     assert_eq!(profile_of(&[], &[]).lane_use(), None);
     assert_eq!(blamed(&[Block { callees: vec![0], ..block(1, 1.0, &[]) }], &[32.0]), [None]);
+}
+
+#[test]
+fn subgroups_that_are_narrower_than_reported_have_no_idle_lanes() {
+    // Intel, RADV, Turnip; a last subgroup that is partly filled; and lavapipe, which gives each row of 4 a subgroup.
+    for (reported, least, invocations, subgroups, width) in [
+        (32, 8, 256.0, 32.0, 8),
+        (32, 8, 256.0, 16.0, 16),
+        (64, 32, 64.0, 2.0, 32),
+        (128, 64, 256.0, 4.0, 64),
+        (32, 0, 40.0, 3.0, 16),
+        (32, 8, 8.0, 1.0, 32),
+        (8, 8, 32.0, 8.0, 8),
+    ] {
+        let entry = Visits { lanes: 10.0 * invocations, subgroups: 10.0 * subgroups, busiest: 10.0 };
+        assert_eq!(narrowed_width(&entry, reported, least), width, "{entry:?}");
+    }
+    let mut profile = Profile::default();
+    profile.add(&branch(), &[entered(4.0, 8.0); 3], 8.0);
+    assert_eq!(profile.lane_use(), Some(1.0));
 }
