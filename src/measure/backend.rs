@@ -4,6 +4,9 @@ use crate::device::{Device, MatrixShape};
 use crate::support::error::Result;
 use std::time::Instant;
 
+/// Sharing a submission makes no run this much shorter.
+const LEAST_SHARE_OF_LONE_RUN: f64 = 0.25;
+
 /// One run's device times, unchecked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -24,6 +27,13 @@ pub struct Batch {
 impl Batch {
     pub(super) fn first_device_ms(&self) -> Option<f64> {
         self.runs.first()?.device_ms
+    }
+
+    /// Whether one run has got the time of the others, where a run that goes alone takes `alone_ms`.
+    pub(super) fn is_lopsided(&self, alone_ms: f64) -> bool {
+        let times = self.runs.iter().filter_map(|run| run.device_ms);
+        let short = times.filter(|time| *time < LEAST_SHARE_OF_LONE_RUN * alone_ms).count();
+        short > 0 && short + 1 >= self.runs.len()
     }
 }
 

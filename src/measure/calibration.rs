@@ -2,7 +2,7 @@
 
 use super::backend::{ReferenceKernel, ReferenceKernels, Timer};
 use super::sampler::sample;
-use super::sizing::size_automatically;
+use super::sizing::{size_automatically, time_one_run};
 use crate::device::Device;
 use crate::plan::Settings;
 use crate::support::error::{Kind, Result};
@@ -42,6 +42,7 @@ pub struct Calibration {
     /// The inner none is for a type that the device cannot be calibrated in.
     gflops: EnumMap<Arithmetic, Option<Option<f64>>>,
     copy_gb_per_s: Option<f64>,
+    has_late_timestamps: Option<bool>,
 }
 
 impl Calibration {
@@ -74,6 +75,25 @@ impl<K: ReferenceKernels> Calibrator<'_, K> {
         let floor_ms = self.time(ReferenceKernel::Empty)?.time.median;
         self.known.floor_ms = Some(floor_ms);
         Ok(floor_ms)
+    }
+
+    /// Whether the first timestamps of a submission are put off to its end, so that passes cannot be told apart.
+    pub fn has_late_timestamps(&mut self) -> Result<bool> {
+        if let Some(is_late) = self.known.has_late_timestamps {
+            return Ok(is_late);
+        }
+        let mut timer = self.kernels.load(ReferenceKernel::MultiplyAdd)?;
+        size_automatically(&mut timer, RUN_MS)?;
+        let mut is_late = true;
+        for _ in 0..SAMPLES {
+            let alone_ms = time_one_run(&mut timer)?;
+            is_late = timer.run(2)?.is_lopsided(alone_ms);
+            if !is_late {
+                break;
+            }
+        }
+        self.known.has_late_timestamps = Some(is_late);
+        Ok(is_late)
     }
 
     /// The best rate so far; none if the device cannot run the type's kernels.

@@ -60,7 +60,7 @@ fn take_more(timer: &mut impl Timer, settings: &Settings, samples: &mut Samples)
     let taken = samples.times().len();
     let goal = settings.min_samples.max(FEWEST_FOR_INTERVAL).max(taken + taken / TAKEN_PER_BATCHED);
     let count = (goal - taken).min((BATCH_MS / run_ms) as usize).min(timer.most_runs_at_once());
-    let is_timed_alike = run_ms >= SHORTEST_BATCHED_MS && !samples.uses_host_clock();
+    let is_timed_alike = run_ms >= SHORTEST_BATCHED_MS && samples.may_batch();
     if count > 1 && is_timed_alike && samples.host_times().len() >= FEWEST_HOST_SAMPLES {
         samples.add(timer.run(count)?);
     }

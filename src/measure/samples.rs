@@ -44,6 +44,8 @@ pub struct Samples {
     dropped: Option<Dropped>,
     /// Whether the timestamps of any run covered a fair part of the host's time.
     has_covered_run: bool,
+    /// Whether a batch has shown that the driver puts timestamps off, as MoltenVK may until its encoder ends.
+    has_late_timestamps: bool,
 }
 
 impl Samples {
@@ -51,6 +53,9 @@ impl Samples {
         let is_alone = batch.runs.len() == 1;
         if is_alone {
             self.host_ms.push(batch.host_ms);
+        } else if batch.is_lopsided(self.device_ms.iter().copied().fold(f64::INFINITY, f64::min)) {
+            self.has_late_timestamps = true;
+            return;
         }
         let total_ms: f64 = batch.runs.iter().filter_map(|run| run.device_ms).sum();
         let exceeds_host = total_ms > batch.host_ms * CLOCK_RATE_MARGIN + CLOCK_RESOLUTION_MS;
@@ -70,6 +75,11 @@ impl Samples {
                 self.drop_run(ClockFault::Zero);
             }
         }
+    }
+
+    /// Whether runs that share a submission still get a time each.
+    pub(super) fn may_batch(&self) -> bool {
+        !self.has_late_timestamps && !self.uses_host_clock()
     }
 
     fn drop_run(&mut self, fault: ClockFault) {

@@ -1,8 +1,9 @@
 //! How many samples are taken, and which clock they come from.
 
-use super::scripted::ScriptedDevice;
+use super::scripted::{GFLOPS, ScriptedDevice};
 use super::timing_of;
 use crate::experiment::{DeclaredWork, WorkKind};
+use crate::measure::calibration::{Arithmetic, Calibration};
 use crate::measure::sampler::sample;
 use crate::measure::samples::{ClockFault, Dropped, Samples};
 use crate::measure::{hopeless_ms, settings_for};
@@ -97,4 +98,19 @@ fn what_a_search_must_beat_becomes_the_time_of_a_run() {
 fn a_coarse_effort_takes_two_short_runs() {
     let settings = settings_for(&Effort::Coarse, Settings::default());
     assert_eq!((sampled(settings, noisy).times().len(), settings.auto_ms), (2, 1.0));
+}
+
+#[test]
+fn timestamps_that_are_put_off_to_the_end_of_a_batch_spoil_neither_a_time_nor_a_calibration() {
+    let mut device = ScriptedDevice::warm_gpu();
+    assert!(!Calibration::default().on(&mut device).has_late_timestamps().unwrap());
+    device.state.borrow_mut().defers_timestamps = true;
+    let settings = Settings { min_samples: 40, ..Settings::default() };
+    let samples = sample(&mut device.job(1.0), &settings, f64::INFINITY).unwrap();
+    assert!(samples.times().len() >= 40 && samples.times().iter().all(|time| (time - 1.0).abs() < 1e-6), "{samples:?}");
+
+    let mut calibration = Calibration::default();
+    let gflops = calibration.on(&mut device).gflops(Arithmetic::Fp32).unwrap().unwrap();
+    assert!((gflops / GFLOPS - 1.0).abs() < 1e-6, "{gflops}");
+    assert!(calibration.on(&mut device).has_late_timestamps().unwrap());
 }

@@ -43,6 +43,8 @@ pub struct State {
     pub top_speed: f64,
     /// Each time that a test's job follows a reference kernel, the next of these becomes the top speed.
     pub speeds_while_timed: VecDeque<f64>,
+    /// Whether the first run of a submission gets the time of all, as under MoltenVK.
+    pub defers_timestamps: bool,
     pub loads: Vec<ReferenceKernel>,
     log: Vec<Submission>,
 }
@@ -74,6 +76,7 @@ impl ScriptedDevice {
             ramp_ms: 300.0,
             top_speed: 1.0,
             speeds_while_timed: VecDeque::new(),
+            defers_timestamps: false,
             loads: Vec::new(),
             log: Vec::new(),
         };
@@ -198,6 +201,12 @@ impl Timer for ScriptedJob {
             batch.host_ms += true_ms;
             batch.runs.push(Run { device_ms: (self.timestamps)(self.runs, true_ms), pass_ms: vec![true_ms] });
             self.runs += 1;
+        }
+        if state.defers_timestamps {
+            let mut rest_ms = batch.host_ms - SUBMISSION_MS;
+            for run in &mut batch.runs {
+                run.device_ms = Some(std::mem::replace(&mut rest_ms, 1e-4));
+            }
         }
         state.log.push(Submission { kernel: self.kernel, groups: self.groups, runs: count, host_ms: batch.host_ms });
         Ok(batch)

@@ -74,7 +74,7 @@ pub fn timed(point: &Point, steps: Steps, options: &Options) -> Result<Outcome> 
     cells.extend(findings.cells);
     let metrics = metrics::compute(point, &cells, &timed.pass_ms, verified.metric_buffers)?;
 
-    let mut notes = Vec::from_iter(timed.data_note);
+    let mut notes = timed.notes;
     notes.extend(judgement.cautions.iter().map(ToString::to_string));
     notes.extend(findings.notes.iter().map(ToString::to_string));
     notes.extend(metrics.notes);

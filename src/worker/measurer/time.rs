@@ -6,7 +6,7 @@ use super::instruments::Instruments;
 use crate::experiment::DeclaredWork;
 use crate::expr::Value;
 use crate::measure::{JobRun, Measurement, Steadiness, Stopwatch, Timing, Workload, hopeless_ms};
-use crate::plan::{self, Job, Resource, Settings};
+use crate::plan::{self, Job, Resource, Separation, Settings};
 use crate::protocol::Effort;
 use crate::support::error::Result;
 use crate::support::stats::median;
@@ -18,6 +18,7 @@ use std::time::Instant;
 const FEWEST_TRANSFERS: usize = 3;
 /// A transfer's time has no interval, so more would add little.
 const MOST_TRANSFERS: usize = 9;
+const NO_PASS_TIMES: &str = "the driver takes timestamps late, so passes have no times of their own";
 
 /// All that timing found.
 pub struct Timed {
@@ -33,8 +34,8 @@ pub struct Timed {
     pub pass_ms: Vec<(String, f64)>,
     pub download_ms: Option<f64>,
     pub upload_ms: Option<f64>,
-    /// What the row must say of the data that was timed.
-    pub data_note: Option<String>,
+    /// What the row must say of the data that was timed, and of its passes.
+    pub notes: Vec<String>,
     /// Whether the runner chose to restore it before each run.
     pub is_fresh: bool,
 }
@@ -64,7 +65,17 @@ pub fn time(
     // Last of all, as an upload overwrites the data.
     let upload_ms = transfer_ms(&mut loaded, Direction::Upload, &mut host_memory)?;
 
-    let pass_ms = named_pass_ms(allocated, &timing);
+    let mut notes = Vec::from_iter(data_note);
+    let mut pass_ms = named_pass_ms(allocated, &timing);
+    let passes_share_submissions =
+        job.timed().count() > 1 && job.timed().any(|pass| pass.separation != Separation::Submit);
+    if !pass_ms.is_empty()
+        && passes_share_submissions
+        && instruments.calibration.on(&mut instruments.kernels).has_late_timestamps()?
+    {
+        pass_ms.clear();
+        notes.push(NO_PASS_TIMES.into());
+    }
     let run = JobRun { job, auto, subgroup_size: allocated.device().subgroup_size };
     let workload = Workload::of(run, declared, |launch| allocated.statistics_of(launch).binary_bytes);
     Ok(Timed {
@@ -76,7 +87,7 @@ pub fn time(
         pass_ms,
         download_ms,
         upload_ms,
-        data_note,
+        notes,
         is_fresh,
     })
 }
