@@ -117,20 +117,8 @@ fn file_name(device: &Device, host: &str) -> String {
     format!("{}-{}.json", text::file_safe(&device.name), digest::hex(&digest::of_bytes(identity.as_bytes())[..6]))
 }
 
-#[cfg(not(test))]
-fn folder() -> PathBuf {
-    files::cache_folder().join("peaks")
-}
-
-/// Each test has its own, and leaves the user's alone.
-#[cfg(test)]
-fn folder() -> PathBuf {
-    thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
-    FOLDER.with(|folder| folder.path().into())
-}
-
 fn path(device: &Device) -> PathBuf {
-    folder().join(file_name(device, &gethostname::gethostname().to_string_lossy()))
+    files::state_folder().join("peaks").join(file_name(device, &gethostname::gethostname().to_string_lossy()))
 }
 
 impl Ceilings {

@@ -13,7 +13,7 @@ use crate::support::error::{Error, Kind};
 use crate::support::reads::FileRead;
 pub use outcome::{NO_LINES_NOTE, NOT_COUNTED_NOTE, Outcome, RaceCheck};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -104,11 +104,16 @@ pub struct Task {
 /// The heading and the cell of each axis in a row.
 pub type AxisCells = Vec<(String, String)>;
 
+/// What became of each reference point, by its identity.
+pub type LostReferences = BTreeMap<String, String>;
+
 /// What the supervisor asks. The items of a list are numbered from `first`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Replaces the setup. It has no answer.
     Open(Box<Setup>),
+    /// Names the reference points that took an earlier worker down, which no point is to run again. It has no answer.
+    Avoid(LostReferences),
     Measure {
         first: usize,
         tasks: Vec<Task>,
@@ -144,6 +149,8 @@ pub enum Event {
         id: PointId,
         timeout_s: f64,
     },
+    /// The reference point with this identity goes on the device; with none, it has come off and left the device whole.
+    OnReference(Option<String>),
     Finished {
         task: usize,
         outcome: Box<Outcome>,

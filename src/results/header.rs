@@ -62,7 +62,7 @@ impl Header {
     }
 
     pub fn is_of_compiled(&self) -> bool {
-        !self.has(Column::TimeMs) && self.has(Column::OccupancyLimit)
+        self.has(Column::Status) && !self.has(Column::TimeMs) && self.has(Column::OccupancyLimit)
     }
 
     pub fn is_of_ratios(&self) -> bool {

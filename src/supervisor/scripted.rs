@@ -16,7 +16,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 pub const FLOOR_MS: f64 = 0.004;
 pub const SAMPLES: usize = 2;
@@ -78,6 +78,7 @@ pub struct Script {
     pub traced: RefCell<Vec<String>>,
     /// The point that the last search named.
     pub winner: RefCell<Option<String>>,
+    started: Instant,
     clock: Cell<Instant>,
 }
 
@@ -97,6 +98,7 @@ pub fn id_of(point: &Point) -> PointId {
 
 impl Script {
     pub fn new(behaviour: impl FnMut(&Point) -> Act + 'static) -> Rc<Self> {
+        let started = Instant::now();
         Rc::new(Self {
             devices: RefCell::new(vec![gpu("first")]),
             behaviour: RefCell::new(Box::new(behaviour)),
@@ -112,7 +114,8 @@ impl Script {
             races: Cell::new(None),
             traced: RefCell::default(),
             winner: RefCell::default(),
-            clock: Cell::new(Instant::now()),
+            started,
+            clock: Cell::new(started),
         })
     }
 
@@ -172,6 +175,14 @@ impl Launcher for Rc<Script> {
 
     fn now(&self) -> Instant {
         self.clock.get()
+    }
+
+    fn time_of_day(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + (self.now() - self.started)
+    }
+
+    fn sleep(&self, duration: Duration) {
+        self.pass(duration);
     }
 }
 
@@ -315,6 +326,7 @@ impl Connection for Worker {
     fn send(&mut self, request: &Request) -> Result<()> {
         match request {
             Request::Open(setup) => self.open(setup)?,
+            Request::Avoid(_) => {}
             Request::Measure { first, tasks } => self.tasks.extend((*first..).zip(tasks.iter().cloned())),
             Request::Identify { first, points } => {
                 let locator = Locator::new(&self.spaces[0]);

@@ -152,6 +152,19 @@ pub fn cache_folder() -> PathBuf {
     }
 }
 
+/// Where runs leave what they have learnt of this machine's devices.
+#[cfg(not(test))]
+pub fn state_folder() -> PathBuf {
+    cache_folder()
+}
+
+/// Each test has its own, and leaves the user's alone.
+#[cfg(test)]
+pub fn state_folder() -> PathBuf {
+    thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
+    FOLDER.with(|folder| folder.path().into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -42,6 +42,10 @@ impl ResourcePool {
         Ok(Self { opened, queue: Queue::new(&gpu)?, gpu, allocations: Vec::new(), staging: None, eviction: None })
     }
 
+    pub fn is_stuck(&self) -> bool {
+        self.gpu.is_stuck()
+    }
+
     /// Makes room for a job's resources, reusing the last job's where they fit. Returns their addresses.
     pub fn allocate(&mut self, job: &Job) -> Result<Vec<u64>> {
         if job.settings.is_robust != self.gpu.is_robust {

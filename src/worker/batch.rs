@@ -149,6 +149,7 @@ impl<'a> OpenDevice<'a> {
 
     fn attempt(&mut self, number: usize, task: &Task, prepared: &Prepared) -> Result<Outcome> {
         let work = prepared.work.as_ref().map_err(Error::clone)?;
+        self.preparer.check_references(work)?;
         send(&Event::Started { task: number, id: prepared.id.clone(), timeout_s: work.job.settings.timeout_s });
         if self.preparer.options.audit {
             announce(Step::Timing);

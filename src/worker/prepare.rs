@@ -8,11 +8,11 @@ use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Expected, Experiment, MOST_SEARCHED_POINTS, Point, Space};
 use crate::plan::{Inputs, Job, Launch, Program, check_launch, plan};
-use crate::protocol::{Event, Options, Setup, Step};
+use crate::protocol::{Event, LostReferences, Options, Setup, Step};
 use crate::results::PointId;
 use crate::shader::{Compiler, Request, Stage};
 use crate::support::cache::{DiskCache, Memo};
-use crate::support::digest::Digest;
+use crate::support::digest::{Digest, hex};
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::{Build, Capture, Gpu, Pipeline, Pipelines, VERTEX_SHADER};
@@ -29,6 +29,7 @@ pub struct Preparer {
     pub inputs: Arc<Inputs>,
     pub options: Options,
     pub ceilings: Ceilings,
+    pub lost_references: LostReferences,
     guard_maker: GuardMaker,
     pipelines: Memo<Digest, Result<Arc<Pipeline>>>,
 }
@@ -88,7 +89,16 @@ impl Preparer {
         let disk = if options.no_cache { None } else { Some(DiskCache::open()) };
         let inputs = Arc::new(Inputs::new(Compiler::new(disk)));
         let pipelines = Memo::new(REMEMBERED_PIPELINES);
-        Ok(Self { device, spaces, inputs, options, ceilings, guard_maker: GuardMaker::default(), pipelines })
+        Ok(Self {
+            device,
+            spaces,
+            inputs,
+            options,
+            ceilings,
+            lost_references: LostReferences::new(),
+            guard_maker: GuardMaker::default(),
+            pipelines,
+        })
     }
 
     /// All but the guards and the pipelines, which only measuring needs.
@@ -103,6 +113,18 @@ impl Preparer {
             prepared.work = Err(error.with_kind(Kind::Host));
         }
         prepared
+    }
+
+    /// Fails if checking the job would take the device down again.
+    pub fn check_references(&self, work: &ReadyJob) -> Result<()> {
+        for reference in work.references.iter().flatten() {
+            if let Some(status) = self.lost_references.get(&hex(&reference.identity)) {
+                let error =
+                    Error::runtime(format!("it ended as `{status}` for an earlier point, and is not tried again"));
+                return Err(blame_reference(error, &reference.point));
+            }
+        }
+        Ok(())
     }
 
     /// Lets the supervisor notice a file that is edited during the run, whichever workers read it.

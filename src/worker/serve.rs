@@ -48,6 +48,7 @@ fn answer(requests: &Receiver<String>, validate: bool) -> Result<()> {
             (Request::Open(setup), _) => engine = Some(Engine::new(*setup)?),
             (Request::Close, _) => break,
             (_, None) => return Err(Error::runtime("a request came before any experiment")),
+            (Request::Avoid(references), Some(engine)) => engine.preparer.lost_references = references,
             (Request::Measure { first, tasks }, Some(engine)) => {
                 engine.measure(instance.as_ref().map_err(Error::clone)?, first, &tasks)?;
                 send(&Event::Done);

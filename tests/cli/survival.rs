@@ -65,6 +65,19 @@ fn a_device_that_keeps_dying_is_given_up_with_its_rows_marked() {
 }
 
 #[test]
+fn a_reference_point_that_takes_the_device_down_is_not_run_for_every_point() {
+    for (fault, status) in [("hang", "timeout"), ("address", "crashed")] {
+        let check = format!("[verify.sink]\npoint = {{ fault = '{fault}' }}");
+        let rows = Sandbox::new().measure(&format!("[sweep]\nfault = ['a', 'b', 'c']{FAULTS}{check}"), 1);
+        assert_eq!(column(&rows, "status"), [status, "error", "error"]);
+        assert!(
+            rows[0]["reason"].contains("reference point") && rows[2]["reason"].contains("not tried again"),
+            "{rows:?}"
+        );
+    }
+}
+
+#[test]
 fn twenty_kills_leave_every_point_exactly_once() {
     let sandbox = Sandbox::new();
     sandbox.write("e.toml", format!("[sweep]\nn = {{ from = 1, to = 400 }}\n{}min_samples = 20", QUICK));

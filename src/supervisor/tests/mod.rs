@@ -4,6 +4,7 @@ mod ceilings;
 mod edits;
 mod faults;
 mod judging;
+mod losses;
 mod problems;
 mod resuming;
 mod rounds;

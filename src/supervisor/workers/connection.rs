@@ -2,7 +2,7 @@
 
 use crate::protocol::{Event, Request};
 use crate::support::error::Result;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 /// Where new workers come from.
 pub trait Launcher {
@@ -12,6 +12,11 @@ pub trait Launcher {
     fn validates(&self) -> bool;
 
     fn now(&self) -> Instant;
+
+    /// For times that other processes must understand.
+    fn time_of_day(&self) -> SystemTime;
+
+    fn sleep(&self, duration: Duration);
 }
 
 /// One worker. Dropping it kills the worker.

@@ -5,6 +5,7 @@ mod ceiling_log;
 mod connection;
 mod edits;
 mod link;
+mod losses;
 mod pool;
 mod process;
 mod session;

@@ -4,6 +4,7 @@ use super::ceiling_log::CeilingLog;
 use super::connection::Launcher;
 use super::edits::Edits;
 use super::link::{Link, Loss, Phase};
+use super::losses::Losses;
 use crate::device::{self, Device};
 use crate::protocol::{Event, Found};
 use crate::supervisor::observer::Observer;
@@ -22,6 +23,7 @@ pub struct Workers<'a> {
     pub observer: &'a dyn Observer,
     launcher: &'a dyn Launcher,
     spare: Option<Link>,
+    losses: Losses,
     /// By the path of the experiment.
     pub(super) edits: HashMap<PathBuf, Edits>,
     pub(in crate::supervisor) ceiling_log: CeilingLog,
@@ -50,6 +52,7 @@ impl<'a> Workers<'a> {
             observer,
             launcher,
             spare: None,
+            losses: Losses::default(),
             edits: HashMap::new(),
             ceiling_log: CeilingLog::default(),
         }
@@ -84,6 +87,17 @@ impl<'a> Workers<'a> {
 
     pub(super) fn give_back(&mut self, unused: Link) {
         self.spare = Some(unused);
+    }
+
+    /// A CPU device has no watchdog, and its faults end with its process.
+    pub(super) fn note_loss(&mut self, device: &Device) {
+        if !device.is_cpu() {
+            self.losses.note(self.launcher);
+        }
+    }
+
+    pub(super) fn wait_after_losses(&mut self, device: &Device) -> Result<()> {
+        if device.is_cpu() { Ok(()) } else { self.losses.wait(self.launcher, self.observer) }
     }
 
     /// The shaders, includes and data files that any worker has read.

@@ -4,7 +4,7 @@ use super::casualty::Casualty;
 use super::edits::Edits;
 use super::link::{Link, Loss, Phase, Reply};
 use super::pool::Workers;
-use crate::protocol::{AxisCells, Checked, Event, Outcome, Request, Setup, Task};
+use crate::protocol::{AxisCells, Checked, Event, LostReferences, Outcome, Purpose, Request, Setup, Task};
 use crate::results::{PointId, Status};
 use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Kind, Result};
@@ -31,6 +31,9 @@ pub struct Session<'a, 'w> {
     deaths_in_a_row: usize,
     /// Why no more points are tried, once that is so.
     given_up: Option<String>,
+    /// The identity of the reference point that is on the device.
+    on_reference: Option<String>,
+    lost_references: LostReferences,
 }
 
 /// How far a list of tasks has come.
@@ -50,7 +53,17 @@ impl Cursor {
 
 impl<'a, 'w> Session<'a, 'w> {
     pub fn new(workers: &'a mut Workers<'w>, setup: Setup) -> Self {
-        Self { workers, setup, link: None, is_fresh: true, deaths_in_a_row: 0, given_up: None }
+        let lost_references = LostReferences::new();
+        Self {
+            workers,
+            setup,
+            link: None,
+            is_fresh: true,
+            deaths_in_a_row: 0,
+            given_up: None,
+            on_reference: None,
+            lost_references,
+        }
     }
 
     pub fn observer(&self) -> &'w dyn Observer {
@@ -85,7 +98,9 @@ impl<'a, 'w> Session<'a, 'w> {
             }
         };
         link.send(&Request::Open(Box::new(self.setup.clone())))?;
+        link.send(&Request::Avoid(self.lost_references.clone()))?;
         self.is_fresh = true;
+        self.on_reference = None;
         Ok(link)
     }
 
@@ -94,6 +109,7 @@ impl<'a, 'w> Session<'a, 'w> {
         loop {
             match self.link()?.reply(phase, observer)? {
                 Ok(Event::Read(reads)) => self.edits().take_in(reads, observer),
+                Ok(Event::OnReference(identity)) => self.on_reference = identity,
                 reply => return Ok(reply),
             }
         }
@@ -163,6 +179,9 @@ impl<'a, 'w> Session<'a, 'w> {
         let mut cursor = Cursor::default();
         while cursor.next < tasks.len() {
             self.observer().check_interrupt()?;
+            if self.given_up.is_none() && tasks[cursor.next].purpose != Purpose::Compile {
+                self.workers.wait_after_losses(&self.setup.device)?;
+            }
             self.ensure_worker()?;
             if let Some(reason) = &self.given_up {
                 sink(cursor.next, Outcome::failed(None, &Error::runtime(reason)))?;
@@ -173,11 +192,19 @@ impl<'a, 'w> Session<'a, 'w> {
             let was_alone = self.is_fresh && window.len() == 1;
             let Some(casualty) = self.exchange(tasks, window.clone(), &mut cursor, sink)? else { continue };
             self.link = None;
+            if casualty.running.is_some() {
+                self.workers.note_loss(&self.setup.device);
+            }
             // Another try would hide that the device was held up, and could hold it up again.
             let was_stopped = matches!(casualty.loss, Loss::Silent(_)) && casualty.running.is_some();
             if cursor.next < window.end && (was_alone || was_stopped) {
                 self.count_death();
-                sink(cursor.next, casualty.outcome())?;
+                let mut outcome = casualty.outcome();
+                if self.on_reference.is_some() {
+                    outcome.reason.insert_str(0, "in its reference point, ");
+                }
+                self.blame_reference(&outcome);
+                sink(cursor.next, outcome)?;
                 cursor.next += 1;
             } else {
                 let suspects_end = if casualty.running.is_some() { cursor.next + 1 } else { window.end };
@@ -222,6 +249,7 @@ impl<'a, 'w> Session<'a, 'w> {
                 Ok(Event::Finished { task, mut outcome }) if is_due(task) => {
                     outcome.notes.extend(self.edits().notes());
                     self.count(outcome.status);
+                    self.blame_reference(&outcome);
                     sink(task, *outcome)?;
                     cursor.next += 1;
                     running = None;
@@ -230,6 +258,7 @@ impl<'a, 'w> Session<'a, 'w> {
                 }
                 Ok(Event::Done) if cursor.next == window.end => return Ok(None),
                 Ok(Event::Retired) if cursor.next > window.start => {
+                    self.workers.note_loss(&self.setup.device);
                     self.link = None;
                     return Ok(None);
                 }
@@ -241,6 +270,15 @@ impl<'a, 'w> Session<'a, 'w> {
                 Ok(other) => return Ok(Some(Casualty { loss: Loss::unexpected(&other), running })),
                 Err(loss) => return Ok(Some(Casualty { loss, running })),
             }
+        }
+    }
+
+    /// A reference point that is still on the device has taken it down, and would for every point that it checks.
+    fn blame_reference(&mut self, outcome: &Outcome) {
+        if let Some(identity) = self.on_reference.take()
+            && outcome.id.is_some()
+        {
+            self.lost_references.insert(identity, outcome.status.name().into());
         }
     }
 

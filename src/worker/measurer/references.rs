@@ -4,9 +4,11 @@ use super::allocated::AllocatedPoint;
 use super::bounds::guarded_run;
 use crate::data::Contents;
 use crate::plan::{Inputs, Job, product};
+use crate::protocol::Event;
 use crate::support::digest::{self, Digest};
 use crate::support::error::{Error, Result};
 use crate::vulkan::{Pipelines, ResourcePool};
+use crate::worker::events::send;
 use crate::worker::prepare::{ReadyJob, Reference, blame_reference};
 use std::collections::HashMap;
 
@@ -25,7 +27,8 @@ pub struct OutputKey {
 
 struct Output {
     key: OutputKey,
-    contents: Contents,
+    /// Or why there is none.
+    contents: Result<Contents>,
 }
 
 impl ReferenceOutputs {
@@ -44,8 +47,14 @@ impl ReferenceOutputs {
             let resource = &reference.point.space.experiment.checks[check].resource;
             let auto = groups_of_reference(&ready.job, reference, auto);
             let key = OutputKey { identity: digest::of(&(reference.identity, auto)), resource: resource.clone() };
-            let output =
-                self.kept_or_run(check, key, || run(reference, resource, auto, &ready.pipelines, pool, inputs));
+            let output = self.kept_or_run(check, key, || {
+                send(&Event::OnReference(Some(digest::hex(&reference.identity))));
+                let output = run(reference, resource, auto, &ready.pipelines, pool, inputs);
+                if !pool.is_stuck() {
+                    send(&Event::OnReference(None));
+                }
+                output
+            });
             outputs[check] = Some(output.map_err(|error| blame_reference(error, &reference.point))?);
         }
         Ok(outputs)
@@ -60,13 +69,15 @@ impl ReferenceOutputs {
         if let Some(kept) = self.by_check.get(&check)
             && kept.key == key
         {
-            return Ok(kept.contents.clone());
+            return kept.contents.clone();
         }
         // The old output goes first, whether or not there comes a new one.
         self.by_check.remove(&check);
-        let contents = run()?;
-        self.by_check.insert(check, Output { key, contents: contents.clone() });
-        Ok(contents)
+        let contents = run();
+        if !contents.as_ref().is_err_and(Error::is_transient) {
+            self.by_check.insert(check, Output { key, contents: contents.clone() });
+        }
+        contents
     }
 }
 
