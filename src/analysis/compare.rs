@@ -6,6 +6,7 @@ use super::group::{point_name, point_name_with_device};
 use super::namesakes::{are_different_points, take_partners};
 use super::ratio::Ratio;
 use super::steadiness::{UNSTEADY_ADVICE, doubt_between};
+use crate::device::ceilings::Unit;
 use crate::results::{Column, Header, Row, RowKey, Status, Verdict};
 use crate::support::error::{Error, Result};
 use crate::support::text::{duration, joined, markdown_text, printable, readable};
@@ -99,6 +100,10 @@ impl<'a> Comparison<'a> {
 
     fn judge(&mut self, name: String, old: Option<&'a Row>, new: &'a Row, threshold: f64) {
         self.has_new_failure |= is_new_failure(old, new);
+        // The size of a cache or a subgroup is neither faster nor slower.
+        if new.header.is_of_peaks() && new.text(Column::Unit).parse().is_ok_and(Unit::is_size) {
+            return;
+        }
         let change = match old {
             None => Change::Appeared,
             Some(old) if old.is_ok() => {

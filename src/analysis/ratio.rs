@@ -52,7 +52,7 @@ fn time_of(row: &Row) -> Option<f64> {
         return row.number(Column::TimeMs);
     }
     let value = row.number(Column::Value)?;
-    Some(if row.text(Column::Unit).parse() == Ok(Unit::Microseconds) { value } else { 1.0 / value })
+    Some(if row.text(Column::Unit).parse().is_ok_and(Unit::is_time) { value } else { 1.0 / value })
 }
 
 fn is_one(quotient: f64) -> bool {

@@ -108,9 +108,7 @@ pub fn groups_at_once(device: &Device, occupancy: Option<Occupancy>) -> Option<u
     if let Some(cores) = device.core_count() {
         let groups_per_core = occupancy.map_or(1.0, |occupancy| occupancy.groups_per_core);
         Some((f64::from(cores) * groups_per_core) as u64)
-    } else if device.is_cpu() {
-        Some(std::thread::available_parallelism().map_or(1, |threads| threads.get() as u64))
     } else {
-        None
+        device.host_threads().map(u64::from)
     }
 }

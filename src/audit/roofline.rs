@@ -3,7 +3,7 @@
 use super::moved::{Moved, Transfer};
 use crate::device::ceilings::{Ceiling, Ceilings, Unit};
 use crate::experiment::WorkKind;
-use crate::measure::{LARGEST_CACHE_BYTES, WorkingSet, Workload};
+use crate::measure::{WorkingSet, Workload};
 use crate::results::Cell;
 use crate::shader::{Mix, Operation};
 use std::fmt;
@@ -13,7 +13,7 @@ const BUSY_SHARE: f64 = 0.4;
 /// A dispatch that takes less than this many empty ones is mostly overhead.
 const OVERHEAD_FLOORS: f64 = 2.5;
 /// A point that reaches more than this share of a roof casts doubt on its ceiling, or on what was held against it.
-const EXCEEDS_ROOF: f64 = 1.05;
+pub const EXCEEDS_ROOF: f64 = 1.05;
 /// Keeps a division by the lane use finite.
 const LEAST_LANE_USE: f64 = 0.01;
 
@@ -42,6 +42,7 @@ pub fn needed_tests(mix: &Mix) -> impl Iterator<Item = Ceiling> {
     }
     tests.push(Ceiling::Fp32);
     tests.extend([Ceiling::MemoryRead, Ceiling::MemoryWrite, Ceiling::LastCacheRead, Ceiling::FirstCacheRead]);
+    tests.push(Ceiling::LastCacheSize);
     tests.into_iter()
 }
 
@@ -81,7 +82,7 @@ impl Level {
     pub fn holding(set: &WorkingSet) -> Self {
         if set.loads_the_bus() {
             Self::Host
-        } else if set.is_cold || set.bytes > LARGEST_CACHE_BYTES {
+        } else if set.is_cold || set.outgrows_caches {
             Self::Memory
         } else {
             Self::LastCache
@@ -282,7 +283,15 @@ pub fn declared_mix(workload: &Workload) -> Mix {
         };
         mix[operation] = amount.unwrap_or(0.0);
     }
+    mix[Operation::BufferStore] = meant_as_stored(mix[Operation::BufferLoad], workload);
+    mix[Operation::BufferLoad] -= mix[Operation::BufferStore];
     mix
+}
+
+/// The share of declared bytes that stores have in the shaders, as far as there is anything to store them in.
+fn meant_as_stored(bytes: f64, workload: &Workload) -> f64 {
+    let share = workload.written.stored() / requested_bytes(&workload.written).max(1.0);
+    (bytes * share).min((workload.working_set.written_bytes * workload.dispatches) as f64)
 }
 
 fn meant_by_flops(written: &Mix) -> Operation {

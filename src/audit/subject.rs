@@ -1,10 +1,11 @@
 //! What an audit is about.
 
 use super::moved::Moved;
-use super::roofline::TimedWork;
+use super::roofline::{EXCEEDS_ROOF, TimedWork, requested_bytes};
 use crate::device::Device;
+use crate::device::caches::Fit;
 use crate::device::ceilings::Ceilings;
-use crate::measure::Measurement;
+use crate::measure::{Measurement, WorkingSet};
 use crate::shader::Mix;
 
 /// A timed point, and the device that it is held against.
@@ -17,12 +18,23 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// Near the size of the last cache, it is the rate that tells: what outruns memory comes from a cache.
+    pub(super) fn placed(&self, set: WorkingSet, mix: &Mix) -> WorkingSet {
+        let outruns = |memory: f64| self.measurement.timing.rate(requested_bytes(mix)) > EXCEEDS_ROOF * memory;
+        let outgrows_caches = match self.ceilings.fit(set.bytes) {
+            Fit::Within => false,
+            Fit::Unsure => self.ceilings.fastest_memory().is_some_and(|memory| !outruns(memory)),
+            Fit::Beyond | Fit::FarBeyond => true,
+        };
+        WorkingSet { outgrows_caches, ..set }
+    }
+
     pub(super) fn timed_work(&self, mix: Mix, moved: Moved, lane_use: f64) -> TimedWork {
         let Measurement { workload, timing, .. } = self.measurement;
         TimedWork {
             mix,
             moved,
-            working_set: workload.working_set,
+            working_set: self.placed(workload.working_set, &mix),
             dispatches: workload.dispatches as f64,
             time_ms: timing.time.median,
             floor_ms: self.floor_ms,

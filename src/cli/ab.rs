@@ -2,7 +2,7 @@
 
 use super::arguments::AbFlags;
 use super::exit::Exit;
-use super::experiments::{load_one, spaces};
+use super::experiments::{complete_speeds, load_one, spaces};
 use super::outputs::{self, Format, csv_destination, deliver, folder_for_worker};
 use super::revision::Checkout;
 use super::terminal::Terminal;
@@ -48,6 +48,7 @@ pub fn ab(flags: &AbFlags, terminal: &Terminal) -> Result<Exit> {
     terminal.start_run(flags.devices.quiet);
     let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
+    complete_speeds(&mut workers, &[sides.a.clone(), sides.b.clone()], &flags.devices)?;
     let of_a = spaces(std::slice::from_ref(&sides.a), &workers.devices, MOST_SWEPT_POINTS)?;
     let of_b = spaces(std::slice::from_ref(&sides.b), &workers.devices, MOST_SWEPT_POINTS)?;
     let name_of_a = flags.rev.clone().unwrap_or_else(|| flags.file.display().to_string());

@@ -11,7 +11,7 @@ use crate::experiment::{Experiment, MOST_SWEPT_POINTS};
 use crate::protocol::Options;
 use crate::results::{Output, Row, Status};
 use crate::supervisor::offline::{OfflineTarget, Reached, all_reachable};
-use crate::supervisor::{Compilation, Observer, ProcessLauncher, Target, Workers};
+use crate::supervisor::{Compilation, Observer, ProcessLauncher, Target, Workers, speed};
 use crate::support::error::{Error, Result};
 use crate::support::text::{file_safe, plain_table};
 use std::sync::Arc;
@@ -68,6 +68,7 @@ fn compile_for_each(
     let emit = folder_for_worker(flags.points.emit.as_ref())?;
     let options = Options { emit, no_cache: flags.devices.no_cache, ..Options::default() };
     let mut add = |workers: &mut Workers| {
+        speed::recall(&mut workers.devices);
         for space in spaces(std::slice::from_ref(experiment), &workers.devices, MOST_SWEPT_POINTS)? {
             compilation.add(&Target::swept(&space, None)?, workers, &options)?;
         }

@@ -1,10 +1,11 @@
 //! Reads the experiment files that the command line names.
 
-use super::arguments::{Arguments, PointFlags};
+use super::arguments::{Arguments, DeviceFlags, PointFlags};
 use super::terminal::Terminal;
 use crate::device::Device;
 use crate::experiment::{Experiment, ExperimentFile, Space};
-use crate::supervisor::Observer;
+use crate::protocol::Options;
+use crate::supervisor::{Observer, Workers, speed};
 use crate::support::error::{Result, unknown};
 use crate::support::files;
 use clap::CommandFactory;
@@ -29,6 +30,11 @@ pub fn load_one(path: &Path, flags: &PointFlags, terminal: &Terminal) -> Result<
         terminal.warn(warning);
     }
     Ok(experiment)
+}
+
+/// To be called before [`spaces`] by a command that runs points.
+pub fn complete_speeds(workers: &mut Workers, experiments: &[Arc<Experiment>], flags: &DeviceFlags) -> Result<()> {
+    speed::complete(workers, experiments, &Options { no_cache: flags.no_cache, ..Options::default() })
 }
 
 /// Each experiment on each device, the devices varying fastest.

@@ -10,7 +10,7 @@ use crate::device::ceilings::Ceilings;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::protocol::{Checked, Options, Setup};
 use crate::starter::starter;
-use crate::supervisor::{Observer, ProcessLauncher, Session, Workers};
+use crate::supervisor::{Observer, ProcessLauncher, Session, Workers, speed};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
 use crate::support::text::{counted, plain_table, printable, readable, size};
@@ -51,6 +51,7 @@ pub fn check(paths: &[PathBuf], points: &PointFlags, flags: &DeviceFlags, termin
         }
         found => found?,
     };
+    speed::recall(&mut workers.devices);
     let mut has_failed = false;
     let mut first_invalid = None;
     for space in spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)? {

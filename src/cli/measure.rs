@@ -2,8 +2,9 @@
 
 use super::arguments::{DeviceFlags, OutputFlags, RunFlags, SweepFlags, TuneFlags};
 use super::exit::Exit;
-use super::experiments::{load, load_one, spaces};
+use super::experiments::{complete_speeds, load, load_one, spaces};
 use super::outputs::{self, csv_destination, folder_for_worker, say_written};
+use super::portrait::portrait;
 use super::results;
 use super::summary::Summaries;
 use super::terminal::Terminal;
@@ -49,6 +50,7 @@ pub fn sweep(
     terminal.start_run(flags.devices.quiet);
     let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
+    complete_speeds(&mut workers, &experiments, &flags.devices)?;
     let device_count = workers.devices.len();
     let spaces = spaces(&experiments, &workers.devices, MOST_SWEPT_POINTS)?;
     let targets = spaces.iter().map(|space| Target::swept(space, *shard)).collect::<Result<Vec<_>>>()?;
@@ -108,6 +110,7 @@ pub fn tune(
     terminal.start_run(flags.devices.quiet);
     let launcher = ProcessLauncher::new(flags.devices.validate);
     let mut workers = Workers::find(&launcher, terminal, &flags.devices.device)?;
+    complete_speeds(&mut workers, &experiments, &flags.devices)?;
     let spaces = spaces(&experiments, &workers.devices, MOST_SEARCHED_POINTS)?;
     let targets = spaces.iter().map(Target::searched).collect::<Result<Vec<_>>>()?;
     let name = format!("{}.tune", file_safe(&experiments[0].name));
@@ -150,6 +153,9 @@ pub fn peak(only: &[String], flags: &OutputFlags, devices: &DeviceFlags, termina
             return Err(rescue(error, &output.as_whole_csv(&rows), terminal));
         }
         summaries.print_peaks(&device, &rows);
+        if only.is_empty() {
+            terminal.summarise(&portrait(&device, &rows));
+        }
     }
     for warning in output.take_warnings() {
         terminal.warn(&warning);

@@ -8,6 +8,7 @@ mod experiments;
 mod inspect;
 mod measure;
 mod outputs;
+mod portrait;
 mod results;
 mod revision;
 mod summary;

@@ -5,7 +5,7 @@ use crate::analysis::{Question, Standings, Style};
 use crate::device::Device;
 use crate::expr::Value;
 use crate::results::{Column, Row, Status, StatusCounts};
-use crate::supervisor::{Fit, Observer, Solved, Summary, Swept, Tuned, headline, peak};
+use crate::supervisor::{Fit, Observer, Solved, Summary, Swept, Tuned, headline, value_or_status};
 use crate::support::error::Result;
 use crate::support::text::{counted, joined, plain_table, printable, readable, shell_word};
 
@@ -175,7 +175,7 @@ fn peak_cells(row: &Row) -> Vec<String> {
         None => row.text(Column::Reason),
     };
     let remark = remark.chars().take(LONGEST_REMARK).collect();
-    vec![row.text(Column::Test).into(), peak::value_or_status(row), unit.into(), remark]
+    vec![row.text(Column::Test).into(), value_or_status(row), unit.into(), remark]
 }
 
 /// None if no row is `ok`.

@@ -1,7 +1,8 @@
 //! The ceilings that `runner peak` found, saved for each device and driver.
 
-use super::Device;
+use super::caches::Fit;
 use super::costs::Cost;
+use super::{Device, Speed};
 use crate::support::error::Result;
 use crate::support::{digest, files, text};
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,12 @@ pub enum Ceiling {
     Download,
     Dispatch,
     RoundTrip,
+    SubgroupWidth,
+    FirstCacheSize,
+    FirstCacheLatency,
+    LastCacheSize,
+    LastCacheLatency,
+    MemoryLatency,
 }
 
 /// What a ceiling is measured in.
@@ -71,6 +78,23 @@ pub enum Unit {
     GbPerS,
     #[strum(serialize = "us")]
     Microseconds,
+    #[strum(serialize = "ns")]
+    Nanoseconds,
+    #[strum(serialize = "KiB")]
+    Kibibytes,
+    #[strum(serialize = "lanes")]
+    Lanes,
+}
+
+impl Unit {
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Microseconds | Self::Nanoseconds)
+    }
+
+    /// Whether it says what a device is like, and not how fast it is.
+    pub fn is_size(self) -> bool {
+        matches!(self, Self::Kibibytes | Self::Lanes)
+    }
 }
 
 impl Ceiling {
@@ -86,6 +110,9 @@ impl Ceiling {
             MemoryRead | MemoryWrite | MemoryCopy | Upload | Download => Unit::GbPerS,
             LastCacheRead | FirstCacheRead | SharedRead | ImageRead => Unit::GbPerS,
             Dispatch | RoundTrip => Unit::Microseconds,
+            FirstCacheLatency | LastCacheLatency | MemoryLatency => Unit::Nanoseconds,
+            FirstCacheSize | LastCacheSize => Unit::Kibibytes,
+            SubgroupWidth => Unit::Lanes,
         }
     }
 }
@@ -181,11 +208,21 @@ impl Ceilings {
         self.tests.contains_key(&cost.key())
     }
 
-    /// Has the next audit measure the unit costs anew.
-    pub fn forget_costs(&mut self) {
-        for cost in Cost::iter() {
-            self.tests.remove(&cost.key());
+    /// Has the unit costs and the speed measured anew when they are next needed.
+    pub fn forget_costs_and_speed(&mut self) {
+        for key in Cost::iter().map(Cost::key).chain(Speed::NAMES.map(Speed::key)) {
+            self.tests.remove(&key);
         }
+    }
+
+    pub fn speed(&self) -> Option<Speed> {
+        let [gflops, gb_per_s] = Speed::NAMES.map(|name| self.figure(&Speed::key(name)));
+        Some(Speed::nearest(gflops?, gb_per_s?))
+    }
+
+    /// How a working set of so many bytes compares with the last cache.
+    pub fn fit(&self, bytes: u64) -> Fit {
+        Fit::of(bytes, self.get(Ceiling::LastCacheSize).map(|kib| (kib * 1024.0) as u64))
     }
 
     /// A test's value as it was measured, even if it is refused.
@@ -204,8 +241,9 @@ impl Ceilings {
         tests.into_iter().filter_map(|test| self.get(test)).reduce(f64::max)
     }
 
+    /// Whether no test of `runner peak` has been run.
     pub fn is_empty(&self) -> bool {
-        self.tests.is_empty()
+        !Ceiling::iter().any(|ceiling| self.was_tried(ceiling))
     }
 }
 

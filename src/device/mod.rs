@@ -1,8 +1,10 @@
 //! The plain description of a device.
 
+pub mod caches;
 pub mod ceilings;
 mod cores;
 pub mod costs;
+mod speed;
 pub mod statistics;
 
 use crate::expr::Value;
@@ -10,6 +12,7 @@ use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
 pub use cores::{Cores, Simds};
 use serde::{Deserialize, Serialize};
+pub use speed::Speed;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What experiments size themselves by on a device that only compiles.
@@ -66,6 +69,9 @@ pub struct Device {
     /// The formats that a shader may read, and write, without declaring them, even if the device lacks the feature.
     pub formatless_reads: BTreeSet<String>,
     pub formatless_writes: BTreeSet<String>,
+    /// Measured only for experiments that ask for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed: Option<Speed>,
 }
 
 /// The sizes and element types of a cooperative matrix product, `result = a × b + c`.
@@ -169,6 +175,11 @@ impl Device {
         self.cores.map(|cores| cores.count).filter(|count| *count > 0)
     }
 
+    /// What a CPU device has in place of cores.
+    pub fn host_threads(&self) -> Option<u32> {
+        self.is_cpu().then(|| std::thread::available_parallelism().map_or(1, |threads| threads.get() as u32))
+    }
+
     /// Whether no hardware is behind it, as with RADV's null device, which then has no memory either.
     pub fn only_compiles(&self) -> bool {
         self.heaps.is_empty()
@@ -194,7 +205,17 @@ impl Device {
 
     /// What expressions see as `device`.
     pub fn value(&self) -> Value {
-        Value::table([
+        Value::table(self.entries())
+    }
+
+    /// The same with its speed. That can enter a `point_id`, so it is only for experiments that name it.
+    pub fn value_with_speed(&self) -> Value {
+        let Speed { gflops, gb_per_s } = self.speed.unwrap_or(Speed::assumed(self.is_cpu()));
+        Value::table(self.entries().into_iter().chain(Speed::NAMES.into_iter().zip([gflops.into(), gb_per_s.into()])))
+    }
+
+    fn entries(&self) -> Vec<(&'static str, Value)> {
+        vec![
             ("name", self.name.as_str().into()),
             ("vendor", self.vendor.as_str().into()),
             ("type", self.kind.name().into()),
@@ -207,7 +228,7 @@ impl Device {
             ("memory_bytes", if self.only_compiles() { STAND_IN_MEMORY_BYTES } else { self.memory_bytes }.into()),
             ("cores", self.core_count().unwrap_or(0).into()),
             ("matrix_shapes", Value::list(self.matrix_shapes.iter().map(MatrixShape::value))),
-        ])
+        ]
     }
 
     fn matches(&self, selector: &str) -> bool {

@@ -47,6 +47,8 @@ pub struct Experiment {
     /// `[plot]` as its CSV cell: `x=count y=gflops`.
     pub plot: String,
     pub uses_addresses: bool,
+    /// Whether it names `device.gflops` or `device.gb_per_s`, which must then be measured.
+    pub uses_speed: bool,
     pub warnings: Vec<String>,
 }
 
@@ -87,6 +89,7 @@ impl Experiment {
             measure,
             plot,
             uses_addresses,
+            uses_speed: reader.uses_speed,
             warnings: reader.warnings,
         })
     }

@@ -1,6 +1,7 @@
 //! Turns items into expressions, checking at once that every name in them will have a value.
 
 use super::item::{Entry, Item};
+use crate::device::Speed;
 use crate::expr::{Expr, is_name};
 use crate::results::FileKind;
 use crate::support::error::{Result, unknown};
@@ -19,6 +20,8 @@ pub struct Reader {
     pub warnings: Vec<String>,
     /// Whether an expression so far calls `address()`.
     pub uses_addresses: bool,
+    /// Whether one names the speed of the device.
+    pub uses_speed: bool,
 }
 
 impl Reader {
@@ -30,6 +33,7 @@ impl Reader {
             }
         }
         self.uses_addresses |= expr.calls("address");
+        self.uses_speed |= Speed::NAMES.iter().any(|key| expr.uses_field(DEVICE, key));
         Ok(expr)
     }
 

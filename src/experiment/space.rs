@@ -53,7 +53,8 @@ impl Space {
     pub fn new(experiment: Arc<Experiment>, device: Arc<Device>, limit: u64) -> Result<Self> {
         let unset = |name: &String| Err(Error::unsupported(format!("the device has no value for the axis `{name}`")));
         let constants = experiment.slots.keys().map(unset).collect();
-        let mut space = Self { experiment, device_value: device.value(), device, axes: Vec::new(), constants };
+        let device_value = if experiment.uses_speed { device.value_with_speed() } else { device.value() };
+        let mut space = Self { experiment, device_value, device, axes: Vec::new(), constants };
         let mut constants = space.constants();
         constants.derive(|depends| !depends.varies_by_point(), &[]);
         let axes = values_of_axes(&constants, limit)?;

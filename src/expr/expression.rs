@@ -17,6 +17,8 @@ use std::sync::Arc;
 pub struct Uses {
     pub names: Vec<String>,
     functions: Vec<Function>,
+    /// Each `name.key`.
+    fields: Vec<(String, String)>,
 }
 
 impl Uses {
@@ -24,6 +26,11 @@ impl Uses {
         match node {
             Node::Name(name) => self.names.push(name.clone()),
             Node::Call(function, _) => self.functions.push(*function),
+            Node::Index(operands) => {
+                if let (Node::Name(name), Node::Constant(key @ Value::Text(_))) = (&operands.left, &operands.right) {
+                    self.fields.push((name.clone(), key.to_string()));
+                }
+            }
             _ => {}
         }
         for child in node.children() {
@@ -77,6 +84,10 @@ impl Expr {
 
     pub fn uses_name(&self, name: &str) -> bool {
         self.uses.names.iter().any(|used| used == name)
+    }
+
+    pub fn uses_field(&self, name: &str, key: &str) -> bool {
+        self.uses.fields.iter().any(|(used_name, used_key)| used_name == name && used_key == key)
     }
 
     pub fn calls(&self, function: &str) -> bool {

@@ -3,7 +3,9 @@
 use super::samples::{Dropped, Samples};
 use super::telemetry::Throttle;
 use super::timing::Measurement;
-use super::workload::{LARGEST_CACHE_BYTES, Workload};
+use super::workload::Workload;
+use crate::device::caches::Fit;
+use crate::device::ceilings::Ceilings;
 use crate::experiment::WorkKind;
 use crate::support::text::{duration, size};
 use std::fmt;
@@ -51,7 +53,7 @@ impl fmt::Display for Caution {
     }
 }
 
-pub fn cautions(measurement: &Measurement, floor_ms: f64) -> Vec<Caution> {
+pub fn cautions(measurement: &Measurement, ceilings: &Ceilings, floor_ms: f64) -> Vec<Caution> {
     let Measurement { workload, timing, reading } = measurement;
     let mut cautions = Vec::new();
     if let Some(caution) = about_timestamps(&timing.samples) {
@@ -64,7 +66,7 @@ pub fn cautions(measurement: &Measurement, floor_ms: f64) -> Vec<Caution> {
     if timing.time.median < CLEAR_OF_FLOOR * floor_ms {
         cautions.push(Caution::NearFloor { floor_ms });
     }
-    if may_measure_the_cache(workload) {
+    if may_measure_the_cache(workload, ceilings) {
         cautions.push(Caution::MayFitInCache { working_set_bytes: workload.working_set.bytes });
     }
     if timing.has_slowed {
@@ -91,9 +93,9 @@ fn about_timestamps(samples: &Samples) -> Option<Caution> {
 }
 
 /// Whether a rate that is meant as the memory's may be the cache's.
-fn may_measure_the_cache(workload: &Workload) -> bool {
+fn may_measure_the_cache(workload: &Workload, ceilings: &Ceilings) -> bool {
     let set = &workload.working_set;
     let means_memory =
         workload.declared[WorkKind::Bytes].is_some() && set.largest_on_host.is_none() && !workload.loads_only_shared();
-    means_memory && !set.is_cold && (1..=LARGEST_CACHE_BYTES).contains(&set.bytes)
+    means_memory && !set.is_cold && set.bytes > 0 && ceilings.fit(set.bytes) <= Fit::Unsure
 }

@@ -6,8 +6,9 @@ use super::dead_work::DeadWork;
 use super::rates::{Excess, RateCheck};
 use super::samples::ClockFault;
 use super::timing::Measurement;
-use super::workload::{CodeSize, LARGEST_CACHE_BYTES, MANY_INSTRUCTIONS, Workload};
+use super::workload::{CodeSize, MANY_INSTRUCTIONS, Workload};
 use crate::device::Device;
+use crate::device::caches::Fit;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::WorkKind;
 use crate::support::error::Result;
@@ -19,8 +20,6 @@ use std::ops::RangeInclusive;
 const GPU_MARGIN: f64 = 1.4;
 /// and more so on a busy CPU.
 const CPU_MARGIN: f64 = 3.0;
-/// A working set of this size is far larger than any cache.
-const UNCACHED_BYTES: u64 = 4 * LARGEST_CACHE_BYTES;
 /// Declared bytes that are this many times the working set stream it. With more, caches may serve the repeats.
 const STREAMED_TIMES: RangeInclusive<f64> = 0.9..=2.0;
 
@@ -137,7 +136,7 @@ fn impossible_bandwidth(
 ) -> Result<Option<Doubt>> {
     let Some(bytes) = measurement.workload.declared[WorkKind::Bytes] else { return Ok(None) };
     let working_set = measurement.workload.working_set.bytes;
-    if working_set < UNCACHED_BYTES || !STREAMED_TIMES.contains(&(bytes / working_set as f64)) {
+    if ceilings.fit(working_set) < Fit::FarBeyond || !STREAMED_TIMES.contains(&(bytes / working_set as f64)) {
         return Ok(None);
     }
     let memory_gb_per_s = match ceilings.fastest_memory() {

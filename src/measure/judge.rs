@@ -26,5 +26,5 @@ pub fn judge(
 ) -> Result<Judgement> {
     let floor_ms = calibrator.floor_ms()?;
     let doubt = find_doubt(measurement, ceilings, calibrator)?;
-    Ok(Judgement { doubt, cautions: cautions(measurement, floor_ms), floor_ms })
+    Ok(Judgement { doubt, cautions: cautions(measurement, ceilings, floor_ms), floor_ms })
 }

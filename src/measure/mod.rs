@@ -35,4 +35,4 @@ pub use sizing::size_automatically;
 pub use steadiness::{Gauge, Steadiness};
 pub use telemetry::Telemetry;
 pub use timing::{Measurement, Timing};
-pub use workload::{LARGEST_CACHE_BYTES, WorkingSet, Workload};
+pub use workload::{WorkingSet, Workload};

@@ -58,7 +58,7 @@ pub(super) fn time_one_run(timer: &mut impl Timer) -> Result<f64> {
 /// Counts are the cores times a power of two: all cores get the same share, and runs agree on the count.
 fn grid(device: &Device, doublings: u32) -> Option<[u32; 3]> {
     let [most_x, most_y, _] = device.max_groups;
-    let cores = device.core_count().unwrap_or(1).min(most_x).max(1);
+    let cores = device.core_count().or(device.host_threads()).unwrap_or(1).min(most_x).max(1);
     let in_x = doublings.min(MOST_DOUBLINGS_IN_X).min((most_x / cores).checked_ilog2()?);
     let y = 1u32.checked_shl(doublings - in_x)?;
     if y > most_y.min(MOST_GROUPS_IN_Y) {

@@ -8,8 +8,6 @@ use crate::shader::{Fate, Mix, Operation, Tile};
 use rspirv::spirv::Capability;
 use strum::IntoEnumIterator;
 
-/// Vulkan does not tell cache sizes. A working set up to this may be served from the last-level cache.
-pub const LARGEST_CACHE_BYTES: u64 = 64 << 20;
 /// With fewer, a compiler's ordinary savings could be mistaken for removed work.
 pub const MANY_INSTRUCTIONS: u64 = 256;
 /// A buffer in host memory that is no larger holds parameters or a result, and is no load on the bus.
@@ -63,6 +61,8 @@ pub struct WorkingSet {
     pub largest_on_host: Option<u64>,
     /// Whether it is pushed out of the caches before each run.
     pub is_cold: bool,
+    /// Whether it is served from behind the last cache. That takes the device's ceilings, so an audit fills it in.
+    pub outgrows_caches: bool,
 }
 
 impl Workload {

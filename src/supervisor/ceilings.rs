@@ -33,7 +33,10 @@ fn missing(workers: &mut Workers, setup: &Setup) -> Result<BTreeSet<Ceiling>> {
     let mut needed = session.check().map(|checked| checked.needed_tests).unwrap_or_default();
     session.close()?;
     workers.observer.check_interrupt()?;
-    needed.retain(|ceiling| !setup.ceilings.was_tried(*ceiling));
+    // Without the sizes, the caches' rates were measured where they were only assumed to be.
+    let has_sizes = setup.ceilings.was_tried(Ceiling::LastCacheSize);
+    let is_assumed = |ceiling| !has_sizes && matches!(ceiling, Ceiling::FirstCacheRead | Ceiling::LastCacheRead);
+    needed.retain(|ceiling| !setup.ceilings.was_tried(*ceiling) || is_assumed(*ceiling));
     Ok(needed)
 }
 
@@ -44,7 +47,7 @@ fn plain_options(setup: &Setup) -> Options {
 fn measure(workers: &mut Workers, setup: &Setup, ceilings: &BTreeSet<Ceiling>, which: &str) -> Result<Figures> {
     let tests: Vec<String> = ceilings.iter().map(|ceiling| ceiling.name().into()).collect();
     workers.observer.inform(&format!("measuring the ceilings {which}: {}", joined(&tests, ", ")));
-    Ok(peak::figures(&peak::measure_tests(workers, &setup.device, &tests, plain_options(setup))?))
+    Ok(peak::measure_tests(workers, &setup.device, &tests, plain_options(setup))?.figures)
 }
 
 /// Leaves out those that this run has measured again already.

@@ -1,28 +1,28 @@
 //! Measures a device's unit costs for an audit.
 
+use super::built_in::{self, text_at};
 use super::observer::Progress;
 use super::saved;
 use super::workers::{Session, Workers};
 use crate::device::Device;
-use crate::device::ceilings::{Ceilings, Figures};
+use crate::device::ceilings::{Ceiling, Ceilings, Figures};
 use crate::device::costs::Cost;
-use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Point, Space};
-use crate::expr::Names;
+use crate::experiment::Point;
 use crate::protocol::{Options, Setup, Task};
 use crate::results::{Cell, Status};
 use crate::support::error::Result;
-use crate::support::files;
 use crate::support::text::readable;
-use std::path::Path;
-use std::sync::Arc;
 
 const EXPERIMENT: &str = "experiments/audit/unit_costs.toml";
 
 /// Adds to `setup.ceilings` the costs that are not saved yet, and saves them.
 pub fn complete(workers: &mut Workers, setup: &mut Setup) -> Result<()> {
-    let source = ExperimentFile::read(&Path::new(files::SHIPPED_ROOT).join(EXPERIMENT))?;
-    let experiment = Arc::new(Experiment::parse(source.clone())?);
-    let space = Space::new(experiment, Arc::new(setup.device.clone()), MOST_SWEPT_POINTS)?;
+    let mut settings = Vec::new();
+    for (name, test) in [("first_cache_kib", Ceiling::FirstCacheSize), ("last_cache_kib", Ceiling::LastCacheSize)] {
+        settings.extend(setup.ceilings.get(test).map(|kib| format!("{name}={}", kib as u64)));
+    }
+    let space = built_in::space(EXPERIMENT, settings, &setup.device)?;
+    let source = space.experiment.source.clone();
     let mut missing = Vec::new();
     let mut tasks = Vec::new();
     for selected in space.selected(None).flatten() {
@@ -58,19 +58,19 @@ pub fn complete(workers: &mut Workers, setup: &mut Setup) -> Result<()> {
         Ok(())
     })?;
     drop(progress);
-    session.close()?;
+    session.pass_worker_on()?;
     saved::adopt(workers, setup, &figures);
     Ok(())
 }
 
-/// Has the next audit measure them anew, as they belong with the ceilings that are being replaced.
+/// Has them and the speed measured anew, as they belong with the ceilings that are being replaced.
 pub fn forget(device: &Device) {
     let mut saved = Ceilings::load(device);
-    saved.forget_costs();
+    saved.forget_costs_and_speed();
     // Saving the new ceilings meets the same error, and reports it.
     let _ = saved.save(device);
 }
 
 fn cost_of(point: &Point) -> Option<Cost> {
-    point.get("cost")?.ok()?.to_string().parse().ok()
+    text_at(point, "cost")?.parse().ok()
 }

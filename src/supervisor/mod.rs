@@ -2,11 +2,13 @@
 
 pub mod ab;
 mod auditing;
+mod built_in;
 mod ceilings;
 mod compiling;
 mod costs;
 mod draft;
 mod drift;
+mod ladder;
 mod ledger;
 mod observer;
 pub mod offline;
@@ -23,6 +25,7 @@ mod saved;
 #[cfg(test)]
 mod scripted;
 mod series;
+pub mod speed;
 mod summary;
 mod sweep;
 mod target;
@@ -32,6 +35,7 @@ mod tune;
 mod winner;
 mod workers;
 
+pub use built_in::value_or_status;
 pub use compiling::Compilation;
 pub use ledger::{Files, Ledger};
 pub use observer::Observer;

@@ -21,6 +21,9 @@ use std::time::{Duration, Instant, SystemTime};
 pub const FLOOR_MS: f64 = 0.004;
 pub const SAMPLES: usize = 2;
 pub const TIMEOUT_S: f64 = 10.0;
+/// In KiB and nanoseconds.
+const CACHES: [(f64, f64); 3] = [(32.0, 25.0), (3072.0, 90.0), (98304.0, 150.0)];
+const MEMORY_NS: f64 = 260.0;
 
 /// What a worker does with one point.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -190,7 +193,7 @@ struct Worker {
     script: Rc<Script>,
     spaces: Vec<Space>,
     ceilings: Ceilings,
-    /// The tests of `runner peak` that this worker has run.
+    /// The tests of `runner peak` that it has run since its last setup.
     searched: Vec<String>,
     /// Each task that is not begun, with its number.
     tasks: VecDeque<(usize, Task)>,
@@ -232,6 +235,7 @@ fn audited(id: PointId, gflops: f64, ceilings: &Ceilings) -> Outcome {
 impl Worker {
     fn open(&mut self, setup: &Setup) -> Result<()> {
         self.spaces.clear();
+        self.searched.clear();
         self.ceilings = setup.ceilings.clone();
         for source in &setup.sources {
             let experiment = Arc::new(Experiment::parse(source.clone())?);
@@ -253,6 +257,19 @@ impl Worker {
         }
         let started = Event::Started { task, id: id_of(&point), timeout_s: TIMEOUT_S };
         self.said.extend([started, Event::Finished { task, outcome: Box::new(outcome) }].map(Heard::Event));
+        true
+    }
+
+    /// Answers for a rung of the ladder, as a device with [`CACHES`]. False if the task is another.
+    fn perform_rung(&mut self, task: usize, &Task { experiment, index, .. }: &Task) -> bool {
+        let point = self.spaces[experiment].point(index);
+        if point.get("octave").is_none() {
+            return false;
+        }
+        let ns = CACHES.iter().find(|(kib, _)| value(&point, "kib") <= *kib).map_or(MEMORY_NS, |(_, ns)| *ns);
+        let mut outcome = timed(id_of(&point), 1.0);
+        outcome.metrics.push((Column::Value.name().into(), ns.into()));
+        self.said.push_back(Heard::Event(Event::Finished { task, outcome: Box::new(outcome) }));
         true
     }
 
@@ -354,7 +371,10 @@ impl Connection for Worker {
             let (number, task) = self.tasks.pop_front().expect("the supervisor waits for an answer that is not due");
             if task.purpose == Purpose::FindRaces {
                 self.trace(number, task);
-            } else if !self.perform_peak(number, &task) && !self.perform_cost(number, &task) {
+            } else if !self.perform_peak(number, &task)
+                && !self.perform_rung(number, &task)
+                && !self.perform_cost(number, &task)
+            {
                 self.perform(number, task);
             }
             if self.tasks.is_empty() {

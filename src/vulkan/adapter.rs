@@ -5,7 +5,7 @@ use super::features::Features;
 use super::matrix::matrix_shapes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
 use crate::data::scalar::Format;
-use crate::device::Device;
+use crate::device::{Device, Version};
 use crate::support::error::{Error, Result};
 use ash::vk;
 
@@ -21,12 +21,13 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// Features that came after `newest_header` are left out. A device that is of no use is an error.
+    /// Features that came after `newest_header`, or an `older` version, are left out. A device that is of no use is an error.
     pub fn query(
         entry: &ash::Entry,
         instance: &ash::Instance,
         physical: vk::PhysicalDevice,
         newest_header: u32,
+        older: Option<Version>,
     ) -> Result<Self> {
         // SAFETY: `physical` comes from this instance, and the query changes nothing.
         let core = unsafe { instance.get_physical_device_properties(physical) };
@@ -35,7 +36,8 @@ impl Adapter {
         // SAFETY: as above.
         let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
         let extensions = Extensions::of_device(instance, physical)?;
-        let vulkan = (vk::api_version_major(core.api_version), vk::api_version_minor(core.api_version));
+        let reported = (vk::api_version_major(core.api_version), vk::api_version_minor(core.api_version));
+        let vulkan = reported.min(older.unwrap_or(reported));
         let queue_family = match best_queue_family(&families) {
             Some(index) if vulkan >= (1, 1) => index,
             _ => {
@@ -83,8 +85,8 @@ fn list_formatless(instance: &ash::Instance, physical: vk::PhysicalDevice, devic
         let mut chain = vk::FormatProperties2::default().push_next(&mut properties);
         // SAFETY: the format is a core one, and Vulkan 1.3 defines the chained structure.
         unsafe {
-            instance.get_physical_device_format_properties2(physical, vk::Format::from_raw(format.vulkan), &mut chain)
-        };
+            instance.get_physical_device_format_properties2(physical, vk::Format::from_raw(format.vulkan), &mut chain);
+        }
         let features = properties.optimal_tiling_features;
         if features.contains(vk::FormatFeatureFlags2::STORAGE_READ_WITHOUT_FORMAT) {
             device.formatless_reads.insert(format.name.clone());

@@ -86,6 +86,7 @@ pub fn describe(reported: Reported) -> Device {
         extensions: extensions.0,
         formatless_reads: BTreeSet::new(),
         formatless_writes: BTreeSet::new(),
+        speed: None,
     }
 }
 

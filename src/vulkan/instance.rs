@@ -6,7 +6,7 @@ use super::features::NEWEST_VULKAN;
 use super::messages::{messenger_info, take_loader_errors};
 use super::properties::Extensions;
 use super::validation::ValidationLayer;
-use crate::device::Device;
+use crate::device::{Device, Version};
 use crate::support::error::{Error, Result};
 use crate::support::platform::{INSTALL_VULKAN, other_vulkan_loaders};
 use ash::{ext::debug_utils, khr::portability_enumeration, vk};
@@ -25,10 +25,16 @@ pub struct Instance {
 impl Instance {
     /// Fails if there is no usable device.
     pub fn new(validate: bool) -> Result<Arc<Self>> {
+        Self::held_to(None, validate)
+    }
+
+    /// With an `older` version, the instance asks for that, and every device is taken to have no more.
+    fn held_to(older: Option<Version>, validate: bool) -> Result<Arc<Self>> {
         let entry = load_loader()?;
         let layer = if validate { Some(ValidationLayer::find(&entry)?) } else { None };
         let offered = Extensions::of_instance(&entry, None);
-        let raw = create_instance(&entry, &offered, layer.as_ref()).map_err(|error| no_device(error.to_string()))?;
+        let raw = create_instance(&entry, older.unwrap_or(NEWEST_VULKAN), &offered, layer.as_ref())
+            .map_err(|error| no_device(error.to_string()))?;
         let mut messenger = None;
         if offered.has(debug_utils::NAME) {
             let extension = debug_utils::Instance::new(&entry, &raw);
@@ -38,7 +44,7 @@ impl Instance {
         let mut instance = Self { entry, raw, messenger, adapters: Vec::new(), loader_errors: Vec::new() };
 
         // A layer reports every structure that is newer than itself as an error.
-        instance.find_adapters(layer.map_or(u32::MAX, |layer| layer.header));
+        instance.find_adapters(layer.map_or(u32::MAX, |layer| layer.header), older);
         if instance.adapters.is_empty() {
             return Err(no_device(instance.loader_errors.pop().unwrap_or("no driver found one".into())));
         }
@@ -46,10 +52,10 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
-    fn find_adapters(&mut self, newest_header: u32) {
+    fn find_adapters(&mut self, newest_header: u32, older: Option<Version>) {
         // SAFETY: the instance is alive.
         for physical in unsafe { self.raw.enumerate_physical_devices() }.unwrap_or_default() {
-            match Adapter::query(&self.entry, &self.raw, physical, newest_header) {
+            match Adapter::query(&self.entry, &self.raw, physical, newest_header, older) {
                 Ok(adapter) => self.add(adapter),
                 Err(error) => self.loader_errors.push(error.to_string()),
             }
@@ -108,8 +114,12 @@ fn load_loader() -> Result<ash::Entry> {
     Err(Error::runtime(format!("no Vulkan loader: {cause}")).help(INSTALL_VULKAN))
 }
 
-fn create_instance(entry: &ash::Entry, offered: &Extensions, layer: Option<&ValidationLayer>) -> Result<ash::Instance> {
-    let (major, minor) = NEWEST_VULKAN;
+fn create_instance(
+    entry: &ash::Entry,
+    (major, minor): Version,
+    offered: &Extensions,
+    layer: Option<&ValidationLayer>,
+) -> Result<ash::Instance> {
     let application = vk::ApplicationInfo::default()
         .application_name(c"runner")
         .api_version(vk::make_api_version(0, major, minor, 0));
@@ -140,4 +150,22 @@ fn no_device(cause: String) -> Error {
     let mut causes = take_loader_errors();
     causes.push(cause);
     Error::runtime(format!("no Vulkan device: {}", causes.join("; "))).help(INSTALL_VULKAN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::Memory;
+    use crate::vulkan::buffer::Buffer;
+    use crate::vulkan::{Gpu, check_validation};
+
+    #[test]
+    fn on_vulkan_1_1_a_buffer_gets_its_address_through_the_extension() {
+        let instance = Instance::held_to(Some((1, 1)), true).unwrap();
+        let device = instance.devices().find(|device| device.is_cpu()).expect("no lavapipe: run scripts/test");
+        assert!(device.vulkan == (1, 1) && device.has("bufferDeviceAddress"));
+        let buffer = Buffer::new(&Gpu::open(&instance, device).unwrap(), 64, Memory::Device).unwrap();
+        assert_ne!(buffer.address, 0);
+        check_validation().unwrap();
+    }
 }

@@ -30,6 +30,16 @@ impl Engine {
         Ok(Self { preparer: Preparer::new(setup)?, gpu: OnceLock::new(), measurer: None })
     }
 
+    /// Takes another setup. A device that stays the same stays open and warm.
+    pub fn reopen(&mut self, setup: Setup) -> Result<()> {
+        if setup.device.is_same_as(&self.preparer.device) {
+            self.preparer = Preparer::new(setup)?;
+        } else {
+            *self = Self::new(setup)?;
+        }
+        Ok(())
+    }
+
     /// Sends an outcome for each task, numbered from `first`. An error is the device's, not a point's.
     pub fn measure(&mut self, instance: &Arc<Instance>, first: usize, tasks: &[Task]) -> Result<()> {
         let Self { preparer, gpu: opening, measurer } = self;

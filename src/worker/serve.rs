@@ -45,7 +45,8 @@ fn answer(requests: &Receiver<String>, validate: bool) -> Result<()> {
         let request = serde_json::from_str(&line)
             .map_err(|cause| Error::runtime(format!("the supervisor's request cannot be read: {cause}")))?;
         match (request, &mut engine) {
-            (Request::Open(setup), _) => engine = Some(Engine::new(*setup)?),
+            (Request::Open(setup), None) => engine = Some(Engine::new(*setup)?),
+            (Request::Open(setup), Some(engine)) => engine.reopen(*setup)?,
             (Request::Close, _) => break,
             (_, None) => return Err(Error::runtime("a request came before any experiment")),
             (Request::Avoid(references), Some(engine)) => engine.preparer.lost_references = references,

@@ -34,6 +34,8 @@ pub fn with_ceilings(figures: &[(&str, f64)]) -> Sandbox {
     for test in memory.into_iter().chain(["fp32", "int32"]) {
         tests[test] = json!(HIGH);
     }
+    tests["last_cache_size"] = json!(8192);
+    tests["first_cache_size"] = json!(32);
     // Measuring the unit costs would take longer than all the rest of a test.
     let costs: toml::Table = include_str!("../../experiments/audit/unit_costs.toml").parse().unwrap();
     for case in costs["sweep"]["case"].as_array().unwrap() {

@@ -72,6 +72,7 @@ impl<'a> Evidence<'a> {
         }
         evidence.lines = lines.into_values().collect();
         evidence.working_set.bytes = evidence.touched_bytes();
+        evidence.working_set = subject.placed(evidence.working_set, &profile.mix);
         let all_work: f64 = evidence.schedules.iter().map(|schedule| schedule.instructions).sum();
         for schedule in &mut evidence.schedules {
             schedule.work_share = schedule.instructions / all_work.max(1.0);

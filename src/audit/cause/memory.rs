@@ -6,13 +6,13 @@ use super::strain::{Confidence, Fault, Resource, Strain, Tally, Waste};
 use crate::audit::moved::Transfer;
 use crate::audit::roofline::Level;
 use crate::audit::traffic::LineTraffic;
+use crate::device::caches::Fit;
 use crate::device::ceilings::Ceiling;
 use crate::device::costs::Cost;
-use crate::measure::LARGEST_CACHE_BYTES;
 use crate::shader::instrument::trace::{AccessKind, Space};
 
-/// A larger working set may not fit the last cache, though it is held against that.
-const SURELY_CACHED_BYTES: u64 = LARGEST_CACHE_BYTES / 4;
+/// A working set that the last cache does not hold so many times may not stay in it, though it is held against that.
+const SURELY_CACHED_TIMES: u64 = 2;
 
 pub fn strains(evidence: &Evidence) -> Vec<Strain> {
     let cached = |line: &LineTraffic| Demand::cached(line.kind, &line.amounts);
@@ -39,7 +39,7 @@ pub fn strains(evidence: &Evidence) -> Vec<Strain> {
     if level != Level::LastCache {
         strains.push(compulsory(evidence, level));
         strains.push(beyond(evidence, level, Confidence::Likely, |line| Demand::of_workgroups(&line.amounts)));
-    } else if evidence.working_set.bytes > SURELY_CACHED_BYTES {
+    } else if evidence.ceilings.fit(SURELY_CACHED_TIMES * evidence.working_set.bytes) > Fit::Within {
         let strain = compulsory(evidence, Level::Memory);
         if BORNE_OUT.contains(&(strain.ms / evidence.time_ms)) {
             strains.push(strain);

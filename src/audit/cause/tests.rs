@@ -111,7 +111,12 @@ impl Kernel {
             time_ms,
             floor_ms: 0.004,
             dispatches: self.dispatches,
-            working_set: WorkingSet { bytes: 1 << 30, written_bytes: 1 << 30, ..WorkingSet::default() },
+            working_set: WorkingSet {
+                bytes: 1 << 30,
+                written_bytes: 1 << 30,
+                outgrows_caches: true,
+                ..WorkingSet::default()
+            },
             ceilings: &device(),
             mix: self.mix,
             is_forecast: true,

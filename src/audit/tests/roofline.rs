@@ -84,7 +84,7 @@ fn the_working_set_chooses_the_level() {
     let cached = WorkingSet { bytes: 64 * MIB, ..WorkingSet::default() };
     for (working_set, level, share) in [
         (cached, Level::LastCache, 0.02),
-        (WorkingSet { bytes: cached.bytes + 1, ..cached }, Level::Memory, 0.08),
+        (WorkingSet { outgrows_caches: true, ..cached }, Level::Memory, 0.08),
         (WorkingSet { is_cold: true, ..cached }, Level::Memory, 0.08),
         (WorkingSet { largest_on_host: Some(4096), ..cached }, Level::LastCache, 0.02),
         (WorkingSet { largest_on_host: Some(4097), ..cached }, Level::Host, 0.8),
@@ -96,7 +96,8 @@ fn the_working_set_chooses_the_level() {
 
 #[test]
 fn reading_and_writing_memory_each_take_their_time() {
-    let working_set = WorkingSet { bytes: 100 * MIB, written_bytes: 50 * MIB, ..WorkingSet::default() };
+    let working_set =
+        WorkingSet { bytes: 100 * MIB, written_bytes: 50 * MIB, outgrows_caches: true, ..WorkingSet::default() };
     let work = TimedWork { working_set, ..doing(&[(BufferLoad, 30.0), (ImageStore, 30.0)]) };
     assert_roof(&work, Part::Memory(Level::Memory), 0.3 + 0.6);
     assert_eq!(work.place(&saved(&[(Ceiling::MemoryCopy, 80.0)])).roof_gb_per_s, Some(80.0));
@@ -113,7 +114,7 @@ fn requests_that_outrun_a_level_were_served_by_a_nearer_one() {
     assert_roof(&doing(&[(BufferLoad, 416.0)]), Part::Memory(Level::LastCache), 1.04);
     assert_roof(&doing(&[(BufferLoad, 800.0)]), Part::Memory(Level::FirstCache), 0.5);
     // Memory must still move each byte once.
-    let working_set = WorkingSet { bytes: 90_000_000, ..WorkingSet::default() };
+    let working_set = WorkingSet { bytes: 90_000_000, outgrows_caches: true, ..WorkingSet::default() };
     assert_roof(&TimedWork { working_set, ..doing(&[(BufferLoad, 800.0)]) }, Part::Memory(Level::Memory), 0.9);
 }
 
@@ -140,4 +141,20 @@ fn declared_work_is_of_the_kind_that_the_shader_is_written_with() {
         workload.declared[kind] = Some(7.0);
         assert_eq!(declared_mix(&workload), mix_of(&[(expected, 7.0)]), "{written:?}");
     }
+}
+
+#[test]
+fn declared_bytes_are_stores_as_far_as_the_shader_and_its_outputs_allow() {
+    let stored = |written_bytes| {
+        let mut workload = Workload {
+            written: mix_of(&[(BufferLoad, 8.0), (BufferStore, 4.0)]),
+            dispatches: 1,
+            ..Workload::default()
+        };
+        workload.working_set.written_bytes = written_bytes;
+        workload.declared[WorkKind::Bytes] = Some(1200.0);
+        let mix = declared_mix(&workload);
+        [mix[BufferLoad], mix[BufferStore]]
+    };
+    assert_eq!([stored(1000), stored(4)], [[800.0, 400.0], [1196.0, 4.0]]);
 }

@@ -111,3 +111,28 @@ fn declared_work_gets_a_bound_only_under_a_roof_and_no_verdict() {
     assert_eq!([far_below.get(Column::Bound), far_below.get(Column::RoofPct)], [&Cell::Empty, &10.0.into()]);
     assert_eq!(audited(&[], &hopper(), Findings::by_declaration).cells.get(Column::Bound), &Cell::Empty);
 }
+
+#[test]
+fn the_roof_follows_the_measured_cache_and_near_its_size_the_rate() {
+    // Memory gives 100 GB/s, and the last cache 400.
+    for (cache_mib, set_mib, gb_per_s, roof) in [
+        (Some(2), 1, 60.0, 400),
+        (Some(2), 16, 60.0, 100),
+        (Some(128), 100, 60.0, 400),
+        (Some(128), 200, 60.0, 100),
+        (Some(128), 200, 300.0, 400),
+        (None, 16, 60.0, 100),
+        (None, 16, 300.0, 400),
+    ] {
+        let mut ceilings = ceilings();
+        ceilings.set("last_cache_size", cache_mib.map(|mib| f64::from(mib << 10)));
+        let mut workload = Workload { dispatches: 1, ..Workload::default() };
+        workload.working_set.bytes = set_mib << 20;
+        workload.declared[WorkKind::Bytes] = Some(gb_per_s * 1e6);
+        let subject =
+            Subject { measurement: &measured(workload, 1.0), floor_ms: 0.004, device: &hopper(), ceilings: &ceilings };
+        let findings = Findings::by_declaration(&subject);
+        let found = findings.cells.iter().find(|(column, _)| *column == Column::RoofGbPerS).unwrap().1.spelt();
+        assert_eq!(found.parse::<f64>().unwrap().round(), f64::from(roof), "{cache_mib:?} {set_mib} {gb_per_s}");
+    }
+}

@@ -13,6 +13,7 @@ mod tests;
 
 use super::profile::Profile;
 use super::tracing::Traces;
+use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::shader::Location;
 use crate::shader::instrument::Visits;
 use crate::shader::instrument::trace::{AccessKind, Site, Space, Trace, TracedWorkgroup};
@@ -23,9 +24,6 @@ use rayon::prelude::*;
 use reach::{Reach, Spans};
 use std::collections::BTreeMap;
 
-/// No core's first cache is larger.
-const LARGEST_FIRST_CACHE_BYTES: f64 = 256.0 * 1024.0;
-
 /// The accesses of one whole run to buffers and shared memory.
 #[derive(Debug, Default)]
 pub struct Traffic {
@@ -34,6 +32,8 @@ pub struct Traffic {
     pub reach: Reach,
     /// Why some accesses are in no line.
     pub left_out: Option<String>,
+    /// A table that fits there stays from workgroup to workgroup.
+    first_cache_bytes: f64,
 }
 
 /// The accesses of one kind that a source line makes, in all programs and dispatches.
@@ -49,8 +49,9 @@ pub struct LineTraffic {
 }
 
 impl Traffic {
-    pub fn new(traces: &Traces, profile: &Profile) -> Self {
-        let mut traffic = Self { left_out: traces.left_out.clone(), ..Self::default() };
+    pub fn new(traces: &Traces, profile: &Profile, ceilings: &Ceilings) -> Self {
+        let first_cache_bytes = 1024.0 * ceilings.get(Ceiling::FirstCacheSize).unwrap_or(0.0);
+        let mut traffic = Self { left_out: traces.left_out.clone(), first_cache_bytes, ..Self::default() };
         for program in &profile.programs {
             if let Some(trace) = traces.by_program.get(&program.key) {
                 traffic.add(trace, &program.visits);
@@ -84,7 +85,7 @@ impl Traffic {
                 traced.add(sampled, (subgroups / sampled.requests).min(lanes / sampled.lanes));
                 amounts.add(&traced, 1.0);
                 let table_bytes = spans.loaded_around(position);
-                if is_buffer && site.kind == AccessKind::Load && table_bytes <= LARGEST_FIRST_CACHE_BYTES {
+                if is_buffer && site.kind == AccessKind::Load && table_bytes <= self.first_cache_bytes {
                     amounts.keep_between_workgroups(table_bytes);
                 }
             } else {

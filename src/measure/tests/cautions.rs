@@ -1,8 +1,8 @@
 //! Each caution, beside a twin that needs none.
 
 use super::scripted::{FLOOR_MS, ScriptedDevice};
-use super::{measured, timing_of};
-use crate::device::ceilings::Ceilings;
+use super::{measured, saved, timing_of};
+use crate::device::ceilings::Ceiling;
 use crate::experiment::WorkKind;
 use crate::measure::telemetry::Throttle;
 use crate::measure::{Calibration, Measurement, WorkingSet, Workload, judge};
@@ -13,7 +13,8 @@ const NO_NOTES: [&str; 0] = [];
 
 fn notes(measurement: &Measurement) -> Vec<String> {
     let mut device = ScriptedDevice::warm_gpu();
-    let judgement = judge(measurement, &Ceilings::default(), &mut Calibration::default().on(&mut device)).unwrap();
+    let ceilings = saved(&[(Ceiling::LastCacheSize, 32768.0)]);
+    let judgement = judge(measurement, &ceilings, &mut Calibration::default().on(&mut device)).unwrap();
     assert_eq!(judgement.floor_ms, FLOOR_MS);
     judgement.cautions.iter().map(ToString::to_string).collect()
 }

@@ -14,7 +14,7 @@ use crate::shader::Operation;
 
 const JUST_OVER: f64 = 1.001;
 const JUST_UNDER: f64 = 0.999;
-const LARGE_BYTES: u64 = 256 << 20;
+const LARGE_BYTES: u64 = 512 << 20;
 
 struct Judge {
     device: ScriptedDevice,
@@ -261,6 +261,12 @@ fn bandwidth_is_doubted_only_where_the_bytes_must_have_come_from_memory() {
     let is_doubted = |bytes, times| Judge::gpu().doubt(&streaming(bytes, times, 10.0 * GB_PER_S)).is_some();
     assert_eq!([0.89, 0.91, 2.0, 2.01].map(|times| is_doubted(LARGE_BYTES, times)), [false, true, true, false]);
     assert!(!is_doubted(LARGE_BYTES - 1, 1.0));
+    for (cache_kib, is_far_beyond) in [(2048.0, true), (131072.0, false)] {
+        let mut judge = Judge { ceilings: saved(&[(Ceiling::LastCacheSize, cache_kib)]), ..Judge::gpu() };
+        let doubts =
+            [32 << 20, LARGE_BYTES].map(|bytes| judge.doubt(&streaming(bytes, 1.0, 10.0 * GB_PER_S)).is_some());
+        assert_eq!(doubts, [is_far_beyond; 2]);
+    }
     // A CPU's memory is not calibrated.
     assert_eq!(Judge::on(ScriptedDevice::cpu()).doubt(&streaming(LARGE_BYTES, 1.0, 10.0 * GB_PER_S)), None);
 }

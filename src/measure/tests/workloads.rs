@@ -53,6 +53,12 @@ fn a_copy_has_an_effect_and_its_two_buffers_are_the_working_set() {
         "[kernel]\ncopy = { from = 'a', to = 'b' }\n[buffers]\na = { type = 'u8', length = 5000, memory = 'host' }\n\
          b = { type = 'u8', length = 6000 }\nunused = { type = 'u8', length = 64 }\n[measure]\ncache = 'cold'",
     );
-    let expected = WorkingSet { bytes: 11_000, written_bytes: 6000, largest_on_host: Some(5000), is_cold: true };
+    let expected = WorkingSet {
+        bytes: 11_000,
+        written_bytes: 6000,
+        largest_on_host: Some(5000),
+        is_cold: true,
+        outgrows_caches: false,
+    };
     assert_eq!((workload.working_set, workload.has_effects), (expected, true));
 }

@@ -2,8 +2,10 @@
 
 use super::{Command, Folder, forbidden};
 use crate::device::ceilings::Ceilings;
+use crate::protocol::Options;
 use crate::results::Column;
 use crate::supervisor::scripted::{Act, Script, gpu, value};
+use crate::supervisor::{Workers, peak};
 use std::rc::Rc;
 
 fn save(device: &str, figures: &[(&str, f64)]) {
@@ -175,4 +177,20 @@ fn a_resume_finishes_the_judging_wherever_it_was_interrupted() {
         assert_eq!(cells(&folder, Column::RoofPct), ["5", "40", "50"], "after {listens}");
         assert_eq!(are_marked(&folder), [false; 3]);
     }
+}
+
+#[test]
+fn peak_finds_each_cache_and_reads_inside_it() {
+    let script = reaching(|_, _| 100.0);
+    let mut workers = Workers::find(&script, &*script, &[]).unwrap();
+    let rows = peak::find(&mut workers, &gpu("first"), &[], Options::default()).unwrap();
+    let of_caches = rows.iter().filter(|row| row.text(Column::Test).contains("cache"));
+    let found: Vec<_> =
+        of_caches.map(|row| format!("{} {}", row.text(Column::Test), row.text(Column::Value))).collect();
+    let sizes = "first_cache_size 32, first_cache_latency 25, cache_2_size 3072, cache_2_latency 90, \
+                 last_cache_size 98304, last_cache_latency 150";
+    assert_eq!(found.join(", "), format!("last_cache_read 100, cache_2_read 100, first_cache_read 100, {sizes}"));
+    assert_eq!(["last_cache_size", "memory_latency"].map(saved), [Some(98304.0), Some(260.0)]);
+    let last = rows.iter().find(|row| row.text(Column::Test) == "last_cache_read").unwrap();
+    assert!(last.text(Column::Point).contains("size_kib=98304"), "{last:?}");
 }

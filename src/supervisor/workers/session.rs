@@ -4,6 +4,8 @@ use super::casualty::Casualty;
 use super::edits::Edits;
 use super::link::{Link, Loss, Phase, Reply};
 use super::pool::Workers;
+use crate::device::Device;
+use crate::experiment::ExperimentFile;
 use crate::protocol::{AxisCells, Checked, Event, LostReferences, Outcome, Purpose, Request, Setup, Task};
 use crate::results::{PointId, Status};
 use crate::supervisor::observer::Observer;
@@ -68,6 +70,19 @@ impl<'a, 'w> Session<'a, 'w> {
 
     pub fn observer(&self) -> &'w dyn Observer {
         self.workers.observer
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.setup.device
+    }
+
+    /// Has later tasks be about these experiments, in the same worker.
+    pub fn change_sources(&mut self, sources: Vec<ExperimentFile>) -> Result<()> {
+        self.setup.sources = sources;
+        match &mut self.link {
+            Some(link) => link.send(&Request::Open(Box::new(self.setup.clone()))),
+            None => Ok(()),
+        }
     }
 
     pub fn now(&self) -> Instant {
@@ -305,7 +320,13 @@ impl<'a, 'w> Session<'a, 'w> {
         self.end_worker()
     }
 
-    /// The same, but more tasks may follow, which get a new worker.
+    /// Ends a session of the runner's own kernels. They damage no worker, so the next session gets a warm device.
+    pub fn pass_worker_on(mut self) -> Result<()> {
+        self.is_fresh |= !self.workers.validates();
+        self.end_worker()
+    }
+
+    /// As [`Self::close`], but more tasks may follow, which get a new worker.
     pub fn end_worker(&mut self) -> Result<()> {
         let Some(mut link) = self.link.take() else { return Ok(()) };
         if self.is_fresh {

@@ -40,7 +40,7 @@ impl Audit<'_> {
         };
         let mut findings = match (profile, &traces) {
             (_, Err(error)) if error.is_transient() => return Err(error.clone()),
-            (Ok(profile), Ok(traces)) => self.by_counts(&profile, &Traffic::new(traces, &profile)),
+            (Ok(profile), Ok(traces)) => self.by_counts(&profile, &Traffic::new(traces, &profile, self.ceilings)),
             (Ok(profile), Err(error)) => self.by_counts(&profile, &Traffic::unknown(error)),
             (Err(error), _) => not_counted(self.by_declaration(), error)?,
         };

@@ -46,7 +46,7 @@ fn traffic_of(trace: &Trace, times: f64) -> Traffic {
             visits[request.site].lanes += times * workgroup.stands_for * request.lanes.len() as f64;
         }
     }
-    let mut traffic = Traffic::default();
+    let mut traffic = Traffic { first_cache_bytes: 32768.0, ..Traffic::default() };
     traffic.add(trace, &visits);
     traffic
 }
