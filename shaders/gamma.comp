@@ -6,7 +6,6 @@
 #define ELEMENT uint
 #endif
 // Gamma-corrects an 8-bit RGB image: an invocation takes a pixel's three bytes, or one packed word.
-layout(local_size_x = 32, local_size_y = 32) in;
 layout(push_constant) uniform Inputs { uint width, height, repeats; float zero; };
 layout(binding = 0) readonly buffer Source { ELEMENT source[]; };
 layout(binding = 1) writeonly buffer Corrected { ELEMENT corrected[]; };

@@ -2,6 +2,7 @@
 
 mod changed_files;
 mod limits;
+mod sizes;
 
 use super::point::Plan;
 use super::{Inputs, Job, plan};
