@@ -41,6 +41,7 @@ fn the_examples_in_the_manual_run() {
         "docs/results.md",
         "docs/audit.md",
         "docs/large-sweeps.md",
+        "docs/compile.md",
     ] {
         let sandbox = Sandbox::new();
         sandbox.run("examples .").expect(0);

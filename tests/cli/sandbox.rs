@@ -94,20 +94,34 @@ impl Sandbox {
         Self::on(&lavapipe_in("/usr".as_ref()))
     }
 
+    /// Chromium brings it along.
+    pub fn on_swiftshader() -> Self {
+        let folders =
+            ["/usr/lib/chromium", "/usr/lib/chromium-browser", "/usr/lib64/chromium-browser", "/opt/google/chrome"];
+        let mut manifests = folders.iter().map(|folder| Path::new(folder).join("vk_swiftshader_icd.json"));
+        Self::on(&manifests.find(|manifest| manifest.exists()).expect("no SwiftShader: run scripts/test"))
+    }
+
     /// With this manifest's driver alone.
     pub fn on(manifest: &Path) -> Self {
         let environment = vec![("VK_DRIVER_FILES", manifest.display().to_string())];
         Self { folder: tempfile::Builder::new().prefix("runner tëst ").tempdir().unwrap(), environment }
     }
 
-    /// With the lavapipe and the layer under `NEWER_MESA` ahead of the system's. Tests that use it are `#[ignore]`d,
-    /// so that without it they show as not run.
-    pub fn with_two_devices() -> Self {
+    /// With the lavapipe and the layer under `NEWER_MESA`. Tests that use it are `#[ignore]`d, so that without it they
+    /// show as not run.
+    pub fn on_newer_lavapipe() -> Self {
         let prefix = PathBuf::from(std::env::var_os("NEWER_MESA").expect("NEWER_MESA is not set"));
-        let mut sandbox = Self::new();
-        sandbox.environment[0].1.insert_str(0, &format!("{}:", lavapipe_in(&prefix).display()));
+        let mut sandbox = Self::on(&lavapipe_in(&prefix));
         sandbox.environment.push(("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").display().to_string()));
         sandbox.environment.push(("LD_LIBRARY_PATH", prefix.join("lib").display().to_string()));
+        sandbox
+    }
+
+    /// The same, and the system's lavapipe after it.
+    pub fn with_two_devices() -> Self {
+        let mut sandbox = Self::on_newer_lavapipe();
+        sandbox.environment[0].1 += &format!(":{}", lavapipe_in("/usr".as_ref()).display());
         sandbox
     }
 

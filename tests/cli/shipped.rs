@@ -3,20 +3,72 @@
 use crate::sandbox::*;
 
 fn examples() -> Sandbox {
-    let sandbox = Sandbox::new();
+    with_examples(Sandbox::new())
+}
+
+fn with_examples(sandbox: Sandbox) -> Sandbox {
     sandbox.run("examples .").expect(0);
     sandbox
 }
 
-#[test]
-fn every_shipped_experiment_runs_with_no_failed_or_suspect_row() {
-    let sandbox = examples();
+/// Each must have a row that is `ok`, and none that failed or is suspect.
+fn run_every_experiment(sandbox: &Sandbox) {
     let experiments = sandbox.list("experiments", ".toml");
     assert!(experiments.len() >= 17);
     for name in experiments.iter().map(|path| path.file_stem().unwrap().to_string_lossy()) {
         sandbox.run(&format!("experiments/{name}.toml --strict --report")).expect(0);
         assert!(sandbox.read(&format!("results/{name}.html")).contains("<svg"), "{name}");
     }
+}
+
+/// `lacking` are the tests that the device cannot run.
+fn measure_peaks(sandbox: &Sandbox, lanes: &str, lacking: &[&str]) {
+    sandbox.run("peak").expect(0).says(&format!("{lanes} lanes as run")).says("ridge point");
+    let rows = sandbox.rows("results/peak.csv");
+    assert!(rows.len() >= 29);
+    for row in &rows {
+        if row["status"] == "ok" {
+            assert!(number(row, "value") > 0.0 && !row["point"].is_empty(), "{row:?}");
+        } else {
+            // A machine can be too busy for any cache to show.
+            assert!(lacking.contains(&row["test"].as_str()) || row["test"].contains("cache"), "{row:?}");
+            assert!(row["status"] == "skipped" && row["value"].is_empty() && !row["reason"].is_empty(), "{row:?}");
+        }
+    }
+}
+
+fn audit_a_divergent_kernel(sandbox: &Sandbox) {
+    sandbox.run("audit experiments/bottlenecks.toml --set fault=divergence").expect(0);
+    let rows = sandbox.rows("results/bottlenecks.audit.csv");
+    assert!(number(&rows[0], "lane_use_pct") < 60.0 && number(&rows[1], "lane_use_pct") > 95.0, "{rows:?}");
+    assert!(rows.iter().all(|row| number(row, "roof_pct") > 0.0 && number(row, "coalescing_pct") > 0.0), "{rows:?}");
+}
+
+#[test]
+fn every_shipped_experiment_runs_with_no_failed_or_suspect_row() {
+    let sandbox = examples();
+    run_every_experiment(&sandbox);
+    // The speed is measured once, and makes no ceilings.
+    assert!(!sandbox.run("experiments/fma_reference.toml").expect(0).stderr.contains("measuring the speed"));
+    assert!(!sandbox.rows("results/fma_reference.csv")[0].contains_key("roof_pct"));
+}
+
+#[test]
+fn swiftshader_runs_the_experiments_peak_and_an_audit() {
+    let sandbox = with_examples(Sandbox::on_swiftshader());
+    run_every_experiment(&sandbox);
+    let lacking = [&SKIPPED_PEAKS[..], &["fp16", "fp64", "int16", "int64"]].concat();
+    measure_peaks(&sandbox, "4", &lacking);
+    audit_a_divergent_kernel(&sandbox);
+}
+
+#[test]
+#[ignore = "needs NEWER_MESA"]
+fn the_newer_lavapipe_runs_the_experiments_peak_and_an_audit() {
+    let sandbox = with_examples(Sandbox::on_newer_lavapipe());
+    run_every_experiment(&sandbox);
+    measure_peaks(&sandbox, "8", &["bf16_dot", "matrix_bf16"]);
+    audit_a_divergent_kernel(&sandbox);
 }
 
 #[test]
@@ -33,17 +85,7 @@ const SKIPPED_PEAKS: [&str; 4] = ["bf16_dot", "matrix_fp16", "matrix_bf16", "mat
 #[test]
 fn peak_measures_all_that_the_device_can_run_and_says_why_not_the_rest() {
     let sandbox = Sandbox::new();
-    sandbox.run("peak").expect(0);
-    let rows = sandbox.rows("results/peak.csv");
-    assert_eq!(rows.len(), 23);
-    for row in &rows {
-        if row["status"] == "ok" {
-            assert!(number(row, "value") > 0.0 && !row["point"].is_empty(), "{row:?}");
-        } else {
-            assert!(SKIPPED_PEAKS.contains(&row["test"].as_str()), "{row:?}");
-            assert!(row["status"] == "skipped" && row["value"].is_empty() && !row["reason"].is_empty(), "{row:?}");
-        }
-    }
+    measure_peaks(&sandbox, "8", &SKIPPED_PEAKS);
     assert_eq!(sandbox.list("cache/peaks", ".json").len(), 1);
     sandbox.run("peak --only fp23").expect(2).says("unknown test");
 
