@@ -61,6 +61,8 @@ pub struct Statistics {
     pub shared_bytes: Option<u64>,
     /// What the driver chose, which need not be what the device reports.
     pub subgroup_size: Option<u32>,
+    /// Less than that where it built several variants for the hardware to choose from. The rest is the widest's.
+    pub least_subgroup_size: Option<u32>,
     pub all: Vec<Statistic>,
 }
 
@@ -68,13 +70,15 @@ impl Statistics {
     /// A `subgroup_size` of 0 is one that the driver does not tell.
     pub fn new(all: Vec<Statistic>, subgroup_size: u32) -> Self {
         let called = |names: &[&str]| all.iter().find(|statistic| statistic.is_called(names));
+        let told_size = (subgroup_size > 0).then_some(subgroup_size);
         Self {
             registers: called(&REGISTER_NAMES).and_then(Statistic::count),
             scalar_registers: called(&SCALAR_REGISTER_NAMES).and_then(Statistic::count),
             binary_bytes: called(&BINARY_SIZE_NAMES).and_then(Statistic::bytes),
             spill_bytes: spill_bytes(&all, subgroup_size),
             shared_bytes: called(&SHARED_SIZE_NAMES).and_then(Statistic::bytes),
-            subgroup_size: (subgroup_size > 0).then_some(subgroup_size),
+            subgroup_size: told_size,
+            least_subgroup_size: told_size,
             all,
         }
     }
@@ -91,11 +95,14 @@ fn spill_bytes(all: &[Statistic], subgroup_size: u32) -> Option<u64> {
             most = most.max(Some(count));
         } else if statistic.is_called(&SUBGROUP_SCRATCH_NAMES) && subgroup_size > 0 {
             most = most.max(Some(count.div_ceil(subgroup_size.into())));
-        } else if statistic.is_called(&[SPILLED_REGISTERS_NAME]) {
-            most = most.max(Some(count * WORD_BYTES));
         }
     }
-    most
+    // The count is of spills, which share their places, so it stands in only for scratch memory that is not there.
+    let spilled = all.iter().find(|statistic| statistic.is_called(&[SPILLED_REGISTERS_NAME]));
+    match spilled.and_then(Statistic::count) {
+        Some(count) if most.unwrap_or(0) == 0 => Some(count * WORD_BYTES),
+        _ => most,
+    }
 }
 
 #[cfg(test)]
@@ -133,6 +140,7 @@ mod tests {
         assert_eq!(spilled(&[("Spilled SGPRs", 9), ("Spilled VGPRs", 0), ("Scratch size", 0)], 64), Some(0));
         assert_eq!(spilled(&[("Spilled VGPRs", 10), ("Scratch size", 16384)], 64), Some(256));
         assert_eq!(spilled(&[("Spilled VGPRs", 10), ("Scratch size", 0)], 32), Some(40));
+        assert_eq!(spilled(&[("Spilled VGPRs", 783), ("Scratch size", 138240)], 64), Some(2160));
         assert_eq!(spilled(&[("scratchMemUsageInBytes", 132)], 64), Some(132));
         assert_eq!(spilled(&[("Spill Count", 3), ("Scratch Memory Size", 2048)], 16), Some(128));
         assert_eq!(spilled(&[("Number of GPRs", 40), ("SLM size", 64)], 32), Some(64));

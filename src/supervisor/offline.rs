@@ -2,7 +2,7 @@
 
 use super::observer::{Observer, Unobserved};
 use super::workers::{Environment, ProcessLauncher, Workers};
-use crate::device::Device;
+use crate::device::{Cores, Device, Simds};
 use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
 use rayon::prelude::*;
@@ -10,6 +10,10 @@ use std::fmt;
 
 /// The loader's variables that replace the installed drivers with a list.
 const DRIVER_LISTS: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
+
+/// These models have half as many registers again. RADV compiles for that, but its null device reports the usual 512.
+const LARGE_REGISTER_FILES: [&str; 4] = ["gfx1100", "gfx1101", "gfx1151", "gfx12"];
+const LARGE_REGISTER_FILE: u32 = 768;
 
 /// One of Mesa's drivers.
 struct Driver {
@@ -111,10 +115,20 @@ impl OfflineTarget {
             let Ok(workers) = Workers::find(&launcher, &Unobserved, &[]) else { continue };
             if let Some(device) = workers.devices.iter().find(|device| self.is(device)) {
                 let environment = launcher.environment.clone();
-                return Some(Reached { name: self.to_string(), device: device.clone(), environment });
+                return Some(Reached { name: self.to_string(), device: self.corrected(device), environment });
             }
         }
         None
+    }
+
+    fn corrected(&self, device: &Device) -> Device {
+        let mut device = device.clone();
+        if let Some(Cores { count, simds: Some(simds), .. }) = device.cores
+            && LARGE_REGISTER_FILES.iter().any(|start| self.model.starts_with(start))
+        {
+            device.cores = Some(Cores::of_amd(count, Simds { vector_registers: LARGE_REGISTER_FILE, ..simds }));
+        }
+        device
     }
 
     /// Mesa puts the model in the name, as in `AMD Radeon Graphics (RADV NAVI31)`.
@@ -167,4 +181,12 @@ pub fn all_reachable(observer: &dyn Observer) -> Vec<Reached> {
         all.extend(reached);
     }
     all
+}
+
+#[test]
+fn the_null_devices_of_chips_with_more_registers_get_them() {
+    let simds = Simds { count: 2, subgroups: 16, vector_registers: 512, scalar_registers: 2048 };
+    let null = Device { cores: Some(Cores::of_amd(0, simds)), ..Device::default() };
+    let registers = |name| OfflineTarget::named(name).unwrap().corrected(&null).cores.unwrap().registers;
+    assert_eq!(["radv:gfx1201", "radv:gfx1150"].map(registers), [Some(98304), Some(65536)]);
 }

@@ -87,10 +87,12 @@ impl Pipeline {
         cache.save();
         let mut pipeline =
             Self { raw, layout, render_pass, creation_ms, statistics: Statistics::default(), machine_code: None };
-        if let Some(executable) = Executable::of(gpu, pipeline.raw.handle, pipeline.layout.stage) {
-            pipeline.statistics = executable.statistics();
+        let variants = Executable::all_of(gpu, pipeline.raw.handle, pipeline.layout.stage);
+        if let (Some(narrowest), Some(widest)) = (variants.first(), variants.last()) {
+            pipeline.statistics =
+                Statistics { least_subgroup_size: narrowest.statistics().subgroup_size, ..widest.statistics() };
             if wants_machine_code {
-                pipeline.machine_code = executable.machine_code();
+                pipeline.machine_code = widest.machine_code();
             }
         }
         Ok(pipeline)

@@ -36,19 +36,25 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// None where the driver tells nothing. The pipeline must have [`Capture::flags`], and outlive the answer.
-    pub fn of(gpu: &Gpu, pipeline: vk::Pipeline, stage: vk::ShaderStageFlags) -> Option<Self> {
+    /// The narrowest first: Intel builds a fragment shader for several widths. Empty where the driver tells nothing.
+    ///
+    /// The pipeline must have [`Capture::flags`], and outlive the answer.
+    pub fn all_of(gpu: &Gpu, pipeline: vk::Pipeline, stage: vk::ShaderStageFlags) -> Vec<Self> {
+        let mut all = Vec::new();
         if Capture::Statistics.flags(gpu).is_empty() {
-            return None;
+            return all;
         }
         let extension = pipeline_executable_properties::Device::new(&gpu.instance.raw, &gpu.raw);
         let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
         // SAFETY: the feature is on, and the pipeline is this device's.
-        let executables = unsafe { extension.get_pipeline_executable_properties(&info) }.ok()?;
-        let index = executables.iter().position(|executable| executable.stages.contains(stage))?;
-        let subgroup_size = executables[index].subgroup_size;
-        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index as u32);
-        Some(Self { extension, info, subgroup_size })
+        let executables = unsafe { extension.get_pipeline_executable_properties(&info) }.unwrap_or_default();
+        for (index, executable) in (0..).zip(executables).filter(|(_, executable)| executable.stages.contains(stage)) {
+            let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+            all.push(Self { extension: extension.clone(), info, subgroup_size: executable.subgroup_size });
+        }
+        all.sort_by_key(|executable| executable.subgroup_size);
+        all.dedup_by_key(|executable| executable.subgroup_size);
+        all
     }
 
     pub fn statistics(&self) -> Statistics {

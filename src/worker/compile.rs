@@ -5,7 +5,7 @@ use super::prepare::{Prepared, Preparer, ReadyJob};
 use super::program_cells;
 use crate::audit::{Demand, occupancy};
 use crate::device::Device;
-use crate::device::statistics::{Figure, Statistic};
+use crate::device::statistics::{Figure, Statistic, Statistics};
 use crate::experiment::Point;
 use crate::plan::Launch;
 use crate::protocol::{Event, Outcome, Task};
@@ -50,7 +50,10 @@ fn outcome_of(point: &Point, ReadyJob { job, pipelines, .. }: &ReadyJob) -> Outc
         return outcome;
     };
     outcome.cells.extend(cells_of(leading, pipeline_of(leading), device));
-    let told = &pipeline_of(leading).statistics.all;
+    let Statistics { all: told, subgroup_size, least_subgroup_size, .. } = &pipeline_of(leading).statistics;
+    if let Some(least) = least_subgroup_size.filter(|least| Some(*least) != *subgroup_size) {
+        outcome.notes.push(format!("the driver built variants from {least} lanes up; these figures are the widest's"));
+    }
     if told.is_empty() {
         outcome.notes.push("the driver gives no statistics; `runner devices --targets` lists some that do".into());
     }

@@ -74,9 +74,9 @@ pub fn blame_reference(error: Error, reference: &Point) -> Error {
     error.with_kind(kind).context(format_args!("the reference point ({}) cannot run", reference.describe()))
 }
 
-/// None if the pipeline is not among these, or its driver does not tell.
+/// The narrowest, which invents no idle lanes. None if the pipeline is not among these, or its driver does not tell.
 fn chosen_subgroup_size(pipelines: &Pipelines, job: &Job, launch: &Launch) -> Option<u32> {
-    pipelines.get(&job.pipeline_key(launch))?.statistics.subgroup_size
+    pipelines.get(&job.pipeline_key(launch))?.statistics.least_subgroup_size
 }
 
 impl Preparer {

@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 /// Holds so many values in registers, and so many words of shared memory.
 const DEMANDING: &str = r#"
 [sweep]
+lanes = [32, 64]
 size = [64, 128, 256, 1024]
 values = [1, 30, 45, 70, 100]
 words = [1, 1300, 5000]
 [kernel]
 workgroup = "size"
-subgroup_size = 64
+subgroup_size = "lanes"
 defines = { WORDS = "${words}" }
 macros.LOAD = { code = "float v${i} = data[id + ${1024 * i}];", repeat = "values" }
 macros.STEP = { code = "v${i} = v${i} * v${(i + 1) % values} + cell;", repeat = "values" }
@@ -61,16 +62,21 @@ fn occupancy_agrees_with_the_subgroups_that_radv_reports() {
     sandbox.write("e.toml", DEMANDING);
     sandbox.run("compile e.toml --target radv:polaris10,radv:vega20,radv:navi10,radv:navi21").expect(0);
     let rows = sandbox.rows("results/e.compile.csv");
-    // RADV counts a subgroup of 64 as two on RDNA.
+    // On RDNA, RADV counts a subgroup of 64 as two, and Mesa 22.3 more of 32 than there are places for.
     for (target, most, each) in
         [("polaris10", 8.0, 1.0), ("vega20", 10.0, 1.0), ("navi10", 20.0, 2.0), ("navi21", 16.0, 2.0)]
     {
         let mut limits = BTreeSet::new();
         for row in of_device(&rows, &format!("radv:{target}")) {
+            // GCN has no subgroups of 32.
+            if row["status"] == "skipped" && row["lanes"] == "32" && each == 1.0 {
+                continue;
+            }
             let ours = number(row, "occupancy_pct") / 100.0 * most;
-            let theirs = number(row, "driver.subgroups_per_simd") / each;
+            let theirs =
+                (number(row, "driver.subgroups_per_simd") / if row["lanes"] == "64" { each } else { 1.0 }).min(most);
             // We count whole workgroups, which spread over four SIMDs. RADV counts subgroups, and rounds up.
-            let of_one_group = number(row, "size") / 64.0 / 4.0;
+            let of_one_group = number(row, "size") / number(row, "lanes") / 4.0;
             let may_lack = match row["occupancy_limit"].as_str() {
                 "workgroups" => most - 16.0 * each * of_one_group,
                 "shared_memory" => of_one_group + 1.0,
@@ -88,7 +94,9 @@ fn spills_show_and_each_pass_has_columns_of_its_own() {
     let sandbox = Sandbox::new();
     let second = "[[kernel]]\nname = 'idle'\ncode = 'void main() {}'\n[[kernel]]";
     sandbox.write("e.toml", DEMANDING.replace("[kernel]", second));
-    sandbox.run("compile e.toml --target radv:vega20 --set size=1024 --set words=1 --set values=[1,100]").expect(0);
+    sandbox
+        .run("compile e.toml --target radv:vega20 --set lanes=64 --set size=1024 --set words=1 --set values=[1,100]")
+        .expect(0);
     let rows = sandbox.rows("results/e.compile.csv");
     assert_eq!(column(&rows, "spill_bytes"), ["0", "0"]);
     assert_eq!(column(&rows, "idle.registers"), column(&rows, "registers"));
