@@ -80,6 +80,14 @@ def traffic(audit: str, profile: str) -> None:
                 print(f"{row['kernel']} {column}: {ours:,.0f} against {theirs:,.0f}, {ours / max(theirs, 1) - 1:+.2%}")
 
 
+def roofs(path: str) -> None:
+    rows = read(path)
+    shares = [float(row["roof_pct"]) for row in rows if row.get("roof_pct")]
+    longest = max(float(row["time_ms"] or 0) for row in rows)
+    highest = f"at most {max(shares):.0f}% of a roof" if shares else "no declared work"
+    print(f"{rows[0]['experiment']}: {highest}, runs of up to {longest:.0f} ms")
+
+
 def main(command: str, *arguments: str) -> None:
     match command:
         case "time":
@@ -88,6 +96,8 @@ def main(command: str, *arguments: str) -> None:
             against(*arguments)
         case "spread":
             spread(*arguments)
+        case "roofs":
+            roofs(*arguments)
         case "traffic":
             traffic(*arguments)
         case "counters":

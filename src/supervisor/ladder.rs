@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 
 const EXPERIMENT: &str = "experiments/device/ladder.toml";
 /// Leads the names of the tests of a cache between the first and the last, as in `cache_2_size`.
-pub const MIDDLE_PREFIX: &str = "cache_";
+const MIDDLE_PREFIX: &str = "cache_";
+const ROUGH_ON_CPU: &str = "rough, as a CPU shares its caches and its driver's own work hides the smallest";
 /// The tests that every device has a row for.
 pub const TESTS: [Ceiling; 5] = [
     Ceiling::FirstCacheSize,
@@ -39,6 +40,8 @@ pub struct Hierarchy {
     pub caches: Vec<Cache>,
     /// One for each size and each latency, with the headings of `peak`.
     pub rows: Vec<Row>,
+    /// A rung that failed. Without it a cache could pass for the memory, so then nothing is found.
+    pub failure: Option<Row>,
 }
 
 /// The rows of the working sets that have been timed, by their sizes in KiB.
@@ -96,6 +99,16 @@ impl Ladder<'_> {
 
     fn hierarchy(&self, levels: &[Level]) -> Hierarchy {
         let mut found = Hierarchy::default();
+        if let Some(failed) = self.timed.values().find(|row| !row.is_ok() || row.number(Column::Value).is_none()) {
+            let cause = if failed.is_ok() { failed.text(Column::Notes) } else { failed.text(Column::Reason) };
+            let mut row = self.origin.row(&Header::of_peaks(), &self.space.point(0));
+            row.set(
+                Column::Status,
+                if failed.is_ok() || failed.status() == Status::Skipped { Status::Skipped } else { Status::Error },
+            );
+            row.set(Column::Reason, format!("the caches were not measured: at {}: {cause}", failed.describe()));
+            return Hierarchy { failure: Some(row), ..found };
+        }
         let rungs = self.rungs();
         for (position, pair) in levels.windows(2).enumerate() {
             let kib = capacity_kib(pair[0], pair[1], &rungs);
@@ -108,11 +121,6 @@ impl Ladder<'_> {
         if let Some(memory) = levels.last() {
             found.rows.push(self.row(Ceiling::MemoryLatency.name(), Unit::Nanoseconds, memory.kib, memory.ns));
         }
-        for test in TESTS {
-            if found.rows.iter().all(|row| row.text(Column::Test) != test.name()) {
-                found.rows.push(self.row_without_value(test));
-            }
-        }
         found
     }
 
@@ -121,22 +129,21 @@ impl Ladder<'_> {
         row.set(Column::Test, test);
         row.set(Column::Unit, unit.to_string());
         row.set(Column::Value, value);
-        row.set(Column::Notes, "");
+        row.set(Column::Notes, if self.space.device.is_cpu() { ROUGH_ON_CPU } else { "" });
         row.set(Column::Point, format!("ladder kib={kib}"));
         row
     }
+}
 
-    /// A failure says more than that nothing was found.
-    fn row_without_value(&self, test: Ceiling) -> Row {
-        let mut row = self.origin.row(&Header::of_peaks(), &self.space.point(0));
-        let failed = self.timed.values().find(|row| !row.is_ok());
-        row.set(Column::Test, test.name());
-        row.set(Column::Status, failed.map_or(Status::Skipped, Row::status));
-        row.set(
-            Column::Reason,
-            failed.map_or("no size of working set made loads slower", |row| row.text(Column::Reason)),
-        );
-        row
+/// None unless this names a test of a cache between the first and the last.
+pub fn unit_of_middle_test(test: &str) -> Option<Unit> {
+    let (number, quantity) = test.strip_prefix(MIDDLE_PREFIX)?.split_once('_')?;
+    number.parse::<u8>().ok()?;
+    match quantity {
+        "size" => Some(Unit::Kibibytes),
+        "latency" => Some(Unit::Nanoseconds),
+        "read" => Some(Unit::GbPerS),
+        _ => None,
     }
 }
 

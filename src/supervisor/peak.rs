@@ -2,7 +2,7 @@
 
 use super::built_in::{self, text_at, value_or_status};
 use super::costs;
-use super::ladder::{self, Cache, Hierarchy, MIDDLE_PREFIX};
+use super::ladder::{self, Cache, Hierarchy, unit_of_middle_test};
 use super::observer::Progress;
 use super::rows::{Origin, layout};
 use super::saved;
@@ -64,7 +64,7 @@ impl Candidate {
 
 pub fn check_names(only: &[String]) -> Result<()> {
     for name in only {
-        if !name.starts_with(MATRIX_PREFIX) && !name.starts_with(MIDDLE_PREFIX) && name.parse::<Ceiling>().is_err() {
+        if !name.starts_with(MATRIX_PREFIX) && unit_of_middle_test(name).is_none() && name.parse::<Ceiling>().is_err() {
             return Err(unknown("test", name, Ceiling::iter().map(Ceiling::name)));
         }
     }
@@ -101,7 +101,7 @@ pub(super) fn measure_tests(
     let mut session = Session::new(workers, setup);
     let spaces = FIRST_EXPERIMENTS.iter().map(|name| peak_space(name, None, device)).collect::<Result<Vec<_>>>()?;
     let mut measured = search(&mut session, &spaces, only, &origin, &format!("searching {}", device.title()))?;
-    let Hierarchy { caches, rows } = hierarchy(&mut session, only, &origin)?;
+    let Hierarchy { caches, rows, failure } = hierarchy(&mut session, only, &origin)?;
     measured.extend(search(&mut session, &spaces_sized_by(&caches, device)?, only, &origin, "searching its memory")?);
     // Last of all: for a moment after these, an H100 runs everything 5% faster than it can keep up.
     let matrices = [peak_space("matrix", None, device)?];
@@ -111,8 +111,11 @@ pub(super) fn measure_tests(
 
     let mut found = Found { rows: Vec::new(), figures: Figures::new() };
     for (test, unit) in tests(only, &measured) {
-        let blank = || row_of_absent(&test, origin.row(&Header::of_peaks(), &spaces[0].point(0)));
-        let mut row = measured.get(&test).cloned().unwrap_or_else(blank);
+        let mut row = match (measured.get(&test), &failure) {
+            (Some(row), _) => row.clone(),
+            (None, Some(failure)) if !test.starts_with(MATRIX_PREFIX) => failure.clone(),
+            (None, _) => row_of_absent(&test, origin.row(&Header::of_peaks(), &spaces[0].point(0))),
+        };
         row.set(Column::Experiment, "peak");
         row.set(Column::Test, test.as_str());
         row.set(Column::Unit, unit.to_string());
@@ -137,7 +140,7 @@ fn hierarchy(session: &mut Session, only: &[String], origin: &Origin) -> Result<
     let saved = Ceilings::load(session.device());
     let wants_any = |tests: &[Ceiling]| tests.iter().any(|test| is_wanted(test.name(), only));
     if wants_any(&ladder::TESTS)
-        || only.iter().any(|test| test.starts_with(MIDDLE_PREFIX))
+        || only.iter().any(|test| unit_of_middle_test(test).is_some())
         || (wants_any(&SIZED_BY_CACHES) && !saved.was_tried(Ceiling::LastCacheSize))
     {
         return ladder::measure(session, origin);
@@ -221,7 +224,7 @@ fn tests(only: &[String], measured: &IndexMap<String, Row>) -> IndexMap<String, 
         tests.insert(ceiling.name().to_owned(), ceiling.unit());
     }
     for name in only {
-        tests.entry(name.clone()).or_insert(Unit::Gflops);
+        tests.entry(name.clone()).or_insert(unit_of_middle_test(name).unwrap_or(Unit::Gflops));
     }
     for (test, row) in measured.iter().filter(|(test, _)| is_wanted(test, only)) {
         let Ok(unit) = row.text(Column::Unit).parse() else { continue };

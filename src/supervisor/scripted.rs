@@ -73,6 +73,8 @@ pub struct Script {
     pub delivered_ms: RefCell<Vec<f64>>,
     /// What a test of `runner peak` finds, by the names of the device and the test.
     pub peaks: Cell<fn(&str, &str) -> f64>,
+    /// A larger rung of the ladder fails.
+    pub free_kib: Cell<f64>,
     /// Each search for a ceiling so far, as `device test`.
     pub searched: RefCell<Vec<String>>,
     /// What a trace of a point shows, or none if it fails. Without this, no point has shared memory.
@@ -113,6 +115,7 @@ impl Script {
             activities: RefCell::default(),
             delivered_ms: RefCell::default(),
             peaks: Cell::new(|_, test| panic!("{test} was measured")),
+            free_kib: Cell::new(f64::INFINITY),
             searched: RefCell::default(),
             races: Cell::new(None),
             traced: RefCell::default(),
@@ -269,6 +272,9 @@ impl Worker {
         let ns = CACHES.iter().find(|(kib, _)| value(&point, "kib") <= *kib).map_or(MEMORY_NS, |(_, ns)| *ns);
         let mut outcome = timed(id_of(&point), 1.0);
         outcome.metrics.push((Column::Value.name().into(), ns.into()));
+        if value(&point, "kib") > self.script.free_kib.get() {
+            outcome = Outcome::failed(None, &Error::new(Kind::Host, "out of memory"));
+        }
         self.said.push_back(Heard::Event(Event::Finished { task, outcome: Box::new(outcome) }));
         true
     }

@@ -30,8 +30,7 @@ fn measure_peaks(sandbox: &Sandbox, lanes: &str, lacking: &[&str]) {
         if row["status"] == "ok" {
             assert!(number(row, "value") > 0.0 && !row["point"].is_empty(), "{row:?}");
         } else {
-            // A machine can be too busy for any cache to show.
-            assert!(lacking.contains(&row["test"].as_str()) || row["test"].contains("cache"), "{row:?}");
+            assert!(lacking.contains(&row["test"].as_str()), "{row:?}");
             assert!(row["status"] == "skipped" && row["value"].is_empty() && !row["reason"].is_empty(), "{row:?}");
         }
     }
@@ -59,6 +58,9 @@ fn swiftshader_runs_the_experiments_peak_and_an_audit() {
     run_every_experiment(&sandbox);
     let lacking = [&SKIPPED_PEAKS[..], &["fp16", "fp64", "int16", "int64"]].concat();
     measure_peaks(&sandbox, "4", &lacking);
+    // `scripts/bench roofs` holds all studies to 110%; this leaves room for a busy machine.
+    sandbox.run("experiments/fma_sweep.toml --set count=2000 --set chains=4").expect(0);
+    assert!(sandbox.rows("results/fma_sweep.csv").iter().all(|row| number(row, "roof_pct") < 200.0));
     audit_a_divergent_kernel(&sandbox);
 }
 
@@ -87,7 +89,9 @@ fn peak_measures_all_that_the_device_can_run_and_says_why_not_the_rest() {
     let sandbox = Sandbox::new();
     measure_peaks(&sandbox, "8", &SKIPPED_PEAKS);
     assert_eq!(sandbox.list("cache/peaks", ".json").len(), 1);
-    sandbox.run("peak --only fp23").expect(2).says("unknown test");
+    for test in ["fp23", "cache_foo"] {
+        sandbox.run(&format!("peak --only {test}")).expect(2).says("unknown test");
+    }
 
     sandbox.write("slower.csv", with_value_scaled(&sandbox.read("results/peak.csv"), "fp32", 0.01));
     sandbox.run("compare results/peak.csv slower.csv").expect(1).says("Regression: 1 slower");

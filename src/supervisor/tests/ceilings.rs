@@ -194,3 +194,15 @@ fn peak_finds_each_cache_and_reads_inside_it() {
     let last = rows.iter().find(|row| row.text(Column::Test) == "last_cache_read").unwrap();
     assert!(last.text(Column::Point).contains("size_kib=98304"), "{last:?}");
 }
+
+#[test]
+fn no_cache_passes_for_the_memory_when_the_large_working_sets_fail() {
+    let script = reaching(|_, _| 100.0);
+    script.free_kib.set(8192.0);
+    let mut workers = Workers::find(&script, &*script, &[]).unwrap();
+    let only = ["last_cache_read", "last_cache_size", "memory_latency"].map(String::from);
+    for row in peak::find(&mut workers, &gpu("first"), &only, Options::default()).unwrap() {
+        assert!(row.text(Column::Status) == "error" && row.text(Column::Reason).ends_with("out of memory"), "{row:?}");
+    }
+    assert!(Ceilings::load(&gpu("first")).is_empty());
+}
