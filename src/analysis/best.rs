@@ -75,7 +75,7 @@ impl Standings<'_> {
 
     /// The sentences that follow the winners.
     pub fn remarks(&self) -> Vec<String> {
-        let mut remarks = Vec::new();
+        let mut remarks = Vec::from_iter(self.caveat.clone());
         if !self.unsolved.is_empty() && !self.problem.is_empty() {
             let shown = joined(self.unsolved.iter().take(MOST_TIES_SHOWN), ", ");
             let rest = if self.unsolved.len() > MOST_TIES_SHOWN { ", and more" } else { "" };

@@ -1,7 +1,9 @@
-//! What differs between two rows of one point, apart from the kernel.
+//! What differs between rows that are held against each other, apart from the kernel.
 
+use crate::device::Speed;
 use crate::results::{Column, Row};
 use crate::support::text::joined;
+use indexmap::IndexSet;
 
 /// The rest mostly follow from these.
 const MOST_PARAMS_SHOWN: usize = 4;
@@ -28,4 +30,17 @@ pub fn differences(old: &Row, new: &Row) -> Vec<String> {
         }
     }
     found
+}
+
+/// A warning, if the rows of one sweep were sized by different speeds, as shards with caches of their own can be.
+pub fn mixed_speeds(rows: &[&Row]) -> Option<String> {
+    let params = rows.iter().flat_map(|row| row.params());
+    let speeds: IndexSet<&str> = params.filter(|(name, _)| *name == Speed::PARAM).map(|(_, speed)| speed).collect();
+    if speeds.len() < 2 {
+        return None;
+    }
+    let speeds = joined(speeds, ", and for ");
+    Some(format!(
+        "The rows were sized for {speeds}, so they may not be of one problem: see `params`, and fix sizes with --set."
+    ))
 }

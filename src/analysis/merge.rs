@@ -1,5 +1,6 @@
 //! Joins shards, or the results of several machines.
 
+use super::circumstances::mixed_speeds;
 use super::group::{SweepName, grouped, point_name_with_device};
 use super::namesakes::{PointHandle, points_of};
 use crate::results::{Column, Header, PointId, Row, Status};
@@ -18,14 +19,18 @@ pub struct Merged {
     pub duplicates: Vec<String>,
     /// A line for each sweep that lacks points.
     pub gaps: Vec<String>,
+    /// A line for each sweep whose rows may be of different problems.
+    pub caveats: Vec<String>,
 }
 
 /// Keeps one row for each point on each device, in the order of the sweep.
 pub fn merge(rows: Vec<Row>) -> Merged {
     let Winners { kept, duplicates } = winners(&rows);
-    let mut merged = Merged { header: united_header(&rows), rows: Vec::new(), duplicates, gaps: Vec::new() };
+    let mut merged =
+        Merged { header: united_header(&rows), rows: Vec::new(), duplicates, gaps: Vec::new(), caveats: Vec::new() };
     for (sweep, mut rows) in grouped(kept, SweepName::of) {
         rows.sort_by_key(|row| whole_number(row, Column::PointNumber));
+        merged.caveats.extend(mixed_speeds(&rows).map(|caveat| format!("{sweep}: {caveat}")));
         if let Some(gap) = gap(sweep, &rows) {
             merged.gaps.push(gap);
         }

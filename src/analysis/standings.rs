@@ -1,5 +1,6 @@
 //! Who wins a sweep: for each problem, and over all of them.
 
+use super::circumstances::mixed_speeds;
 use super::goal::Goal;
 use super::group::{SweepName, grouped};
 use super::steadiness::doubt_between;
@@ -27,6 +28,8 @@ pub struct Standings<'a> {
     pub unsolved: Vec<String>,
     /// None with one problem, or if no configuration is `ok` for all.
     pub overall: Option<Overall>,
+    /// Why the rows may not be rivals at all.
+    pub caveat: Option<String>,
 }
 
 /// The best row of one problem.
@@ -62,7 +65,15 @@ impl<'a> Standings<'a> {
             None => Goal::default_for(rows.iter().copied()),
         };
         let problem = problem_headings(rows, question.per)?;
-        let mut standings = Self { name, goal, problem, winners: Vec::new(), unsolved: Vec::new(), overall: None };
+        let mut standings = Self {
+            name,
+            goal,
+            problem,
+            winners: Vec::new(),
+            unsolved: Vec::new(),
+            overall: None,
+            caveat: mixed_speeds(rows),
+        };
         let mut solved = Vec::new();
         for (problem, mut rows) in grouped(rows.iter().copied(), |row| standings.problem_of(row)) {
             rows.retain(|row| standings.goal.cost(row).is_some());

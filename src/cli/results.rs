@@ -109,6 +109,9 @@ pub fn merge(paths: &[PathBuf], flags: &OutputFlags, terminal: &Terminal) -> Res
     for duplicate in merged.duplicates.iter().take(MOST_DUPLICATES_SHOWN) {
         terminal.warn(&format!("duplicate: {duplicate}"));
     }
+    for caveat in &merged.caveats {
+        terminal.warn(caveat);
+    }
     for gap in &merged.gaps {
         terminal.warn(&format!("gap: {gap}"));
     }

@@ -7,6 +7,7 @@ use crate::support::error::Result;
 use crate::support::{digest, files, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use strum::IntoEnumIterator;
 
@@ -18,6 +19,9 @@ const LEVELS: [Ceiling; 3] = [Ceiling::FirstCacheRead, Ceiling::LastCacheRead, C
 const LEVEL_NOISE_ON_GPU: f64 = 1.25;
 /// On a CPU device the shader's own instructions limit all three tests alike, and it shares its cores.
 const LEVEL_NOISE_ON_CPU: f64 = 1.5;
+
+/// A speed is rounded by up to 2, and on a CPU its one shape of kernel may reach a quarter of the ceiling.
+const FP32_OVER_SPEED: RangeInclusive<f64> = 0.25..=12.0;
 
 /// A test of `runner peak` that every device has a row for. Other matrix types go by their names alone.
 #[derive(
@@ -208,10 +212,19 @@ impl Ceilings {
         self.tests.contains_key(&cost.key())
     }
 
-    /// Has the unit costs and the speed measured anew when they are next needed.
-    pub fn forget_costs_and_speed(&mut self) {
-        for key in Cost::iter().map(Cost::key).chain(Speed::NAMES.map(Speed::key)) {
-            self.tests.remove(&key);
+    /// Has the next audit measure the unit costs anew.
+    pub fn forget_costs(&mut self) {
+        for cost in Cost::iter() {
+            self.tests.remove(&cost.key());
+        }
+    }
+
+    /// A speed is kept, as a new one could change an experiment's points, unless the fp32 ceiling shows it to be far off.
+    pub fn forget_stale_speed(&mut self) {
+        if let (Some(speed), Some(fp32)) = (self.speed(), self.get(Ceiling::Fp32))
+            && !FP32_OVER_SPEED.contains(&(fp32 / speed.gflops as f64))
+        {
+            self.tests.retain(|test, _| Speed::NAMES.iter().all(|name| *test != Speed::key(name)));
         }
     }
 
@@ -267,6 +280,18 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/releases/format-1/outputs/peaks.json")).unwrap();
         assert_eq!(Ceiling::iter().filter(|ceiling| saved.was_tried(*ceiling)).count(), 23);
         assert_eq!(saved.contradictions(&lavapipe), []);
+    }
+
+    #[test]
+    fn a_speed_outlives_new_ceilings_unless_they_show_it_to_be_far_off() {
+        for (fp32, is_kept) in [(40.0, true), (500.0, true), (5000.0, false), (4.0, false)] {
+            let mut ceilings = Ceilings::default();
+            for (test, figure) in [("speed_gflops", 60.0), ("speed_gb_per_s", 10.0), ("fp32", fp32)] {
+                ceilings.set(test, Some(figure));
+            }
+            ceilings.forget_stale_speed();
+            assert_eq!(ceilings.speed() == Some(Speed::SLOW), is_kept, "{fp32}");
+        }
     }
 
     #[test]

@@ -210,8 +210,12 @@ impl Device {
 
     /// The same with its speed. That can enter a `point_id`, so it is only for experiments that name it.
     pub fn value_with_speed(&self) -> Value {
-        let Speed { gflops, gb_per_s } = self.speed.unwrap_or(Speed::assumed(self.is_cpu()));
+        let Speed { gflops, gb_per_s } = self.speed_or_assumed();
         Value::table(self.entries().into_iter().chain(Speed::NAMES.into_iter().zip([gflops.into(), gb_per_s.into()])))
+    }
+
+    pub fn speed_or_assumed(&self) -> Speed {
+        self.speed.unwrap_or(Speed::assumed(self.is_cpu()))
     }
 
     fn entries(&self) -> Vec<(&'static str, Value)> {

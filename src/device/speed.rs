@@ -12,6 +12,8 @@ pub struct Speed {
 impl Speed {
     /// Its names under `device` in expressions.
     pub const NAMES: [&str; 2] = ["gflops", "gb_per_s"];
+    /// Its name in the column `params`.
+    pub const PARAM: &str = "device.speed";
     /// A CPU with a few cores.
     pub const SLOW: Self = Self { gflops: 64, gb_per_s: 16 };
     /// A card for a desktop.

@@ -111,7 +111,7 @@ impl Experiment {
     }
 
     pub fn has_params(&self) -> bool {
-        !self.params.is_empty()
+        !self.params.is_empty() || self.uses_speed
     }
 
     pub fn has_automatic_groups(&self) -> bool {

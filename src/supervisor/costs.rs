@@ -63,10 +63,10 @@ pub fn complete(workers: &mut Workers, setup: &mut Setup) -> Result<()> {
     Ok(())
 }
 
-/// Has them and the speed measured anew, as they belong with the ceilings that are being replaced.
+/// Has the next audit measure them anew, as they belong with the ceilings that are being replaced.
 pub fn forget(device: &Device) {
     let mut saved = Ceilings::load(device);
-    saved.forget_costs_and_speed();
+    saved.forget_costs();
     // Saving the new ceilings meets the same error, and reports it.
     let _ = saved.save(device);
 }

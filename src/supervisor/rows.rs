@@ -1,5 +1,6 @@
 //! The supervisor's share of a row: which columns a run has, which point the row is, and where it was measured.
 
+use crate::device::Speed;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Point, Space};
 use crate::expr::Value;
@@ -74,10 +75,7 @@ impl Origin {
         row.set(Column::Plot, experiment.plot.as_str());
         row.set(Column::Description, experiment.description.as_str());
         row.set(Column::Problem, experiment.problem.join(" "));
-        row.set(
-            Column::Params,
-            joined(point.param_values().map(|(name, value)| param_cell(name, value)), PARAM_SEPARATOR),
-        );
+        row.set(Column::Params, params_cell(point));
         row.set(Column::Device, device.name.as_str());
         row.set(Column::DeviceType, device.kind.name());
         row.set(Column::DeviceUuid, device.uuid.as_str());
@@ -91,6 +89,16 @@ impl Origin {
     pub fn has_measured(&self, row: &Row) -> bool {
         row.text(Column::StartedAt) == self.started_at
     }
+}
+
+/// The device's speed counts as a parameter of an experiment that sizes itself by it.
+fn params_cell(point: &Point) -> String {
+    let mut cells: Vec<String> = point.param_values().map(|(name, value)| param_cell(name, value)).collect();
+    if point.space.experiment.uses_speed {
+        let Speed { gflops, gb_per_s } = point.space.device.speed_or_assumed();
+        cells.push(format!("{}={gflops} GFLOPS and {gb_per_s} GB/s", Speed::PARAM));
+    }
+    cells.join(PARAM_SEPARATOR)
 }
 
 /// Such as `n=4096`.

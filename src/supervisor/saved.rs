@@ -18,6 +18,9 @@ pub fn adopt(workers: &Workers, setup: &mut Setup, figures: &Figures) {
 pub fn save(workers: &Workers, device: &Device, figures: &Figures) {
     let mut saved = Ceilings::load(device);
     saved.update(figures, device);
+    if figures.contains_key(Ceiling::Fp32.name()) {
+        saved.forget_stale_speed();
+    }
     if let Err(error) = saved.save(device) {
         workers.observer.warn(&format!("the ceilings are not saved: {error}"));
     }

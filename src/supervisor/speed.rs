@@ -7,7 +7,7 @@ use crate::device::ceilings::{Ceilings, Figures};
 use crate::device::{Device, Speed};
 use crate::experiment::Experiment;
 use crate::protocol::{Options, Setup, Task};
-use crate::results::Cell;
+use crate::results::{Cell, Status};
 use crate::support::error::Result;
 use crate::support::text::printable;
 use std::sync::Arc;
@@ -51,7 +51,9 @@ fn measure(workers: &mut Workers, device: &Device, options: &Options) -> Result<
     session.measure(&tasks, &mut |position, outcome| {
         let name = text_at(&space.point(tasks[position].index), "speed").unwrap_or_default();
         match outcome.metrics.first() {
-            Some((_, Cell::Number(value))) => drop(figures.insert(Speed::key(&name), Some(*value))),
+            Some((_, Cell::Number(value))) if outcome.status == Status::Ok => {
+                drop(figures.insert(Speed::key(&name), Some(*value)))
+            }
             _ => failure = outcome.reason,
         }
         Ok(())

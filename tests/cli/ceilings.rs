@@ -86,3 +86,19 @@ fn a_job_in_the_hosts_memory_is_held_against_the_bus() {
     // As much is stored as loaded, and a bus carries both at once.
     assert!((roof / (2.0 * upload.min(download)) - 1.0).abs() < 1e-3, "{roof} {upload} {download}");
 }
+
+#[test]
+fn shards_that_were_sized_by_different_speeds_are_not_passed_off_as_one_problem() {
+    let sandbox = with_ceilings(&[]);
+    sandbox.write("e.toml", format!("[params]\nn = 'device.gflops + k'\n[sweep]\nk = [0, 1]\n{QUICK}"));
+    for (shard, gflops) in [(1, 20.0), (2, 40.0)] {
+        let tests = json!({ "speed_gflops": gflops, "speed_gb_per_s": 10.0 });
+        let file = &sandbox.list("cache/peaks", ".json")[0];
+        std::fs::write(file, json!({ "format": 1, "tests": tests }).to_string()).unwrap();
+        sandbox.run(&format!("e.toml --shard {shard}/2 --out {shard}.csv")).expect(0);
+    }
+    assert_eq!(sandbox.rows("2.csv")[0]["params"], "n=65; device.speed=64 GFLOPS and 16 GB/s");
+    let caveat = "sized for 16 GFLOPS and 16 GB/s, and for 64 GFLOPS";
+    sandbox.run("merge 1.csv 2.csv --out all.csv").expect(0).says(caveat);
+    sandbox.run("best all.csv").expect(0).says(caveat);
+}
