@@ -4,6 +4,7 @@ pub mod caches;
 pub mod ceilings;
 mod cores;
 pub mod costs;
+pub mod losses;
 mod speed;
 pub mod statistics;
 

@@ -5,7 +5,6 @@ mod ceiling_log;
 mod connection;
 mod edits;
 mod link;
-mod losses;
 mod pool;
 mod process;
 mod session;

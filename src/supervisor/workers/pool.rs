@@ -4,16 +4,19 @@ use super::ceiling_log::CeilingLog;
 use super::connection::Launcher;
 use super::edits::Edits;
 use super::link::{Link, Loss, Phase};
-use super::losses::Losses;
+use crate::device::losses::Losses;
 use crate::device::{self, Device};
 use crate::protocol::{Event, Found};
 use crate::supervisor::observer::Observer;
 use crate::support::error::{Error, Result};
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const DRIVER_REMEDY: &str = "list only the good ones in VK_DRIVER_FILES";
+
+/// Short enough for Ctrl-C to feel immediate.
+const NAP: Duration = Duration::from_millis(50);
 
 /// Hands out workers. Starting one takes up to half a second, so one that has not used its device is kept.
 pub struct Workers<'a> {
@@ -92,12 +95,23 @@ impl<'a> Workers<'a> {
     /// A CPU device has no watchdog, and its faults end with its process.
     pub(super) fn note_loss(&mut self, device: &Device) {
         if !device.is_cpu() {
-            self.losses.note(self.launcher);
+            self.losses.note(self.launcher.time_of_day());
         }
     }
 
     pub(super) fn wait_after_losses(&mut self, device: &Device) -> Result<()> {
-        if device.is_cpu() { Ok(()) } else { self.losses.wait(self.launcher, self.observer) }
+        let Some(pause) = self.losses.pause(self.launcher.time_of_day()) else { return Ok(()) };
+        if device.is_cpu() {
+            return Ok(());
+        }
+        self.observer.warn(&pause.to_string());
+        let mut left = pause.length;
+        while !left.is_zero() {
+            self.observer.check_interrupt()?;
+            self.launcher.sleep(left.min(NAP));
+            left = left.saturating_sub(NAP);
+        }
+        Ok(())
     }
 
     /// The shaders, includes and data files that any worker has read.
