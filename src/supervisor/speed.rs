@@ -52,7 +52,7 @@ fn measure(workers: &mut Workers, device: &Device, options: &Options) -> Result<
         let name = text_at(&space.point(tasks[position].index), "speed").unwrap_or_default();
         match outcome.metrics.first() {
             Some((_, Cell::Number(value))) if outcome.status == Status::Ok => {
-                drop(figures.insert(Speed::key(&name), Some(*value)))
+                figures.insert(Speed::key(&name), Some(*value));
             }
             _ => failure = outcome.reason,
         }
