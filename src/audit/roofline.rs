@@ -93,15 +93,22 @@ impl Level {
     pub fn gb_per_s(self, transfer: Transfer, ceilings: &Ceilings) -> Option<f64> {
         match self {
             Self::Host => transfer.both_ways_at_once(ceilings.get(Ceiling::Upload), ceilings.get(Ceiling::Download)),
-            Self::Memory => {
-                let blended = transfer.in_turn(ceilings.get(Ceiling::MemoryRead), ceilings.get(Ceiling::MemoryWrite));
-                blended.or(ceilings.fastest_memory())
-            }
+            Self::Memory => memory_rate(transfer, ceilings).or(ceilings.fastest_memory()),
             Self::LastCache => cache_rate(ceilings.get(Ceiling::LastCacheRead)?, transfer, ceilings),
             Self::FirstCache => cache_rate(ceilings.get(Ceiling::FirstCacheRead)?, transfer, ceilings),
             Self::Shared => ceilings.get(Ceiling::SharedRead),
         }
     }
+}
+
+/// Loads and stores each take their time, unless a copy shows that the device does them together sooner.
+fn memory_rate(transfer: Transfer, ceilings: &Ceilings) -> Option<f64> {
+    let (reading, writing) = (ceilings.get(Ceiling::MemoryRead)?, ceilings.get(Ceiling::MemoryWrite)?);
+    let in_turn = transfer.in_turn(Some(reading), Some(writing))?;
+    let Some(copying) = ceilings.get(Ceiling::MemoryCopy) else { return Some(in_turn) };
+    let paired = transfer.loaded.min(transfer.stored);
+    let time = 2.0 * paired / copying + (transfer.loaded - paired) / reading + (transfer.stored - paired) / writing;
+    Some(in_turn.max(transfer.total() / time))
 }
 
 /// Only a cache's reading is measured. It takes stores at least as fast as the memory behind it does.

@@ -100,6 +100,11 @@ fn reading_and_writing_memory_each_take_their_time() {
         WorkingSet { bytes: 100 * MIB, written_bytes: 50 * MIB, outgrows_caches: true, ..WorkingSet::default() };
     let work = TimedWork { working_set, ..doing(&[(BufferLoad, 30.0), (ImageStore, 30.0)]) };
     assert_roof(&work, Part::Memory(Level::Memory), 0.3 + 0.6);
+    for (copying, roof) in [(200.0, 200.0), (20.0, 100.0)] {
+        let ceilings =
+            saved(&[(Ceiling::MemoryRead, 100.0), (Ceiling::MemoryWrite, 100.0), (Ceiling::MemoryCopy, copying)]);
+        assert_eq!(work.place(&ceilings).roof_gb_per_s, Some(roof));
+    }
     assert_eq!(work.place(&saved(&[(Ceiling::MemoryCopy, 80.0)])).roof_gb_per_s, Some(80.0));
 }
 
