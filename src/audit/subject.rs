@@ -20,7 +20,9 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     /// Near the size of the last cache, it is the rate that tells: what outruns memory comes from a cache.
     pub(super) fn placed(&self, set: WorkingSet, mix: &Mix) -> WorkingSet {
-        let outruns = |memory: f64| self.measurement.timing.rate(requested_bytes(mix)) > EXCEEDS_ROOF * memory;
+        let Measurement { workload, timing, .. } = self.measurement;
+        let moving_ms = timing.time.median - self.floor_ms * workload.dispatches as f64;
+        let outruns = |memory: f64| requested_bytes(mix) > EXCEEDS_ROOF * memory * 1e6 * moving_ms;
         let outgrows_caches = match self.ceilings.fit(set.bytes) {
             Fit::Within => false,
             Fit::Unsure => self.ceilings.fastest_memory().is_some_and(|memory| !outruns(memory)),
