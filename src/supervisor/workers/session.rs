@@ -320,7 +320,7 @@ impl<'a, 'w> Session<'a, 'w> {
         self.end_worker()
     }
 
-    /// Ends a session of the runner's own kernels. They damage no worker, so the next session gets a warm device.
+    /// Closes after the runner's own kernels. They damage no worker, so what follows gets a warm device.
     pub fn pass_worker_on(mut self) -> Result<()> {
         self.is_fresh |= !self.workers.validates();
         self.end_worker()
