@@ -1,10 +1,10 @@
 //! Mistakes in expressions, wherever an experiment can hold one.
 
-use crate::sandbox::{QUICK, Sandbox};
-use std::time::{Duration, Instant};
+use crate::sandbox::{QUICK, Sandbox, finish};
 
-/// Paid for at each of 200 points, the limit of steps takes a minute at the least.
-const SOON: Duration = Duration::from_secs(25);
+/// Paid for at each of 200 points, the limit of steps takes a minute at the least. This is the processor's time, as the
+/// clock's would include waiting for the device while other tests have it.
+const SOON_S: f64 = 25.0;
 
 /// A place for an expression: the text to replace in a sweep of [`QUICK`], and what replaces it, with `EXPR` in it.
 struct Site {
@@ -48,13 +48,26 @@ fn a_misspelt_buffer_or_feature_is_named_in_every_key() {
     }
 }
 
+/// The sum of what a shell's `times` prints, such as `0m1.25s 0m0.04s`.
+fn total_seconds(times: &str) -> f64 {
+    let mut total = 0.0;
+    for time in times.split_whitespace() {
+        let (minutes, seconds) = time.trim_end_matches('s').split_once('m').unwrap();
+        total += 60.0 * minutes.parse::<f64>().unwrap() + seconds.replace(',', ".").parse::<f64>().unwrap();
+    }
+    total
+}
+
 /// Runs `command` on a sweep of 200 points, which must end soon with `status`, and returns what it prints.
 #[track_caller]
 fn ends_soon(command: &str, site: &Site, expression: &str, status: i32) -> String {
     let sandbox = Sandbox::new();
-    let started = Instant::now();
-    let finished = sandbox.write("e.toml", site.experiment(expression, 200)).run(command).expect(status);
-    assert!(started.elapsed() < SOON, "`{command}` took {:?} with {}", started.elapsed(), site.new);
+    let runner = sandbox.write("e.toml", site.experiment(expression, 200)).command(command);
+    let mut shell = sandbox.program("sh");
+    shell.args(["-c", r#""$0" "$@"; status=$?; times >times; exit $status"#]);
+    let finished = finish(shell.arg(runner.get_program()).args(runner.get_args())).expect(status);
+    let seconds = total_seconds(&sandbox.read("times"));
+    assert!(seconds < SOON_S, "`{command}` took {seconds} s with {}", site.new);
     finished.stdout + &finished.stderr
 }
 
