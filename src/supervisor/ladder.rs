@@ -56,8 +56,8 @@ pub fn measure(session: &mut Session, origin: &Origin) -> Result<Hierarchy> {
     session.change_sources(vec![space.experiment.source.clone()])?;
     let mut ladder = Ladder { space, origin, timed: BTreeMap::new() };
     ladder.time(session, "finding the caches", u64::is_power_of_two)?;
-    let levels = levels(&ladder.rungs());
     let rungs = ladder.rungs();
+    let levels = levels(&rungs);
     let octaves: Vec<u64> = levels.windows(2).map(|pair| capacity_kib(pair[0], pair[1], &rungs)).collect();
     let is_at_an_edge = |kib: u64| octaves.iter().any(|octave| *octave < kib && kib < 2 * octave);
     ladder.time(session, "finding where they end", is_at_an_edge)?;
