@@ -5,6 +5,7 @@ use super::operators::{Comparison, Operator, binary, compare, finite, negate, ov
 use super::value::Value::{self, Float, Int};
 use super::whole;
 use crate::support::error::{Result, unknown};
+use half::f16;
 use std::ops::RangeInclusive;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
@@ -31,6 +32,9 @@ pub enum Function {
     Cumsum,
     Supports,
     Address,
+    FloatBits,
+    BitsFloat,
+    PackHalf2,
 }
 
 impl Function {
@@ -46,7 +50,7 @@ impl Function {
     pub fn arity(self) -> RangeInclusive<usize> {
         match self {
             Self::Min | Self::Max => 1..=usize::MAX,
-            Self::CeilDiv | Self::Pow => 2..=2,
+            Self::CeilDiv | Self::Pow | Self::PackHalf2 => 2..=2,
             _ => 1..=1,
         }
     }
@@ -72,6 +76,9 @@ impl Function {
             Self::Len => first.length().map(Value::from),
             Self::Sorted => whole::sorted(first, names),
             Self::Cumsum => whole::cumsum(first, names),
+            Self::FloatBits => float_bits(first),
+            Self::BitsFloat => bits_float(first),
+            Self::PackHalf2 => Ok(Int(half_bits(first)? | half_bits(&arguments[1])? << u16::BITS)),
             Self::Supports | Self::Address => match first {
                 Value::Text(subject) => names.ask(self.name(), subject),
                 other => Err(other.mismatch("a name in quotes")),
@@ -121,4 +128,33 @@ fn rounded(value: &Value, round: fn(f64) -> f64) -> Result<Value> {
     }
     let whole = Float(round(value.number()?));
     whole.integer().map(Int).map_err(|_| overflow())
+}
+
+/// The bits of the nearest f32.
+fn float_bits(value: &Value) -> Result<Value> {
+    let number = value.number()?;
+    let single = number as f32;
+    if number.is_finite() && single.is_infinite() {
+        return Err(format!("{value} is too large for f32").into());
+    }
+    Ok(single.to_bits().into())
+}
+
+/// The f32 that has these bits, which may be given as a signed integer.
+fn bits_float(value: &Value) -> Result<Value> {
+    let bits = value.integer()?;
+    if bits < i32::MIN.into() || bits > u32::MAX.into() {
+        return Err(value.mismatch("an integer of 32 bits"));
+    }
+    Ok(Float(f32::from_bits(bits as u32).into()))
+}
+
+/// The bits of the nearest f16.
+fn half_bits(value: &Value) -> Result<i128> {
+    let number = value.number()?;
+    let half = f16::from_f64(number);
+    if number.is_finite() && half.is_infinite() {
+        return Err(format!("{value} is too large for f16").into());
+    }
+    Ok(half.to_bits().into())
 }

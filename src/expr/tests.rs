@@ -155,3 +155,25 @@ fn a_part_that_fails_when_bound_is_encoded_as_written() {
     let written = parse("1 // 0 + address('dta')").unwrap();
     assert_eq!(stable_digest(&written.per_element(&Buffers(8)).unwrap()), stable_digest(&written));
 }
+
+#[test]
+fn bit_casts_give_what_a_shader_would() {
+    for (text, expected) in [
+        ("float_bits(1.0)", Value::Int(0x3f80_0000)),
+        ("float_bits(-2)", Value::Int(0xc000_0000)),
+        ("float_bits(0.1)", Value::Int(0x3dcc_cccd)),
+        ("bits_float(0x3fc00000)", Value::Float(1.5)),
+        ("bits_float(-0x40000000)", Value::Float(-2.0)),
+        ("pack_half2(1, -2.0)", Value::Int(0xc000_3c00)),
+    ] {
+        assert_eq!(eval(text).unwrap(), expected, "{text}");
+    }
+    for (text, refusal) in [
+        ("float_bits(1e39)", "too large for f32"),
+        ("pack_half2(0, 70000)", "too large for f16"),
+        ("bits_float(2**32)", "32 bits"),
+        ("bits_float(0.5)", "integer"),
+    ] {
+        assert!(eval(text).unwrap_err().to_string().contains(refusal), "{text}");
+    }
+}
