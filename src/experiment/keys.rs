@@ -58,20 +58,23 @@ pub const RANGE: &[Key] = &[
 ];
 
 const KERNEL: &[Key] = &[
-    key("source", Text, "A GLSL, HLSL or .spv file"),
-    key("code", Text, "GLSL, inline"),
+    key("source", Text, "A GLSL, HLSL, Slang, WGSL or .spv file"),
+    key("code", Text, "The shader, inline; GLSL unless `language` says otherwise"),
+    key("language", Choice(&["glsl", "hlsl", "slang", "wgsl"]), "Default: by the file's name and text"),
     key("copy", Table(COPY), "A transfer in place of a shader"),
     key("stage", Choice(&["compute", "fragment"]), "The shader stage"),
     key("entry", Text, "The entry point"),
     key("include", OneOrMany(&Text), "Folders searched by #include"),
     key("defines", Named(&Any), "Preprocessor values"),
-    key("optimize", Formula, "Run shaderc's optimiser; default false"),
+    key("overrides", OneOrMany(&Text), "\"workgroup\", and names of defines, that replace what the source says"),
+    key("safety", Table(SAFETY), "The checks that naga adds to WGSL"),
+    key("optimize", Formula, "Run the compiler's optimiser; default false"),
     key("vulkan", Choice(&["1.0", "1.1", "1.2", "1.3", "1.4"]), "The version to compile for"),
     key("macros", Named(&Table(MACRO)), "Names that expand to repeated code"),
     key("workgroup", Formula, "One to three workgroup sizes"),
     key("groups", Formula, "One to three group counts, or \"auto\""),
     key("extent", Formula, "Invocations wanted, or a fragment pass's pixels"),
-    key("spec", Named(&Formula), "Specialisation constants by name or id"),
+    key("spec", Named(&Formula), "Specialisation constants, or WGSL's overrides, by name or id"),
     key("push", Any, "Push constants by name, or a list in member order"),
     key("bind", Named(&OneOrMany(&Text)), "Binding, set.binding or block name to a buffer or image"),
     key("subgroup_size", Formula, "A required subgroup size"),
@@ -85,6 +88,13 @@ const KERNEL: &[Key] = &[
     key("when", Formula, "Include the pass only if true"),
     key("name", Text, "Gives the pass a NAME_ms column"),
     key("timed", Formula, "false makes a set-up pass, run once"),
+];
+
+const SAFETY: &[Key] = &[
+    key("loops", Formula, "Count the rounds of every loop, so that none is endless; default true"),
+    key("division", Formula, "Guard integer division against zero and overflow; default true"),
+    key("zeroing", Formula, "Clear workgroup memory first; default true"),
+    key("indices", Formula, "Clamp every index to its array, buffer or image; default false"),
 ];
 
 const COPY: &[Key] = &[key("from", Text, "The buffer or image read"), key("to", Text, "The buffer or image written")];

@@ -28,7 +28,7 @@ pub use definition::Experiment;
 pub use file::ExperimentFile;
 pub use locate::{Located, Locator};
 pub use measure::Measure;
-pub use pass::{Body, Pass, Size};
+pub use pass::{Body, OVERRIDDEN_WORKGROUP, Pass, Size};
 pub use problem::is_part_of;
 pub use resource::{Init, Resource, ResourceKind};
 pub use schema::schema;

@@ -15,6 +15,9 @@ const PER_DISPATCH: &[&str] = &[COUNTER];
 const PER_MACRO_REPEAT: &[&str] = &["i", COUNTER];
 const PER_SIZED_DISPATCH: &[&str] = &[COUNTER, "invocations", "groups", "workgroup"];
 
+/// What `overrides` calls the workgroup size.
+pub const OVERRIDDEN_WORKGROUP: &str = "workgroup";
+
 /// All the other keys of a pass are about its shader.
 const KEYS_OF_A_COPY: [&str; 9] = ["copy", "flops", "ops", "bytes", "repeat", "sync", "when", "name", "timed"];
 
@@ -52,10 +55,14 @@ pub struct Pass {
     pub body: Body,
     /// The line of the experiment file on which inline code starts.
     pub first_line: usize,
+    pub language: Option<Expr>,
     pub stage: Option<Expr>,
     pub entry: Option<Expr>,
     pub include: Vec<Expr>,
     pub defines: Vec<(String, Expr)>,
+    /// `workgroup`, and the names of defines and macros, without parameters.
+    pub overrides: Vec<String>,
+    pub safety: Vec<(String, Expr)>,
     pub optimize: Option<Expr>,
     pub vulkan: Option<Expr>,
     pub macros: Vec<Macro>,
@@ -87,10 +94,13 @@ impl Pass {
             size: keys.size()?,
             work: keys.work()?,
             name: read_name(table)?,
+            language: keys.template("language", PER_DISPATCH)?,
             stage: keys.template("stage", PER_DISPATCH)?,
             entry: keys.template("entry", PER_DISPATCH)?,
             include: keys.include()?,
             defines: keys.defines()?,
+            overrides: read_overrides(table)?,
+            safety: keys.named("safety", Item::formula)?,
             optimize: keys.formula("optimize", PER_DISPATCH)?,
             vulkan: keys.template("vulkan", PER_DISPATCH)?,
             macros: keys.macros()?,
@@ -229,6 +239,30 @@ fn refuse_shader_keys(table: &Item) -> Result<()> {
     Ok(())
 }
 
+fn read_overrides(table: &Item) -> Result<Vec<String>> {
+    let mut known = vec![OVERRIDDEN_WORKGROUP];
+    for entry in table.entries_of("defines")?.iter().chain(table.entries_of("macros")?) {
+        known.push(without_parameters(&entry.key));
+    }
+    let mut names = Vec::new();
+    for item in table.items_of("overrides") {
+        let name = without_parameters(item.text()?);
+        if !known.contains(&name) {
+            let error = item.place.error(format!("the pass gives `{name}` no value to override the source's with"));
+            return Err(error.help(format!("add it to `defines`, or choose from {}", known.join(", "))));
+        }
+        if name == OVERRIDDEN_WORKGROUP && table.get("workgroup").is_none() {
+            return Err(item.place.error("the pass has no `workgroup` to override the source's with").help("add one"));
+        }
+        names.push(name.into());
+    }
+    Ok(names)
+}
+
+fn without_parameters(name: &str) -> &str {
+    name.split('(').next().unwrap_or(name)
+}
+
 fn read_name(table: &Item) -> Result<Option<String>> {
     let Some(item) = table.get("name") else { return Ok(None) };
     let name = item.text()?;
@@ -243,7 +277,7 @@ fn read_name(table: &Item) -> Result<Option<String>> {
 
 /// The entry's key, if the preprocessor could define it. It may take parameters, as in `"LOAD(i)"`.
 fn macro_name_of(entry: &Entry) -> Result<String> {
-    let name = entry.key.split('(').next().unwrap_or("");
+    let name = without_parameters(&entry.key);
     if name.is_ascii() && is_name(name) && !entry.key.contains(char::is_control) {
         return Ok(entry.key.clone());
     }

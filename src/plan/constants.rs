@@ -1,7 +1,7 @@
 //! The values of a shader's specialisation constants and push constants.
 
 use crate::experiment::Pass;
-use crate::expr::Names;
+use crate::expr::{Expr, Names};
 use crate::shader::{Interface, Reflection, SpecConstant, Specialisation};
 use crate::support::error::{Error, Result};
 use crate::support::text::joined;
@@ -11,7 +11,7 @@ const PUSH_ALIGNMENT: usize = 4;
 
 /// The constants that `workgroup` and `spec` set.
 pub fn specialise(
-    pass: &Pass,
+    spec: &[(String, Expr)],
     names: &dyn Names,
     reflection: &Reflection,
     workgroup: Option<[u32; 3]>,
@@ -24,7 +24,7 @@ pub fn specialise(
             }
         }
     }
-    for (key, value) in &pass.spec {
+    for (key, value) in spec {
         let constant = find_constant(key, &reflection.constants).map_err(|error| error.at(&value.place))?;
         let bits = if constant.is_bool {
             value.truth(names)?.into()

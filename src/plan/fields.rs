@@ -72,6 +72,7 @@ fn lay_out(fields: &Value, blocks: &[Arc<Type>], resource: &Resource) -> Result<
         let error = Error::invalid(format!("no shader has a block for the `fields` of `{}`", resource.name));
         return Err(error.help("bind it to one"));
     }
+    let blocks: &[&Type] = &blocks.iter().map(|block| block.as_meant_by(fields)).collect::<Vec<_>>();
     if let Err(error) = check_all_are_members(fields, blocks) {
         return Err(error.help(format!("the shader has {}", joined(blocks.iter().map(|block| block.listing()), "; "))));
     }
@@ -100,7 +101,7 @@ fn lay_out(fields: &Value, blocks: &[Arc<Type>], resource: &Resource) -> Result<
 }
 
 /// Each field must be a member of one block at least.
-fn check_all_are_members(fields: &Value, blocks: &[Arc<Type>]) -> Result<()> {
+fn check_all_are_members(fields: &Value, blocks: &[&Type]) -> Result<()> {
     match fields {
         Value::Table(entries) => {
             for (key, _) in entries.iter() {

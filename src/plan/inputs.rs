@@ -4,7 +4,7 @@ use super::evaluate::optional;
 use crate::data::{DataFile, Wanted};
 use crate::experiment::Point;
 use crate::expr::Expr;
-use crate::shader::{Compiler, ShaderSource};
+use crate::shader::{Compiler, Language, ShaderSource};
 use crate::support::cache::Memo;
 use crate::support::digest::{self, Digest};
 use crate::support::error::{Kind, Result};
@@ -22,7 +22,7 @@ const KEPT_INLINE_SOURCES: usize = 128;
 pub struct Inputs {
     pub compiler: Compiler,
     data_files: Memo<DataFileKey, Arc<Mutex<Option<Opened>>>>,
-    inline_sources: Memo<Digest, Arc<ShaderSource>>,
+    inline_sources: Memo<Digest, Result<Arc<ShaderSource>>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -92,8 +92,15 @@ impl Inputs {
     }
 
     /// The shader whose `text` starts on `first_line` of the experiment at `path`.
-    pub(super) fn inline_source(&self, text: String, path: &Path, first_line: usize) -> Arc<ShaderSource> {
-        let key = digest::of(&(&text, path, first_line));
-        self.inline_sources.get(key, || Arc::new(ShaderSource::inline(text, path, first_line)))
+    pub(super) fn inline_source(
+        &self,
+        text: String,
+        path: &Path,
+        first_line: usize,
+        language: Option<Language>,
+    ) -> Result<Arc<ShaderSource>> {
+        let key = digest::of(&(&text, path, first_line, language));
+        self.inline_sources
+            .get(key, || ShaderSource::inline(text, path, first_line).in_language(language).map(Arc::new))
     }
 }

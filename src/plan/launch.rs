@@ -14,13 +14,17 @@ use crate::support::text::joined;
 use rspirv::spirv::Capability;
 use std::sync::Arc;
 
+const UNCHECKED_OVERRIDE: &str =
+    "the workgroup size is overridden in a shader that may count on its own, and no `[verify]` checks the result";
+
 pub fn plan(planner: &mut Planner, pass: &Pass, names: &dyn Names, phase: Phase) -> Result<Launch> {
     let Requested { request, workgroup } = request::resolve(planner, pass, names)?;
     let module = compile(planner, &request)?;
     let reflection = &module.reflection;
     check_stage(pass, request.options.stage, reflection.stage)?;
     capabilities::check_module(reflection, planner.device())?;
-    let values = constants::specialise(pass, names, reflection, workgroup)?;
+    let spec = if request.source.bakes_constants() { &[][..] } else { &pass.spec };
+    let values = constants::specialise(spec, names, reflection, workgroup)?;
     let interface = reflection.interface(&values)?;
     if let Some(wanted) = workgroup
         && reflection.stage == Stage::Compute
@@ -64,7 +68,13 @@ fn compile(planner: &mut Planner, request: &Request) -> Result<Arc<Module>> {
     if compiled.module.is_err() {
         planner.rejected = Some(request.clone());
     }
-    compiled.module.clone()
+    let module = compiled.module.clone()?;
+    planner.notes.extend(module.note.clone());
+    let is_unchecked = planner.point.space.experiment.checks.is_empty();
+    if request.options.overrides.workgroup && is_unchecked && module.reflection.depends_on_workgroup() {
+        planner.notes.insert(UNCHECKED_OVERRIDE.into());
+    }
+    Ok(module)
 }
 
 /// Compiled SPIR-V may turn out to be a fragment shader, which is no fault unless the pass says otherwise.
@@ -82,7 +92,7 @@ fn check_workgroup_is_taken(pass: &Pass, wanted: [u32; 3], interface: &Interface
     let compiled = joined(interface.workgroup, "x");
     let wanted = joined(wanted, "x");
     let error = Error::invalid(format!("the shader's workgroup is {compiled}, but `workgroup` asks for {wanted}"))
-        .help("use WORKGROUP_X or local_size_x_id in the shader's layout, or leave `workgroup` out");
+        .help("add `overrides = [\"workgroup\"]`, use WORKGROUP_X or local_size_x_id in the shader, or leave `workgroup` out");
     Err(error.at(pass.workgroup.as_ref().map_or(&pass.place, |workgroup| &workgroup.place)))
 }
 

@@ -7,6 +7,7 @@ use crate::experiment::Point;
 use crate::expr::{Expr, Names};
 use crate::shader::{Request, Type};
 use crate::support::encoding::Encoder;
+use indexmap::IndexSet;
 use std::sync::Arc;
 
 /// The state of a point's planning.
@@ -19,6 +20,7 @@ pub struct Planner<'a> {
     pub blocks: Vec<BoundBlock>,
     /// The shader that did not compile.
     pub rejected: Option<Request>,
+    pub notes: IndexSet<String>,
 }
 
 /// A shader's block, and the buffer that is bound to it.
@@ -43,7 +45,15 @@ pub enum Access {
 
 impl<'a> Planner<'a> {
     pub fn new(point: &'a Point<'a>, inputs: &'a Inputs) -> Self {
-        Self { point, inputs, identity: Encoder::default(), resources: Vec::new(), blocks: Vec::new(), rejected: None }
+        Self {
+            point,
+            inputs,
+            identity: Encoder::default(),
+            resources: Vec::new(),
+            blocks: Vec::new(),
+            rejected: None,
+            notes: IndexSet::new(),
+        }
     }
 
     pub fn device(&self) -> &'a Device {

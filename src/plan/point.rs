@@ -69,7 +69,8 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
             planner.identity.put(&resource.name);
         }
     }
-    let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings };
+    let notes = planner.notes.drain(..).collect();
+    let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings, notes };
     limits::check_resources(&job, planner.device())?;
     // Only to find a faulty amount now: the true one waits for the automatic group count.
     work::work(point, &job, [1; 3])?;

@@ -3,10 +3,10 @@
 use super::evaluate::{Sizes, choice, flag, optional};
 use super::limits;
 use super::planner::Planner;
-use crate::device::Version;
-use crate::experiment::{Body, Pass};
+use crate::device::{Device, Version};
+use crate::experiment::{Body, OVERRIDDEN_WORKGROUP, Pass};
 use crate::expr::{Expr, Names, Value};
-use crate::shader::{MOST_REPEATS, Macro, Options, Request, ShaderSource, Stage};
+use crate::shader::{LANGUAGES, MOST_REPEATS, Macro, Options, Request, Safety, ShaderSource, Stage, Zeroing};
 use crate::support::error::Result;
 use crate::support::files;
 use std::path::PathBuf;
@@ -42,7 +42,11 @@ pub fn resolve(planner: &Planner, pass: &Pass, names: &dyn Names) -> Result<Requ
     }
     let mut options = options(pass, names, stage, planner.device().vulkan)?;
     source.check_options(&options)?;
-    if !source.ignores_workgroup || may_add_workgroup_macro(pass, &options) {
+    if source.bakes_constants() {
+        options.constants = baked_constants(pass, names)?;
+        options.safety = safety(pass, names, planner.device())?;
+    }
+    if !source.ignores_workgroup || options.overrides.workgroup || may_add_workgroup_macro(pass, &options) {
         // A shader that cannot see the sizes is compiled once for all of them.
         options.workgroup = workgroup;
     }
@@ -55,13 +59,14 @@ fn path(planner: &Planner, written: &Expr, names: &dyn Names) -> Result<PathBuf>
 }
 
 fn source(planner: &Planner, pass: &Pass, names: &dyn Names) -> Result<Arc<ShaderSource>> {
+    let language = choice(&pass.language, names, "language", &LANGUAGES)?;
     match &pass.body {
         Body::File(file) => {
-            planner.inputs.compiler.source(path(planner, file, names)?).map_err(|error| error.at(&file.place))
+            planner.inputs.compiler.source(path(planner, file, names)?, language).map_err(|error| error.at(&file.place))
         }
         Body::Inline(code) => {
             let experiment_path = &planner.point.space.experiment.source.path;
-            Ok(planner.inputs.inline_source(code.text(names)?, experiment_path, pass.first_line))
+            planner.inputs.inline_source(code.text(names)?, experiment_path, pass.first_line, language)
         }
         Body::Copy { .. } => Err("a `copy` pass has no shader".into()),
     }
@@ -81,7 +86,38 @@ fn options(pass: &Pass, names: &dyn Names, stage: Stage, newest_vulkan: Version)
         let repeat = optional(&written.repeat, names, repeat_count)?.unwrap_or(1);
         options.macros.push(Macro { name: written.name.clone(), code: written.code.per_element(names)?, repeat });
     }
+    for name in &pass.overrides {
+        if name == OVERRIDDEN_WORKGROUP {
+            options.overrides.workgroup = true;
+        } else {
+            options.overrides.definitions.push(name.clone());
+        }
+    }
     Ok(options)
+}
+
+fn baked_constants(pass: &Pass, names: &dyn Names) -> Result<Vec<(String, f64)>> {
+    let mut constants = Vec::new();
+    for (key, value) in &pass.spec {
+        constants.push((key.clone(), value.eval_as(names, Value::number)?));
+    }
+    Ok(constants)
+}
+
+fn safety(pass: &Pass, names: &dyn Names, device: &Device) -> Result<Safety> {
+    let is_on = |key: &str, default: bool| match pass.safety.iter().find(|(written, _)| written == key) {
+        Some((_, value)) => value.truth(names),
+        None => Ok(default),
+    };
+    let defaults = Safety::default();
+    // As wgpu chooses: a driver shares the work among the invocations, and naga's own code does not.
+    let zeroing = if device.has("shaderZeroInitializeWorkgroupMemory") { Zeroing::Driver } else { Zeroing::Shader };
+    Ok(Safety {
+        bounds_loops: is_on("loops", defaults.bounds_loops)?,
+        checks_division: is_on("division", defaults.checks_division)?,
+        clamps_indices: is_on("indices", defaults.clamps_indices)?,
+        zeroing: if is_on("zeroing", true)? { zeroing } else { Zeroing::Nobody },
+    })
 }
 
 /// Writes a boolean as a number, since the preprocessor takes the word `true` for 0.

@@ -1,7 +1,7 @@
 //! The descriptors that a shader declares.
 
 use super::globals::{Globals, Subject};
-use super::layout::{Shape, Type};
+use super::layout::{Member, Shape, Type};
 use super::spirv::{malformed, word};
 use super::types::Resolver;
 use crate::data::scalar::Sampled;
@@ -117,7 +117,7 @@ impl Binding {
             count = length.map(|length| u32::try_from(length).unwrap_or(u32::MAX));
         }
         let definition = globals.definition(element)?;
-        let block = resolver.resolve(element)?;
+        let block = named_after(resolver.resolve(element)?, globals.name(variable.id));
         let element = element.unwrap_or(0);
         let image = match definition.class.opcode {
             Op::TypeImage => Some(ImageType::read(definition)?),
@@ -156,14 +156,30 @@ impl Binding {
     }
 }
 
+/// naga puts a variable that is no struct in a block without names. This gives its member the variable's.
+pub fn named_after(block: Arc<Type>, variable: Option<&str>) -> Arc<Type> {
+    match (block.members(), variable) {
+        ([Member { name: None, offset, ty, is_wrapped: false }], Some(name)) => {
+            let member = Member { name: Some(name.into()), offset: *offset, ty: ty.clone(), is_wrapped: false };
+            Arc::new(Type::new(Shape::Struct(vec![member])))
+        }
+        _ => block,
+    }
+}
+
 fn names(globals: &Globals, variable: Word, block: Word, members: u32) -> Vec<String> {
     let mut subjects = vec![Subject::Id(variable), Subject::Id(block)];
     if members == 1 {
         subjects.push(Subject::Member { of: block, position: 0 });
     }
-    let names = subjects.into_iter().filter_map(|subject| globals.name(subject));
+    let mut names = Vec::new();
     // glslang makes up names such as `@data` for HLSL's buffers.
-    names.filter(|name| !name.starts_with('@')).map(String::from).collect()
+    for name in subjects.into_iter().filter_map(|subject| globals.name(subject)).filter(|name| !name.starts_with('@')) {
+        names.push(name.to_owned());
+        // Slang gives the path to a parameter of the entry point, or to a member of a parameter block.
+        names.extend(name.rsplit_once('.').map(|(_, last)| last.to_owned()));
+    }
+    names
 }
 
 fn is_read_only(globals: &Globals, variable: Word, block: Word, members: u32) -> bool {

@@ -1,13 +1,13 @@
 //! Compiles each request once, whatever its language: the caches, and the identity of a compilation.
 
 use super::definitions::{Definition, definitions};
-use super::front_end::{Binaries, Unit};
+use super::front_end::{Binaries, Choices, Language, Unit};
 use super::includes::{IncludeCache, Includes, Lookup};
 use super::module::Module;
 use super::options::{Options, Stage};
 use super::source::{Request, ShaderSource};
 use crate::support::cache::{DiskCache, Memo};
-use crate::support::digest::Digest;
+use crate::support::digest::{self, Digest};
 use crate::support::encoding::Encoder;
 use crate::support::error::{Kind, Result};
 use crate::support::reads::ReadLog;
@@ -31,14 +31,18 @@ pub struct Compiled {
 impl Compiled {
     fn new(request: &Request, lookups: &[Lookup], module: Result<Module>) -> Self {
         let included: Vec<Digest> = lookups.iter().filter_map(|lookup| lookup.found).collect();
-        let identity = Encoder::default().put(&request.source.digest).put(&request.options).put(&included).digest();
-        Self { identity, module: module.map(Arc::new) }
+        let mut identity = Encoder::default();
+        identity.put(&request.source.digest).put(&request.options).put(&included);
+        if let Some(language) = request.source.forced_language {
+            identity.put(language);
+        }
+        Self { identity: identity.digest(), module: module.map(Arc::new) }
     }
 }
 
 /// Turns requests into modules, and remembers the files that it read and the modules that it made.
 pub struct Compiler {
-    sources: Memo<PathBuf, Result<Arc<ShaderSource>>>,
+    sources: Memo<(PathBuf, Option<Language>), Result<Arc<ShaderSource>>>,
     included: IncludeCache,
     modules: Memo<Digest, Arc<Compiled>>,
     pub disk: Option<DiskCache>,
@@ -58,9 +62,9 @@ impl Compiler {
     }
 
     /// A file is read once, so that editing it cannot change a sweep half way.
-    pub fn source(&self, path: PathBuf) -> Result<Arc<ShaderSource>> {
-        self.sources.get(path.clone(), || {
-            let source = ShaderSource::read(&path)?;
+    pub fn source(&self, path: PathBuf, language: Option<Language>) -> Result<Arc<ShaderSource>> {
+        self.sources.get((path.clone(), language), || {
+            let source = ShaderSource::read(&path)?.in_language(language)?;
             self.reads.record(&path, source.digest);
             Ok(Arc::new(source))
         })
@@ -84,7 +88,20 @@ impl Compiler {
         request.source.front_end.text(&unit(request, &definitions, &includes))
     }
 
+    /// What the source leaves to an experiment, for `init`.
+    pub fn choices(&self, request: &Request) -> Result<Choices> {
+        let definitions = definitions(&request.options, &request.source.code.text)?;
+        let includes = Includes::new(&self.included, &request.include);
+        let unit = unit(request, &definitions, &includes);
+        let front_end = request.source.front_end;
+        front_end.choices(&unit, &front_end.text(&unit)?)
+    }
+
     fn load_or_build(&self, request: &Request, key: &Digest) -> Compiled {
+        let key = &match request.source.front_end.compiler() {
+            Ok(compiler) => digest::of(&(key, compiler)),
+            Err(error) => return Compiled::new(request, &[], Err(error)),
+        };
         // What is compiled already is not worth a copy on disk.
         let disk = if request.source.front_end.is_compiled() { None } else { self.disk.as_ref() };
         if let Some(disk) = disk
@@ -132,11 +149,12 @@ fn build(request: &Request, includes: &Includes) -> Result<Built> {
 fn reflect(request: &Request, binaries: &Binaries, compile_ms: Option<f64>) -> Result<Module> {
     let source = &request.source;
     let entry = source.front_end.compiled_entry(&request.options);
-    Module::new(&binaries.named, &binaries.optimised, entry, compile_ms).map_err(|error| {
+    let module = Module::new(&binaries.named, &binaries.optimised, entry, compile_ms).map_err(|error| {
         let error = error.context(source.code.path.display());
         // No compiler has read a ready module, so this is where it fails as a shader does.
         if source.front_end.is_compiled() { error.with_kind(Kind::Compile) } else { error }
-    })
+    })?;
+    Ok(Module { made_by: source.front_end.compiler()?, note: binaries.note.clone(), ..module })
 }
 
 /// A compilation in the cache on disk, which holds while its lookups find what they found.
@@ -150,6 +168,7 @@ struct CacheEntry {
 struct CacheHeader {
     lookups: Vec<Lookup>,
     named_bytes: usize,
+    note: Option<String>,
 }
 
 impl CacheEntry {
@@ -158,12 +177,13 @@ impl CacheEntry {
         let (header, code) = stored.split_at(stored.iter().position(|&byte| byte == b'\n')? + 1);
         let header: CacheHeader = serde_json::from_slice(header).ok()?;
         let (named, optimised) = code.split_at_checked(header.named_bytes)?;
-        Some(Self { lookups: header.lookups, binaries: Binaries { named: named.into(), optimised: optimised.into() } })
+        let binaries = Binaries { named: named.into(), optimised: optimised.into(), note: header.note };
+        Some(Self { lookups: header.lookups, binaries })
     }
 
     fn store(&self, disk: &DiskCache, key: &Digest) {
-        let Binaries { named, optimised } = &self.binaries;
-        let header = CacheHeader { lookups: self.lookups.clone(), named_bytes: named.len() };
+        let Binaries { named, optimised, note } = &self.binaries;
+        let header = CacheHeader { lookups: self.lookups.clone(), named_bytes: named.len(), note: note.clone() };
         // JSON cannot hold a path that is not UTF-8; such a shader is compiled on every run.
         if let Ok(header) = serde_json::to_vec(&header) {
             disk.put(key, &[&header, &b"\n"[..], named, optimised].concat());

@@ -16,6 +16,13 @@ pub struct Definition {
     pub code: String,
 }
 
+impl Definition {
+    /// Without its parameters.
+    pub fn bare_name(&self) -> &str {
+        self.name.split('(').next().unwrap_or(&self.name)
+    }
+}
+
 /// What `options` define, unless that would make `source` too large.
 pub fn definitions(options: &Options, source: &str) -> Result<Vec<Definition>> {
     let mut definitions = Vec::new();
@@ -69,9 +76,8 @@ struct Expansion<'a> {
 impl<'a> Expansion<'a> {
     fn new(definitions: &'a [Definition]) -> Self {
         let mut unmeasured = HashMap::new();
-        for Definition { name, code } in definitions {
-            let without_parameters = name.split('(').next().unwrap_or(name);
-            unmeasured.insert(without_parameters, code.as_str());
+        for definition in definitions {
+            unmeasured.insert(definition.bare_name(), definition.code.as_str());
         }
         Self { unmeasured, sizes: HashMap::new() }
     }

@@ -80,7 +80,7 @@ fn digest_of(file: &Result<Arc<IncludedFile>>) -> Digest {
 /// The includes of one compilation. A front end reads no file in another way, or the caches would miss its edits.
 pub struct Includes<'a> {
     cache: &'a IncludeCache,
-    folders: &'a [PathBuf],
+    pub folders: &'a [PathBuf],
     lookups: RefCell<Vec<Lookup>>,
 }
 
@@ -119,6 +119,12 @@ pub struct Search<'a> {
 impl Search<'_> {
     /// Looks for `name` in `first_folder`, and then in the experiment's `include` folders.
     pub fn find(&self, name: &str, first_folder: Option<&Path>, depth: usize) -> Result<Arc<IncludedFile>> {
+        let found = self.find_any(name, first_folder, depth)?;
+        found.ok_or_else(|| format!("cannot find {name}; add its folder to `include`").into())
+    }
+
+    /// The same for a file that may be missing.
+    pub fn find_any(&self, name: &str, first_folder: Option<&Path>, depth: usize) -> Result<Option<Arc<IncludedFile>>> {
         if depth > DEEPEST_INCLUDE {
             return Err("includes are nested past the limit of 64 levels; guard a circular include with #ifndef".into());
         }
@@ -129,8 +135,8 @@ impl Search<'_> {
             if self.bytes.get() > LARGEST_SOURCE {
                 return Err(TOO_LARGE.into());
             }
-            return Ok(file);
+            return Ok(Some(file));
         }
-        Err(format!("cannot find {name}; add its folder to `include`").into())
+        Ok(None)
     }
 }

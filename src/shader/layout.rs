@@ -50,17 +50,30 @@ impl Room {
 pub enum Shape {
     Scalar(Scalar),
     Vector(Scalar, u32),
-    Matrix { scalar: Scalar, columns: u32, rows: u32, stride: u64, row_major: bool },
-    Array { element: Arc<Type>, length: Option<u64>, stride: u64 },
+    Matrix {
+        scalar: Scalar,
+        columns: u32,
+        rows: u32,
+        stride: u64,
+        row_major: bool,
+    },
+    Array {
+        element: Arc<Type>,
+        length: Option<u64>,
+        stride: u64,
+    },
     Struct(Vec<Member>),
-    Pointer,
+    /// `leads_to_pointers` where what it points at ends in further addresses.
+    Pointer {
+        leads_to_pointers: bool,
+    },
     Opaque,
 }
 
 impl Shape {
     fn size(&self) -> u64 {
         match self {
-            Self::Scalar(_) | Self::Vector(..) | Self::Pointer => self.payload(),
+            Self::Scalar(_) | Self::Vector(..) | Self::Pointer { .. } => self.payload(),
             Self::Matrix { scalar, columns, rows, stride, row_major: true } => {
                 stride * u64::from(rows - 1) + bytes_of(*scalar, *columns)
             }
@@ -82,7 +95,7 @@ impl Shape {
             Self::Matrix { scalar, columns, rows, .. } => bytes_of(*scalar, rows * columns),
             Self::Array { element, length, .. } => element.payload.saturating_mul(length.unwrap_or(0)),
             Self::Struct(members) => members.iter().map(|member| member.ty.payload).sum(),
-            Self::Pointer => POINTER_BYTES,
+            Self::Pointer { .. } => POINTER_BYTES,
             Self::Opaque => 0,
         }
     }
@@ -99,7 +112,9 @@ impl Shape {
                 }
                 room.repeated(1)
             }
-            Self::Scalar(_) | Self::Pointer | Self::Opaque => Room { size: self.size(), alignment: self.alignment() },
+            Self::Scalar(_) | Self::Pointer { .. } | Self::Opaque => {
+                Room { size: self.size(), alignment: self.alignment() }
+            }
         }
     }
 
@@ -108,7 +123,7 @@ impl Shape {
             Self::Scalar(scalar) | Self::Vector(scalar, _) | Self::Matrix { scalar, .. } => bytes_of(*scalar, 1),
             Self::Array { element, .. } => element.alignment,
             Self::Struct(members) => members.iter().map(|member| member.ty.alignment).max().unwrap_or(1),
-            Self::Pointer => POINTER_BYTES,
+            Self::Pointer { .. } => POINTER_BYTES,
             Self::Opaque => 1,
         }
     }
@@ -124,6 +139,8 @@ pub struct Member {
     pub name: Option<String>,
     pub offset: u64,
     pub ty: Arc<Type>,
+    /// Whether it is alone in a struct that a compiler made up, and that the shader's author has never seen.
+    pub is_wrapped: bool,
 }
 
 impl Member {
@@ -153,27 +170,35 @@ impl Type {
         if let Shape::Struct(members) = &self.shape { members } else { &[] }
     }
 
+    /// The type as the shader's author wrote it.
+    pub fn unwrapped(&self) -> &Self {
+        match self.members() {
+            [only] if only.is_wrapped => &only.ty,
+            _ => self,
+        }
+    }
+
     /// The number type at the bottom of arrays, vectors and last members.
     pub fn innermost(&self) -> Option<Scalar> {
         match &self.shape {
             Shape::Scalar(scalar) | Shape::Vector(scalar, _) | Shape::Matrix { scalar, .. } => Some(*scalar),
             Shape::Array { element, .. } => element.innermost(),
             Shape::Struct(members) => members.last()?.ty.innermost(),
-            Shape::Pointer => Some(Scalar::U64),
+            Shape::Pointer { .. } => Some(Scalar::U64),
             Shape::Opaque => None,
         }
     }
 
     /// The members as `name: type`, for messages.
     pub fn listing(&self) -> String {
-        let members = self.members().iter().enumerate();
+        let members = self.unwrapped().members().iter().enumerate();
         joined(members.map(|(position, member)| format!("{}: {}", member.label(position), member.ty)), ", ")
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match &self.shape {
+        match &self.unwrapped().shape {
             Shape::Scalar(scalar) => out.write_str(scalar.name()),
             Shape::Vector(scalar, count) => write!(out, "vec{count}<{}>", scalar.name()),
             Shape::Matrix { scalar, columns, rows, .. } => write!(out, "mat{columns}x{rows}<{}>", scalar.name()),
@@ -183,7 +208,7 @@ impl fmt::Display for Type {
                 let labels = members.iter().enumerate().map(|(position, member)| member.label(position));
                 write!(out, "{{{}}}", joined(labels, ", "))
             }
-            Shape::Pointer => out.write_str("address"),
+            Shape::Pointer { .. } => out.write_str("address"),
             Shape::Opaque => out.write_str("opaque"),
         }
     }

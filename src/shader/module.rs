@@ -26,6 +26,10 @@ pub struct Module {
     pub digest: Digest,
     pub reflection: Reflection,
     pub compile_ms: Cost,
+    /// The compiler's name and version, where the header does not tell.
+    pub(super) made_by: Option<String>,
+    /// What a row should say of the code that the compiler added.
+    pub note: Option<String>,
 }
 
 impl Module {
@@ -33,16 +37,23 @@ impl Module {
     pub fn new(named: &[u8], optimised: &[u8], entry: Option<&str>, compile_ms: Option<f64>) -> Result<Self> {
         let reflection = Reflection::new(spirv::words(named)?, entry)?;
         let bytes = if optimised.is_empty() { named } else { optimised };
+        let mut code = spirv::words(bytes)?;
+        spirv::hide_newer_language(&mut code);
         Ok(Self {
-            code: spirv::words(bytes)?,
+            code,
             digest: digest::of_bytes(bytes),
             reflection,
             compile_ms: Cost::of(compile_ms),
+            made_by: None,
+            note: None,
         })
     }
 
-    /// The name and version of the tool that made it, from its header.
+    /// The name and version of the tool that made it.
     pub fn compiler(&self) -> String {
+        if let Some(compiler) = &self.made_by {
+            return compiler.clone();
+        }
         let generator = self.code.get(GENERATOR_WORD).copied().unwrap_or(0);
         let (tool, version) = (generator >> 16, generator & 0xffff);
         match GENERATORS.iter().find(|(number, _)| *number == tool) {

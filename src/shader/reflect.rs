@@ -1,6 +1,6 @@
 //! What a module asks of the host: descriptors, constants, workgroup size and features.
 
-use super::binding::{Binding, Variable};
+use super::binding::{Binding, Variable, named_after};
 use super::facts::Facts;
 use super::flow::{Flow, Flows};
 use super::globals::Globals;
@@ -13,7 +13,7 @@ use crate::data::scalar::Scalar;
 use crate::support::cache::Memo;
 use crate::support::error::Result;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
@@ -94,7 +94,7 @@ impl Reflection {
     pub fn new(words: Vec<u32>, entry: Option<&str>) -> Result<Self> {
         let module = &spirv::parse(&words)?;
         let entry = spirv::entry_point(module, entry)?;
-        let stage = stage_of(entry)?;
+        let stage = spirv::stage_of(entry).ok_or("only compute and fragment shaders can run")?;
         let function = word(entry, 1).unwrap_or(0);
         let functions = spirv::reachable(module, function);
         let globals = Globals::of(module);
@@ -139,6 +139,26 @@ impl Reflection {
         false
     }
 
+    /// Whether another size of workgroup could change what the entry point computes.
+    pub fn depends_on_workgroup(&self) -> bool {
+        use BuiltIn::*;
+        let is_used = |built_in| self.globals.built_in(built_in).any(|(id, _)| self.used.contains(&id));
+        let is_shared =
+            |id: &Word| spirv::variable_class(&self.globals.definitions[id]) == Some(StorageClass::Workgroup);
+        let shows_groups = [
+            LocalInvocationId,
+            LocalInvocationIndex,
+            WorkgroupId,
+            NumWorkgroups,
+            WorkgroupSize,
+            SubgroupId,
+            NumSubgroups,
+        ];
+        shows_groups.into_iter().any(is_used)
+            || self.used.iter().any(is_shared)
+            || self.capabilities.iter().any(|capability| format!("{capability:?}").contains("Group"))
+    }
+
     /// The locations of the inputs that the entry point reads.
     pub fn input_locations(&self) -> impl Iterator<Item = u32> {
         let is_input = |id: &Word| spirv::variable_class(&self.globals.definitions[id]) == Some(StorageClass::Input);
@@ -177,7 +197,7 @@ impl Reflection {
             let used = self.used.contains(&id);
             match class {
                 StorageClass::PushConstant if used || interface.push.is_none() => {
-                    interface.push = Some(resolver.resolve(pointee)?);
+                    interface.push = Some(named_after(resolver.resolve(pointee)?, self.globals.name(id)));
                     interface.uses_push = used;
                 }
                 StorageClass::Workgroup if used => {
@@ -204,15 +224,6 @@ impl Reflection {
         interface.padded_shared_bytes = interface.padded_shared_bytes.max(interface.shared_bytes);
         interface.bindings.sort_by_key(|binding| (binding.set, binding.binding));
         Ok(interface)
-    }
-}
-
-fn stage_of(entry: &Instruction) -> Result<Stage> {
-    match entry.operands.first() {
-        Some(Operand::ExecutionModel(ExecutionModel::GLCompute)) => Ok(Stage::Compute),
-        Some(Operand::ExecutionModel(ExecutionModel::Fragment)) => Ok(Stage::Fragment),
-        Some(Operand::ExecutionModel(ExecutionModel::Vertex)) => Ok(Stage::Vertex),
-        _ => Err("only compute and fragment shaders can run".into()),
     }
 }
 

@@ -1,8 +1,8 @@
 //! A shader's source, and a request to compile it.
 
-use super::front_end::{self, Code, FrontEnd, Sample};
+use super::front_end::{self, Code, FrontEnd, Language, Sample};
 use super::options::{Options, Stage};
-use super::text::LARGEST_SOURCE;
+use super::text::{LARGEST_SOURCE, without_comments, words};
 use crate::support::digest::{self, Digest};
 use crate::support::encoding::stable_digest;
 use crate::support::error::{Error, Result};
@@ -15,6 +15,8 @@ use std::sync::Arc;
 pub struct ShaderSource {
     pub(super) code: Code,
     pub(super) digest: Digest,
+    /// The language's name, if it is not the one that the source would be taken for.
+    pub(super) forced_language: Option<&'static str>,
     pub(super) front_end: &'static dyn FrontEnd,
     /// The stage that the file's name or its text gives.
     pub stage: Option<Stage>,
@@ -49,9 +51,48 @@ impl ShaderSource {
             digest: if front_end.is_compiled() { digest::of_bytes(&code.binary) } else { stable_digest(&code.text) },
             code,
             front_end,
+            forced_language: None,
             stage: outline.stage,
             ignores_workgroup: outline.ignores_workgroup,
         }
+    }
+
+    /// The same source, read as `language` if there is one.
+    pub fn in_language(self, language: Option<Language>) -> Result<Self> {
+        let Some(front_end) = language.map(Language::front_end) else { return Ok(self) };
+        if self.front_end.is_compiled() {
+            let error = Error::invalid(format!("{} is compiled already", self.code.path.display()));
+            return Err(error.help("leave `language` out"));
+        }
+        if front_end.name() == self.front_end.name() {
+            return Ok(self);
+        }
+        let name = self.code.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        Ok(Self { forced_language: Some(front_end.name()), ..Self::new(self.code, &name, front_end) })
+    }
+
+    pub fn is_in(&self, language: Language) -> bool {
+        self.front_end.name() == language.front_end().name()
+    }
+
+    /// Whether `spec` must be given as [`Options::constants`].
+    pub fn bakes_constants(&self) -> bool {
+        self.front_end.bakes_constants()
+    }
+
+    /// Each name that a line of the source gives a whole number, as `#define` and WGSL's `const` do.
+    pub fn defined_numbers(&self) -> Vec<(String, u64)> {
+        let keyword = if self.is_in(Language::Wgsl) { "const " } else { "#define " };
+        let mut numbers = Vec::new();
+        for line in without_comments(&self.code.text).lines() {
+            let Some(rest) = line.trim().strip_prefix(keyword) else { continue };
+            let Some(name) = words(rest).next() else { continue };
+            let value = rest[name.end()..].rsplit('=').next().unwrap_or("").trim().trim_end_matches([';', 'u', 'U']);
+            if let Ok(number) = value.parse() {
+                numbers.push((name.text.to_owned(), number));
+            }
+        }
+        numbers
     }
 
     /// The file that it stands in.
@@ -110,6 +151,6 @@ impl Request {
     /// The source as GLSL with `definitions`, and with the workgroup's layout if `add_layout`.
     pub fn text(&self, definitions: &[super::definitions::Definition], add_layout: bool) -> String {
         let layout = if add_layout { self.options.workgroup } else { None };
-        front_end::glsl::assemble(&self.source.code, definitions, layout)
+        front_end::glsl::assemble(&self.source.code, &self.options, definitions, layout)
     }
 }

@@ -1,8 +1,10 @@
 //! Parsing SPIR-V, and the questions that several modules ask of it.
 
+use super::options::Stage;
 use crate::support::error::{Error, Result, unknown, without_panic};
+use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{MAGIC_NUMBER, Op, StorageClass, Word};
+use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op, SourceLanguage, StorageClass, Word};
 use std::collections::{HashMap, HashSet};
 
 const HEADER_WORDS: usize = 5;
@@ -63,7 +65,7 @@ fn without_what_rspirv_cannot_place(words: &[u32]) -> Result<Vec<u32>> {
             }
             (Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR), [_, _, _, set, ..])
                 if non_semantic_sets.contains(set) => {}
-            // rspirv reads its operands as those of its twin. The rewriter puts the opcode back.
+            // rspirv reads its operands as those of its twin. `assemble` puts the opcode back.
             (Some(Op::ExecutionModeId), [_, operands @ ..]) => {
                 kept.push(first & !OPCODE_BITS | Op::ExecutionMode as u32);
                 kept.extend(operands);
@@ -73,6 +75,53 @@ fn without_what_rspirv_cannot_place(words: &[u32]) -> Result<Vec<u32>> {
         rest = after;
     }
     Ok(kept)
+}
+
+/// Calls the source language unknown if it is one, such as Slang or WGSL, that older validators refuse a module for.
+/// It means nothing to a driver.
+pub fn hide_newer_language(words: &mut [u32]) {
+    let mut start = HEADER_WORDS;
+    while let Some(&[first, language]) = words.get(start..start + 2)
+        && first >> 16 > 0
+        && first & OPCODE_BITS != Op::Function as u32
+    {
+        if first & OPCODE_BITS == Op::Source as u32 && language > SourceLanguage::HLSL as u32 {
+            words[start + 1] = SourceLanguage::Unknown as u32;
+        }
+        start += (first >> 16) as usize;
+    }
+}
+
+/// The bytes of a module that [`parse`] gave.
+pub fn assemble(mut module: dr::Module) -> Vec<u8> {
+    for mode in &mut module.execution_modes {
+        // Parsing turned each `OpExecutionModeId` into its twin.
+        if ids(mode).count() > 1 {
+            *mode = Instruction::new(Op::ExecutionModeId, None, None, std::mem::take(&mut mode.operands));
+        }
+    }
+    module.assemble().into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// The names of a module's entry points of `stage`.
+pub fn entry_names(binary: &[u8], stage: Stage) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in &parse(&words(binary)?)?.entry_points {
+        if stage_of(entry) == Some(stage) {
+            names.extend(string(entry, 2).map(String::from));
+        }
+    }
+    Ok(names)
+}
+
+/// None for a stage that the runner has no use for.
+pub fn stage_of(entry: &Instruction) -> Option<Stage> {
+    match entry.operands.first()? {
+        Operand::ExecutionModel(ExecutionModel::GLCompute) => Some(Stage::Compute),
+        Operand::ExecutionModel(ExecutionModel::Fragment) => Some(Stage::Fragment),
+        Operand::ExecutionModel(ExecutionModel::Vertex) => Some(Stage::Vertex),
+        _ => None,
+    }
 }
 
 /// Operand `position` as an id or a literal number.

@@ -115,9 +115,24 @@ impl<'a> Resolver<'a> {
             Op::TypeMatrix => self.matrix(definition, matrices),
             Op::TypeArray | Op::TypeRuntimeArray => self.array(id, definition, matrices),
             Op::TypeStruct => self.structure(id, definition),
-            Op::TypePointer | Op::TypeUntypedPointerKHR => Ok(Shape::Pointer),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => {
+                Ok(Shape::Pointer { leads_to_pointers: self.ends_in_pointer(word(definition, 1)) })
+            }
             _ => Ok(Shape::Opaque),
         }
+    }
+
+    fn ends_in_pointer(&self, mut ty: Option<Word>) -> bool {
+        for _ in 0..DEEPEST_NESTING {
+            let Ok(definition) = self.globals.definition(ty) else { break };
+            ty = match definition.class.opcode {
+                Op::TypePointer => return true,
+                Op::TypeArray | Op::TypeRuntimeArray => word(definition, 0),
+                Op::TypeStruct => word(definition, definition.operands.len().saturating_sub(1)),
+                _ => None,
+            };
+        }
+        false
     }
 
     fn matrix(&self, definition: &Instruction, layout: MatrixLayout) -> Result<Shape> {
@@ -163,7 +178,10 @@ impl<'a> Resolver<'a> {
                 Some(offset) => offset.into(),
                 None => members.last().map_or(0, Member::end).next_multiple_of(ty.alignment),
             };
-            members.push(Member { name: globals.name(member).map(String::from), offset, ty });
+            members.push(Member { name: globals.name(member).map(String::from), offset, ty, is_wrapped: false });
+        }
+        if let [only] = members.as_mut_slice() {
+            only.is_wrapped = is_wrapper(globals.name(id), only);
         }
         Ok(Shape::Struct(members))
     }
@@ -249,6 +267,15 @@ impl<'a> Resolver<'a> {
             }
         })
     }
+}
+
+/// Slang puts arrays and matrices in structs of their own, and naga a block's struct in another that has no names.
+fn is_wrapper(name: Option<&str>, only: &Member) -> bool {
+    let is_made_up = match name {
+        Some(name) => name.starts_with("_Array_") || name.starts_with("_MatrixStorage_"),
+        None => only.name.is_none() && only.ty.members().iter().any(|member| member.name.is_some()),
+    };
+    is_made_up && only.offset == 0
 }
 
 /// The bits that a scalar constant has unless it is specialised.

@@ -9,6 +9,18 @@ use crate::support::error::{Error, Result, unknown};
 const LARGEST_BLOCK: u64 = 64 << 20;
 
 impl Type {
+    /// The type inside a compiler's wrapper, unless `value` spells the wrapper out.
+    pub fn as_meant_by(&self, value: &Value) -> &Self {
+        let [wrapped] = self.members() else { return self };
+        let takes_one = matches!(wrapped.ty.shape, Shape::Array { length: Some(1), .. });
+        let is_spelt_out = match value {
+            Value::Table(_) => wrapped.name.as_ref().is_some_and(|name| value.field(name).is_ok()),
+            Value::List(items) => !takes_one && matches!(items[..], [Value::List(_) | Value::Table(_) | Value::Int(0)]),
+            _ => false,
+        };
+        if is_spelt_out { self } else { self.unwrapped() }
+    }
+
     /// Pairs each member with its value from a table by name, or a list in order.
     /// A table may hold other names too, and a list more values, if `others_allowed`.
     pub fn assign<'a>(&'a self, value: &'a Value, others_allowed: bool) -> Result<Vec<(&'a Member, &'a Value)>> {
@@ -61,9 +73,13 @@ impl Type {
         if matches!(value, Value::Int(0)) {
             return Ok(());
         }
+        let meant = self.as_meant_by(value);
+        if !std::ptr::eq(meant, self) {
+            return meant.write(value, offset, bytes);
+        }
         match &self.shape {
             Shape::Scalar(scalar) => put(*scalar, value, offset, bytes)?,
-            Shape::Pointer => put(Scalar::U64, value, offset, bytes)?,
+            Shape::Pointer { .. } => put(Scalar::U64, value, offset, bytes)?,
             // Shaders without 64-bit integers take an address as a `uvec2`.
             Shape::Vector(Scalar::U32, 2) if is_past_32_bits(value) => put(Scalar::U64, value, offset, bytes)?,
             Shape::Vector(scalar, count) => {

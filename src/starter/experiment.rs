@@ -57,7 +57,7 @@ struct Shader {
 impl Shader {
     fn inspect(path: &Path, include: Vec<PathBuf>, defines: Vec<(String, String)>) -> Result<Self> {
         let compiler = Compiler::new(None);
-        let source = compiler.source(path.into())?;
+        let source = compiler.source(path.into(), None)?;
         let stage = source.stage.unwrap_or(Stage::Compute);
         let workgroup = (stage == Stage::Compute).then_some(WORKGROUP);
         let options = Options { defines, workgroup, vulkan: (1, 2), ..Options::plain(stage) };

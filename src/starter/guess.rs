@@ -47,7 +47,7 @@ fn address() -> String {
 fn guess(name: &str, ty: &Type, domain: Domain) -> String {
     match &ty.shape {
         Shape::Scalar(scalar) => guess_scalar(name, *scalar, domain),
-        Shape::Pointer => address(),
+        Shape::Pointer { .. } => address(),
         // A size with several components is that of an image, however the invocations are laid out.
         Shape::Vector(scalar, count) => list(repeat_n(guess_scalar(name, *scalar, Domain::Plane), *count as usize)),
         Shape::Matrix { columns, rows, .. } => list((0..*columns).map(|column| identity_column(column, *rows))),

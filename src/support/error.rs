@@ -144,6 +144,10 @@ impl Error {
         self
     }
 
+    pub fn has_help(&self) -> bool {
+        self.0.help.is_some()
+    }
+
     /// Puts `context` in front of the message.
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);

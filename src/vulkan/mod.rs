@@ -1,4 +1,4 @@
-//! The only module with `ash` and `unsafe`: objects are owned here, and plain data goes out.
+//! The only module with `ash`: objects are owned here, and plain data goes out.
 #![allow(unsafe_code)]
 
 mod adapter;

@@ -101,6 +101,8 @@ pub struct Job {
     pub resources: Vec<Resource>,
     pub passes: Vec<Pass>,
     pub settings: Settings,
+    /// What its row should say of how it was built.
+    pub notes: Vec<String>,
 }
 
 impl Job {

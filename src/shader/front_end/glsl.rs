@@ -1,5 +1,6 @@
 //! GLSL.
 
+use super::entries::MAIN;
 use super::glslang::{self, Invocation};
 use super::preprocessor::{self, LOCAL_SIZE, Preamble};
 use super::seam::{Binaries, Code, FrontEnd, Outline, Sample, Unit};
@@ -9,9 +10,7 @@ use crate::shader::options::{Options, Stage};
 use crate::support::error::{Result, unknown};
 use std::collections::BTreeSet;
 
-/// GLSL's only entry point. Another function is run by a `main` that calls it.
-const MAIN: &str = "main";
-/// What a shader's own `main` is renamed to while another function is the entry point.
+/// GLSL's only entry point is `main`, so another function is run by a `main` that calls it. The shader's own is renamed.
 const REPLACED_MAIN: &str = "runner_replaced_main";
 
 /// The front end for GLSL, which adds the `#version` and the workgroup size that a shader leaves out.
@@ -73,25 +72,30 @@ impl FrontEnd for Glsl {
 }
 
 fn invocation<'a>(unit: &'a Unit, text: &'a str) -> Invocation<'a> {
-    Invocation { unit, text, configure: |options| options.set_source_language(shaderc::SourceLanguage::GLSL) }
+    Invocation {
+        unit,
+        text,
+        entry: MAIN,
+        configure: |options| options.set_source_language(shaderc::SourceLanguage::GLSL),
+    }
 }
 
 /// `code` with its definitions, and with a layout for `workgroup` if there is one.
-pub fn assemble(code: &Code, definitions: &[Definition], workgroup: Option<[u32; 3]>) -> String {
+pub fn assemble(code: &Code, options: &Options, definitions: &[Definition], workgroup: Option<[u32; 3]>) -> String {
     let layout = match workgroup {
         Some([x, y, z]) => format!("layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;\n"),
         None => String::new(),
     };
-    Preamble { default_version: Some("#version 460"), definitions, declarations: &layout }.before(code)
+    Preamble { default_version: Some("#version 460"), definitions, declarations: &layout, options }.before(code)
 }
 
 /// The text, with a layout for the workgroup unless it has its own.
 fn with_workgroup(unit: &Unit) -> Result<String> {
-    let text = assemble(unit.code, unit.definitions, None);
-    if unit.options.workgroup.is_none() || declares_workgroup(unit, &text)? {
+    let text = assemble(unit.code, unit.options, unit.definitions, unit.options.forced_workgroup());
+    if unit.options.workgroup.is_none() || unit.options.overrides.workgroup || declares_workgroup(unit, &text)? {
         return Ok(text);
     }
-    Ok(assemble(unit.code, unit.definitions, unit.options.workgroup))
+    Ok(assemble(unit.code, unit.options, unit.definitions, unit.options.workgroup))
 }
 
 fn declares_workgroup(unit: &Unit, text: &str) -> Result<bool> {

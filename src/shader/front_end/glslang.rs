@@ -1,32 +1,30 @@
 //! Runs glslang, through shaderc, for GLSL and HLSL.
 
+use super::diagnostics;
+use super::overriding::overridden;
 use super::seam::{Binaries, Unit};
 use crate::shader::options::Stage;
-use crate::support::error::{Error, Kind, Result};
+use crate::support::error::{Error, Result};
 use crate::support::files;
-use crate::support::text::joined;
 use shaderc::{CompileOptions, IncludeType, Limit, ResolvedInclude, ShaderKind};
 use std::path::Path;
 use std::sync::OnceLock;
 
 /// Past any device's limit. The plan checks the device's own, and skips a point where shaderc would fail.
 const LARGEST_WORKGROUP_SIZE: i32 = 1 << 20;
-/// Later errors mostly follow from the first, and all must fit in a row's `reason`.
-const SHOWN_ERRORS: usize = 3;
-/// An error may quote a line that a macro made megabytes long.
-const SHOWN_CHARACTERS: usize = 600;
 
 /// One text, and how to compile it.
 pub struct Invocation<'a> {
     pub unit: &'a Unit<'a>,
     pub text: &'a str,
+    pub entry: &'a str,
     /// Sets the options that belong to the language.
     pub configure: fn(&mut CompileOptions),
 }
 
 impl Invocation<'_> {
     pub fn preprocess(&self) -> Result<String> {
-        let output = compiler()?.preprocess(self.text, &self.file_name(), self.entry(), Some(&self.options()?));
+        let output = compiler()?.preprocess(self.text, &self.file_name(), self.entry, Some(&self.options()?));
         Ok(output.map_err(compile_error)?.as_text())
     }
 
@@ -39,11 +37,11 @@ impl Invocation<'_> {
     /// a compilation of its own.
     pub fn binaries(&self, named: Vec<u8>) -> Result<Binaries> {
         if !self.unit.options.optimize {
-            return Ok(Binaries { named, optimised: Vec::new() });
+            return Ok(Binaries { named, ..Binaries::default() });
         }
         let mut options = self.options()?;
         options.set_optimization_level(shaderc::OptimizationLevel::Performance);
-        Ok(Binaries { named, optimised: self.compile(&options)? })
+        Ok(Binaries { named, optimised: self.compile(&options)?, note: None })
     }
 
     fn compile(&self, options: &CompileOptions) -> Result<Vec<u8>> {
@@ -52,16 +50,12 @@ impl Invocation<'_> {
             Stage::Fragment => ShaderKind::Fragment,
             Stage::Vertex => ShaderKind::Vertex,
         };
-        let output = compiler()?.compile_into_spirv(self.text, kind, &self.file_name(), self.entry(), Some(options));
+        let output = compiler()?.compile_into_spirv(self.text, kind, &self.file_name(), self.entry, Some(options));
         Ok(output.map_err(compile_error)?.as_binary_u8().to_vec())
     }
 
     fn file_name(&self) -> String {
         self.unit.code.path.to_string_lossy().into()
-    }
-
-    fn entry(&self) -> &str {
-        self.unit.options.entry.as_deref().unwrap_or("main")
     }
 
     fn options(&self) -> Result<CompileOptions<'_>> {
@@ -83,7 +77,8 @@ impl Invocation<'_> {
                 IncludeType::Standard => None,
             };
             let file = search.find(name, first_folder, depth).map_err(|error| error.to_string())?;
-            Ok(ResolvedInclude { resolved_name: file.path.to_string_lossy().into(), content: file.text.clone() })
+            let content = overridden(&file.text, self.unit.options);
+            Ok(ResolvedInclude { resolved_name: file.path.to_string_lossy().into(), content })
         });
         (self.configure)(&mut options);
         Ok(options)
@@ -118,9 +113,6 @@ fn compile_error(cause: shaderc::Error) -> Error {
     let mut lines: Vec<&str> =
         log.lines().filter(|line| !line.trim().is_empty() && !line.contains("compilation terminated")).collect();
     lines.dedup();
-    Error::new(Kind::Compile, joined(lines.into_iter().take(SHOWN_ERRORS).map(shortened), "; "))
-}
-
-fn shortened(error: &str) -> String {
-    error.replacen(" error: ", " ", 1).chars().take(SHOWN_CHARACTERS).collect()
+    let error = diagnostics::error(lines.into_iter().map(|line| line.replacen(" error: ", " ", 1)));
+    if log.contains("Macro redefined") { error.help(diagnostics::HOW_TO_OVERRIDE) } else { error }
 }

@@ -1,8 +1,9 @@
 //! Reads and writes the directives of the C preprocessor, for the languages that have it.
 
+use super::overriding::overridden;
 use super::seam::{Code, Outline};
 use crate::shader::definitions::Definition;
-use crate::shader::options::Stage;
+use crate::shader::options::{Options, Stage};
 use crate::shader::text::without_comments;
 use std::fmt::Write;
 
@@ -29,6 +30,15 @@ fn stage(file_name: &str, code: &str) -> Option<Stage> {
     }
 }
 
+/// A `#define` for each.
+pub fn directives(definitions: &[Definition]) -> String {
+    let mut text = String::new();
+    for Definition { name, code } in definitions {
+        let _ = writeln!(text, "#define {name} {code}");
+    }
+    text
+}
+
 /// What goes in front of a user's code.
 pub struct Preamble<'a> {
     /// The directive for code that has no `#version` of its own.
@@ -36,6 +46,7 @@ pub struct Preamble<'a> {
     pub definitions: &'a [Definition],
     /// Whole lines, which follow the definitions.
     pub declarations: &'a str,
+    pub options: &'a Options,
 }
 
 impl Preamble<'_> {
@@ -46,12 +57,10 @@ impl Preamble<'_> {
         if let Some(directive) = version.as_ref().map(|own| own.text.as_str()).or(self.default_version) {
             let _ = writeln!(text, "{directive}");
         }
-        for Definition { name, code } in self.definitions {
-            let _ = writeln!(text, "#define {name} {code}");
-        }
+        text += &directives(self.definitions);
         text += self.declarations;
         let _ = writeln!(text, "#line {}", code.first_line);
-        for (position, line) in code.text.lines().enumerate() {
+        for (position, line) in overridden(&code.text, self.options).lines().enumerate() {
             match &version {
                 Some(own) if own.position == position => text += &line.replacen(&own.text, "", 1),
                 _ => text += line,

@@ -1,8 +1,10 @@
 //! SPIR-V that another compiler made.
 
-use super::seam::{Binaries, FrontEnd, Outline, Sample, Unit};
+use super::resizing::resized;
+use super::seam::{Binaries, Choices, FrontEnd, Outline, Sample, Unit};
 use crate::shader::options::Stage;
-use crate::support::error::Result;
+use crate::shader::spirv;
+use crate::support::error::{Kind, Result};
 use rspirv::spirv::MAGIC_NUMBER;
 
 /// Passes a `.spv` file on as it is.
@@ -43,6 +45,19 @@ impl FrontEnd for ReadySpirV {
     }
 
     fn compile(&self, unit: &Unit, _text: &str) -> Result<Binaries> {
-        Ok(Binaries { named: unit.code.binary.clone(), optimised: Vec::new() })
+        let named = match unit.options.forced_workgroup() {
+            Some(workgroup) => resized(&unit.code.binary, unit.options.entry.as_deref(), workgroup)
+                .map_err(|error| error.context(unit.code.path.display()).with_kind(Kind::Compile))?,
+            None => unit.code.binary.clone(),
+        };
+        Ok(Binaries { named, ..Binaries::default() })
+    }
+
+    fn choices(&self, unit: &Unit, _text: &str) -> Result<Choices> {
+        let entries = spirv::entry_names(&unit.code.binary, unit.options.stage);
+        Ok(Choices {
+            entries: entries.map_err(|error| error.context(unit.code.path.display()))?,
+            constants: Vec::new(),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! What a language must provide, and what it is given.
 
+use crate::data::scalar::Scalar;
 use crate::shader::definitions::Definition;
 use crate::shader::includes::Includes;
 use crate::shader::options::{Options, Stage};
@@ -22,6 +23,16 @@ pub trait FrontEnd: Debug + Sync {
     /// Whether `defines` and `macros` can change the shader.
     fn takes_definitions(&self) -> bool;
 
+    /// Whether `spec` reaches it as [`Options::constants`], and [`Options::safety`] means anything to it.
+    fn bakes_constants(&self) -> bool {
+        false
+    }
+
+    /// The compiler's name and version, where the header of its SPIR-V does not tell. Fails if it is not installed.
+    fn compiler(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Whether [`Options::lines`] can be asked for.
     fn can_keep_lines(&self) -> bool;
 
@@ -41,6 +52,11 @@ pub trait FrontEnd: Debug + Sync {
 
     /// `text` is what [`Self::text`] gave for the same unit.
     fn compile(&self, unit: &Unit, text: &str) -> Result<Binaries>;
+
+    /// What an experiment can choose before the shader is compiled. `text` is as for [`Self::compile`].
+    fn choices(&self, _unit: &Unit, _text: &str) -> Result<Choices> {
+        Ok(Choices::default())
+    }
 
     /// The name in the SPIR-V of the entry point that [`Options::entry`] asks for.
     fn compiled_entry<'a>(&self, options: &'a Options) -> Option<&'a str> {
@@ -64,6 +80,26 @@ pub struct Outline {
     pub ignores_workgroup: bool,
 }
 
+/// What a source leaves open that its SPIR-V no longer shows.
+#[derive(Default)]
+pub struct Choices {
+    /// Of the stage that was asked for.
+    pub entries: Vec<String>,
+    pub constants: Vec<BakedConstant>,
+}
+
+/// A constant that `spec` sets before compiling.
+pub struct BakedConstant {
+    pub name: String,
+    /// None for a boolean.
+    pub scalar: Option<Scalar>,
+    pub has_default: bool,
+    /// None where it has none, or computes it.
+    pub default: Option<f64>,
+    /// The axes of the workgroup whose size it is.
+    pub workgroup_axes: Vec<usize>,
+}
+
 /// A shader as its author gave it, and where it stands.
 #[derive(Debug)]
 pub struct Code {
@@ -85,9 +121,12 @@ pub struct Unit<'a> {
 }
 
 /// The SPIR-V that a front end made.
+#[derive(Default)]
 pub struct Binaries {
     /// With the names that reflection needs.
     pub named: Vec<u8>,
     /// What the driver is given in its place; empty unless it was optimised.
     pub optimised: Vec<u8>,
+    /// What a row should say of the code that the compiler added.
+    pub note: Option<String>,
 }

@@ -2,7 +2,6 @@
 
 use crate::shader::globals::Globals;
 use crate::shader::spirv::{self, word};
-use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Operand};
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, FunctionControl, MemoryModel, Op, Scope, SelectionControl, StorageClass, Word,
@@ -59,12 +58,6 @@ impl<'a> Rewriter<'a> {
     pub fn new(mut module: dr::Module, entry: Word, globals: &'a Globals) -> Self {
         module.entry_points.retain(|point| word(point, 1) == Some(entry));
         module.execution_modes.retain(|mode| word(mode, 0) == Some(entry));
-        for mode in &mut module.execution_modes {
-            // Parsing turned each `OpExecutionModeId` into its twin.
-            if spirv::ids(mode).count() > 1 {
-                *mode = Instruction::new(Op::ExecutionModeId, None, None, std::mem::take(&mut mode.operands));
-            }
-        }
         let mut code = Builder::new_from_module(module);
         let version = code.version().unwrap_or(OLDEST_VERSION).max(OLDEST_VERSION);
         code.set_version(version.0, version.1);
@@ -263,7 +256,7 @@ impl<'a> Rewriter<'a> {
             let start = block.instructions.iter().rposition(must_lead_block).map_or(0, |last| last + 1);
             block.instructions.splice(start..start, calls);
         }
-        module.assemble().into_iter().flat_map(u32::to_le_bytes).collect()
+        spirv::assemble(module)
     }
 
     fn uvec3(&mut self) -> Word {

@@ -94,8 +94,9 @@ impl Context<'_> {
         if let Some(name) = name {
             words += &format!("`{name}` ");
         }
-        // glslang makes up names such as `@data` for HLSL's buffers.
-        if let Some(member) = site.member.filter(|member| Some(*member) != name && !member.starts_with('@')) {
+        // glslang makes up names such as `@data` for HLSL's buffers, and Slang `__member0`.
+        let is_made_up = |member: &str| member.starts_with('@') || member.starts_with("__member");
+        if let Some(member) = site.member.filter(|member| Some(*member) != name && !is_made_up(member)) {
             words += &format!("(member `{member}`) ");
         }
         words.trim_end().into()

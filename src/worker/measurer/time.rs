@@ -65,7 +65,8 @@ pub fn time(
     // Last of all, as an upload overwrites the data.
     let upload_ms = transfer_ms(&mut loaded, Direction::Upload, &mut host_memory)?;
 
-    let mut notes = Vec::from_iter(data_note);
+    let mut notes = job.notes.clone();
+    notes.extend(data_note);
     let mut pass_ms = named_pass_ms(allocated, &timing);
     let passes_share_submissions =
         job.timed().count() > 1 && job.timed().any(|pass| pass.separation != Separation::Submit);
