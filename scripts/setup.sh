@@ -90,6 +90,28 @@ prepare() {
   export SHADERC_LIB_DIR=${SHADERC_LIB_DIR:-$folder}
 }
 
+# Leaves slangc on the PATH. Slang's makers publish it, with its library, in the wheel slangtorch.
+provide_slang() {
+  ! command -v slangc >/dev/null || return 0
+  local version=1.3.22 folder download
+  folder=${XDG_CACHE_HOME:-$HOME/.cache}/shader-sweep/slangtorch-$version
+  if [ ! -x "$folder/slangc" ]; then
+    say "fetching Slang into $folder"
+    mkdir -p "$(dirname "$folder")"
+    download=$(mktemp -d "$folder.XXXXXX")
+    python3 -m pip download --quiet --no-deps --only-binary :all: --dest "$download" "slangtorch==$version" >&2 || {
+      say "no Slang could be fetched for this machine; put slangc on the PATH, and run this again"
+      exit 1
+    }
+    python3 -m zipfile -e "$download"/*.whl "$download"
+    chmod +x "$download/slangtorch/bin/slangc"
+    rm -rf "$folder"
+    mv "$download/slangtorch/bin" "$folder"
+    rm -rf "$download"
+  fi
+  export PATH=$folder:$PATH
+}
+
 # Sets `runner` to the optimised program, building it unless RUNNER names one.
 # shellcheck disable=SC2034
 build_runner() {

@@ -2,6 +2,7 @@
 
 use crate::experiment::Shard;
 use crate::results::Preset;
+use crate::shader::LANGUAGES;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use std::path::{Path, PathBuf};
 
@@ -58,8 +59,14 @@ pub enum Command {
     Compile(CompileFlags),
     /// Print a starter experiment for a shader
     Init {
-        /// A GLSL, HLSL or .spv file
+        /// A GLSL, HLSL, Slang, WGSL or .spv file
         shader: PathBuf,
+        /// The entry point [default: main, or else the first]
+        #[arg(long, value_name = "NAME")]
+        entry: Option<String>,
+        /// Read the file as this language [default: by its name and text]
+        #[arg(long, value_parser = LANGUAGES.map(|(name, _)| name))]
+        language: Option<String>,
         /// A folder that #include searches
         #[arg(long, short = 'I', value_name = "DIR")]
         include: Vec<PathBuf>,

@@ -9,7 +9,7 @@ use crate::device::Device;
 use crate::device::ceilings::Ceilings;
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space};
 use crate::protocol::{Checked, Options, Setup};
-use crate::starter::starter;
+use crate::starter::{Given, starter};
 use crate::supervisor::{Observer, ProcessLauncher, Session, Workers, speed};
 use crate::support::error::{Error, Kind, Result};
 use crate::support::files;
@@ -100,15 +100,21 @@ fn tally(checked: &Checked) -> String {
     tally
 }
 
-pub fn init(shader: &Path, include: Vec<PathBuf>, defines: &[String]) -> Result<String> {
+/// The names and values of `-D`.
+pub fn defines(flags: &[String]) -> Vec<(String, String)> {
     let mut values = Vec::new();
-    for define in defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+    for flag in flags {
+        let (name, value) = flag.split_once('=').unwrap_or((flag, "1"));
         values.push((name.into(), value.into()));
     }
-    match starter(shader, include, values) {
+    values
+}
+
+pub fn init(given: Given) -> Result<String> {
+    match starter(given) {
         Err(error) if error.kind() == Kind::Compile => {
-            Err(error.with_kind(Kind::Invalid).help("give any values and folders that the shader needs with -D and -I"))
+            let error = Error::invalid(error.to_string());
+            Err(error.help("give any values and folders that the shader needs with -D and -I"))
         }
         other => other,
     }

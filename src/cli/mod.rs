@@ -16,6 +16,7 @@ mod terminal;
 mod winners;
 
 use crate::protocol::WORKER_ARGUMENT;
+use crate::starter::Given;
 use crate::support::error::{Kind, Result};
 use crate::{experiment, worker};
 use arguments::{Arguments, Command};
@@ -57,7 +58,9 @@ fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal)
         Command::Compile(flags) => return compile::compile(&flags, terminal),
         Command::Devices { json, targets: true } => compile::list_targets(json, terminal)?,
         Command::Devices { json, targets: false } => inspect::devices(json, terminal)?,
-        Command::Init { shader, include, define } => inspect::init(&shader, include, &define)?,
+        Command::Init { shader, entry, language, include, define } => {
+            inspect::init(Given { path: shader, entry, language, include, defines: inspect::defines(&define) })?
+        }
         Command::Examples { dir: None } => inspect::list_examples()?,
         Command::Examples { dir: Some(folder) } => inspect::write_examples(&folder)?,
         Command::Schema => format!("{:#}", experiment::schema()),

@@ -3,6 +3,9 @@
 mod experiment;
 mod guess;
 mod resources;
+mod shader;
+mod sweep;
 mod syntax;
 
 pub use experiment::starter;
+pub use shader::Given;

@@ -1,14 +1,14 @@
 //! A buffer or an image for each binding that a shader uses.
 
-use super::guess::{ADDRESSED, Domain, member_lines};
+use super::guess::{ADDRESSED, ADDRESSES, Domain, member_lines};
 use super::syntax::{list, quoted};
 use crate::data::scalar::{Sampled, Scalar};
 use crate::expr::is_name;
-use crate::shader::{Binding, Descriptor, ImageUse, Interface, Member, Shape};
+use crate::shader::{Binding, Descriptor, ImageUse, Interface, Member, Shape, Type};
 use std::collections::BTreeSet;
 
 /// Names that mean something else in a starter's expressions.
-const RESERVED_NAMES: [&str; 3] = [ADDRESSED, "device", "i"];
+const RESERVED_NAMES: [&str; 4] = [ADDRESSED, ADDRESSES, "device", "i"];
 /// The fewest that show how to bind a list, for an array of descriptors that has no length.
 const UNSIZED_ARRAY_LENGTH: u32 = 2;
 /// Bounds the starter's size, as each descriptor gets a table of its own.
@@ -17,8 +17,8 @@ const LONGEST_ARRAY: u32 = 1024;
 const LARGEST_BLOCK_OF_FIELDS: u64 = 256;
 
 /// The text that supplies a shader's descriptors.
-#[derive(Default)]
 pub struct Resources {
+    domain: Domain,
     /// Lines of `[kernel]`.
     pub bind_lines: Vec<String>,
     /// The tables of the buffers and images, each after a blank line.
@@ -26,8 +26,8 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn of(interface: &Interface) -> Self {
-        let mut resources = Self::default();
+    pub fn of(interface: &Interface, domain: Domain) -> Self {
+        let mut resources = Self { domain, bind_lines: Vec::new(), tables: String::new() };
         let mut taken_names = BTreeSet::from(RESERVED_NAMES.map(String::from));
         let mut filled_slots = BTreeSet::new();
         for binding in &interface.bindings {
@@ -59,7 +59,7 @@ impl Resources {
         let lines = match &binding.image {
             Some(texels) if binding.descriptor.takes_buffer() => texel_buffer_lines(texels),
             Some(image) => image_lines(image),
-            None => buffer_lines(binding),
+            None => buffer_lines(binding, self.domain),
         };
         self.tables += &format!("\n[{section}.{name}]\n{}\n", lines.join("\n"));
     }
@@ -118,8 +118,8 @@ fn image_lines(image: &ImageUse) -> Vec<String> {
     vec![format!("format = \"{format}\""), format!("extent = {}", list(extent)), init_line(scalar_of(image.sampled))]
 }
 
-fn buffer_lines(binding: &Binding) -> Vec<String> {
-    let block = &binding.block;
+fn buffer_lines(binding: &Binding, domain: Domain) -> Vec<String> {
+    let block = binding.block.unwrapped();
     let scalar = block.innermost().unwrap_or(Scalar::U32);
     let elements = |bytes: u64| bytes.div_ceil(scalar.size() as u64);
     let length = if let Some(Member { offset, ty, .. }) = block.members().last()
@@ -130,11 +130,25 @@ fn buffer_lines(binding: &Binding) -> Vec<String> {
             header => format!("\"{header} + {} * n\"", elements(stride)),
         }
     } else if binding.descriptor == Descriptor::UniformBuffer || block.size <= LARGEST_BLOCK_OF_FIELDS {
-        return member_lines("fields", block, Domain::Line);
+        return member_lines("fields", block, domain);
     } else {
         elements(block.size).to_string()
     };
-    vec![type_line(scalar), format!("length = {length}  # {}", block.listing()), init_line(scalar)]
+    let init = init_line(if holds_integers(block) { Scalar::U32 } else { scalar });
+    let listing = match block.members() {
+        [only] => only.ty.to_string(),
+        _ => block.listing(),
+    };
+    vec![type_line(scalar), format!("length = {length}  # {listing}"), init]
+}
+
+/// The bits of a random float would be a huge index or count.
+fn holds_integers(ty: &Type) -> bool {
+    match &ty.shape {
+        Shape::Struct(members) => members.iter().any(|member| holds_integers(&member.ty)),
+        Shape::Array { element, .. } => holds_integers(element),
+        _ => ty.innermost().is_some_and(|scalar| !scalar.is_float()),
+    }
 }
 
 fn type_line(scalar: Scalar) -> String {
