@@ -69,6 +69,31 @@ const CAPABILITY_NEEDS: &[(Capability, &str)] = &[
     (CooperativeMatrixPerElementOperationsNV, "cooperativeMatrixPerElementOperations"),
     (CooperativeMatrixTensorAddressingNV, "cooperativeMatrixTensorAddressing"),
     (CooperativeMatrixBlockLoadsNV, "cooperativeMatrixBlockLoads"),
+    (ComputeDerivativeGroupQuadsKHR, "computeDerivativeGroupQuads"),
+    (ComputeDerivativeGroupLinearKHR, "computeDerivativeGroupLinear"),
+    (QuadControlKHR, "shaderQuadControl"),
+    (ReplicatedCompositesEXT, "shaderReplicatedComposites"),
+    (MinLod, "shaderResourceMinLod"),
+    (SparseResidency, "shaderResourceResidency"),
+    (UniformTexelBufferArrayDynamicIndexing, "shaderUniformTexelBufferArrayDynamicIndexing"),
+    (StorageTexelBufferArrayDynamicIndexing, "shaderStorageTexelBufferArrayDynamicIndexing"),
+    (UniformTexelBufferArrayNonUniformIndexing, "shaderUniformTexelBufferArrayNonUniformIndexing"),
+    (StorageTexelBufferArrayNonUniformIndexing, "shaderStorageTexelBufferArrayNonUniformIndexing"),
+    (AtomicFloat16VectorNV, "shaderFloat16VectorAtomics"),
+    (IntegerFunctions2INTEL, "shaderIntegerFunctions2"),
+    (CoreBuiltinsARM, "shaderCoreBuiltins"),
+    (ImageFootprintNV, "imageFootprint"),
+    (InterpolationFunction, "sampleRateShading"),
+    (FragmentBarycentricKHR, "fragmentShaderBarycentric"),
+    (FragmentShaderSampleInterlockEXT, "fragmentShaderSampleInterlock"),
+    (FragmentShaderPixelInterlockEXT, "fragmentShaderPixelInterlock"),
+    // A fragment shader has these for some inputs, and a ready module for its other entry points.
+    (Geometry, "geometryShader"),
+    (Tessellation, "tessellationShader"),
+    (ClipDistance, "shaderClipDistance"),
+    (CullDistance, "shaderCullDistance"),
+    (DrawParameters, "shaderDrawParameters"),
+    (MultiView, "multiview"),
 ];
 
 /// Capabilities that any feature with this in its name allows. The instructions say which of them are needed.
@@ -81,6 +106,7 @@ const CAPABILITY_FAMILIES: &[(Capability, &str)] = &[
     (AtomicFloat32MinMaxEXT, "Float32AtomicMinMax"),
     (AtomicFloat64MinMaxEXT, "Float64AtomicMinMax"),
     (ShaderClockKHR, "Clock"),
+    (FMAKHR, "shaderFma"),
     (DenormPreserve, "DenormPreserve"),
     (DenormFlushToZero, "DenormFlushToZero"),
     (SignedZeroInfNanPreserve, "SignedZeroInfNanPreserve"),
@@ -100,6 +126,11 @@ const EXTENSION_NEEDS: &[(&str, &str)] = &[
     ("SPV_AMD_shader_ballot", "VK_AMD_shader_ballot"),
     ("SPV_AMD_shader_trinary_minmax", "VK_AMD_shader_trinary_minmax"),
     ("SPV_AMD_gcn_shader", "VK_AMD_gcn_shader"),
+    ("SPV_AMD_texture_gather_bias_lod", "VK_AMD_texture_gather_bias_lod"),
+    ("SPV_AMD_shader_image_load_store_lod", "VK_AMD_shader_image_load_store_lod"),
+    ("SPV_KHR_compute_shader_derivatives", "VK_KHR_compute_shader_derivatives"),
+    ("SPV_NV_compute_shader_derivatives", "VK_NV_compute_shader_derivatives"),
+    ("SPV_KHR_relaxed_extended_instruction", "shaderRelaxedExtendedInstruction"),
 ];
 
 /// Capabilities that need nothing beyond Vulkan 1.1, or that come with a capability or an extension above.
@@ -126,6 +157,8 @@ const FREE_CAPABILITIES: &[Capability] = &[
     Groups,
     GroupNonUniformPartitionedEXT,
     TensorAddressingNV,
+    ImageGatherBiasLodAMD,
+    ImageReadWriteLodAMD,
 ];
 
 pub fn need(feature: &str, device: &Device) -> Result<()> {

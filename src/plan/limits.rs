@@ -7,6 +7,7 @@ use crate::device::{Device, MatrixShape};
 use crate::shader::{Descriptor, Interface, Stage, Tile, TileRole};
 use crate::support::error::{Error, Result};
 use crate::support::text::{joined, size};
+use rspirv::spirv::Capability;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -57,6 +58,7 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
         check_fragment(interface, device)?;
     }
     check_workgroup(interface.workgroup, device)?;
+    check_derivative_groups(&program.module.reflection.capabilities, interface.workgroup)?;
     check_shared_memory(interface, device)?;
     Limit::new("maxPushConstantsSize", device.max_push_bytes).check("bytes of push constants", program.push_bytes)?;
     if let Grid::Groups(groups) = launch.grid {
@@ -78,6 +80,21 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
         return Err(Error::unsupported(message));
     }
     check_descriptors(&program.slots, device)
+}
+
+/// Derivatives in a compute shader are taken among four invocations, so a workgroup must consist of such groups.
+fn check_derivative_groups(capabilities: &[Capability], workgroup: [u32; 3]) -> Result<()> {
+    let [width, height, _] = workgroup;
+    let are_sides_even = width.is_multiple_of(2) && height.is_multiple_of(2);
+    let has_quads = capabilities.contains(&Capability::ComputeDerivativeGroupQuadsKHR);
+    let has_rows = capabilities.contains(&Capability::ComputeDerivativeGroupLinearKHR);
+    // A module may declare both and use only one, and the rule for rows is the laxer.
+    let needed = match (has_quads, has_rows) {
+        (true, false) if !are_sides_even => "an even width and height",
+        (_, true) if !product(workgroup).is_multiple_of(4) => "a multiple of 4 invocations",
+        _ => return Ok(()),
+    };
+    Err(Error::unsupported(format!("derivatives need a workgroup of {needed}, not {}", joined(workgroup, "x"))))
 }
 
 fn check_shared_memory(interface: &Interface, device: &Device) -> Result<()> {

@@ -188,6 +188,7 @@ impl<'a> Costs<'a> {
         use Op::*;
         Some(match instruction.class.opcode {
             FAdd | FSub | FMul | VectorTimesScalar | MatrixTimesScalar | OuterProduct => arithmetic(1.0),
+            FmaKHR => arithmetic(2.0),
             IAdd | ISub | IMul | SNegate => arithmetic(1.0),
             Not | BitwiseAnd | BitwiseOr | BitwiseXor | BitCount | BitReverse => arithmetic(1.0),
             ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => arithmetic(1.0),

@@ -23,12 +23,23 @@ pub fn features(module: &dr::Module, entry: Word, functions: &[&dr::Function], g
             let scope = globals.definition(word(instruction, 0)).ok().and_then(|constant| word(constant, 0));
             let is_device = scope == Some(Scope::Device as u32);
             needed.insert(if is_device { "shaderDeviceClock" } else { "shaderSubgroupClock" }.into());
+        } else if instruction.class.opcode == Op::FmaKHR {
+            needed.extend(float_width(instruction.result_type, globals).map(|bits| format!("shaderFmaFloat{bits}")));
         } else if instruction.class.opname.starts_with("Atomic") {
             let types = types.get_or_insert_with(|| types_by_id(globals.definitions.values().chain(instructions())));
             needed.extend(atomic_feature(instruction, types, globals));
         }
     }
     needed
+}
+
+/// Of a float, or of a vector's components.
+fn float_width(ty: Option<Word>, globals: &Globals) -> Option<u32> {
+    let mut definition = globals.definition(ty).ok()?;
+    if definition.class.opcode == Op::TypeVector {
+        definition = globals.definition(word(definition, 0)).ok()?;
+    }
+    word(definition, 0)
 }
 
 fn types_by_id<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> HashMap<Word, Word> {

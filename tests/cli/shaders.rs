@@ -377,3 +377,35 @@ fn every_element_type_is_filled_and_read_alike() {
         assert!((450.0..550.0).contains(&number(row, "spread")), "{row:?}");
     }
 }
+
+#[test]
+#[ignore = "needs NEWER_MESA"]
+fn compute_shaders_take_derivatives_in_workgroups_of_whole_quads() {
+    let experiment = r#"
+        [sweep]
+        height = [2, 4]
+        [kernel]
+        language = "slang"
+        code = """
+        RWStructuredBuffer<float> slopes;
+        [DerivativeGroupQuad] [numthreads(4, 2, 1)] void main(uint3 id : SV_DispatchThreadID) {
+            slopes[id.y * 4 + id.x] = ddx(3.0 * id.x) + ddy(10.0 * id.y);
+        }"""
+        workgroup = [4, "height"]
+        overrides = "workgroup"
+        [buffers]
+        slopes = { type = "f32", length = "4 * height" }
+        [verify.slopes]
+        expr = 13"#;
+    let rows = Sandbox::on_newer_lavapipe().measure(experiment, 0);
+    assert_eq!(column(&rows, "status"), ["ok", "ok"]);
+    let glsl = "#extension GL_NV_compute_shader_derivatives : require\nlayout(derivative_group_quadsNV) in;\n\
+                layout(local_size_x_id = 0, local_size_y_id = 1, local_size_x = 2, local_size_y = 2) in; void main() {}";
+    let sandbox = Sandbox::on_newer_lavapipe();
+    sandbox.write("k.comp", glsl);
+    sandbox
+        .write("e.toml", "[kernel]\nsource = 'k.comp'\nworkgroup = [4, 3]")
+        .run("check e.toml")
+        .says("an even width and height");
+    assert!(Sandbox::new().measure(experiment, 1)[0]["reason"].contains("lacks computeDerivative"));
+}

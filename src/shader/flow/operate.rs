@@ -41,6 +41,7 @@ impl<'a> Walk<'a> {
             VectorShuffle => self.shuffle(instruction)?,
             FunctionCall => self.function_call(instruction)?,
             ExtInst if self.is_componentwise_function(instruction) => self.componentwise(instruction, 2)?,
+            FmaKHR => self.componentwise(instruction, 0)?,
             opcode if is_componentwise(opcode) => self.componentwise(instruction, 0)?,
             _ if instruction.class.opcode == ArrayLength || instruction.class.opname.starts_with(IMAGE_QUERY) => {
                 self.define_all(instruction, Node::NOTHING)?;

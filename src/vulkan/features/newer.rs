@@ -56,3 +56,52 @@ pub struct ShaderFloat8Features {
 unsafe impl TaggedStructure for ShaderFloat8Features {
     const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_567_000);
 }
+
+pub const KHR_DERIVATIVES: &CStr = c"VK_KHR_compute_shader_derivatives";
+
+pub const EXT_REPLICATED_COMPOSITES: &CStr = c"VK_EXT_shader_replicated_composites";
+
+/// `VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT`.
+#[repr(C)]
+pub struct ReplicatedCompositesFeatures {
+    pub s_type: vk::StructureType,
+    pub p_next: *mut c_void,
+    pub shader_replicated_composites: vk::Bool32,
+}
+
+// SAFETY: the layout and the number are those of the Vulkan registry.
+unsafe impl TaggedStructure for ReplicatedCompositesFeatures {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_564_000);
+}
+
+pub const KHR_RELAXED_INSTRUCTION: &CStr = c"VK_KHR_shader_relaxed_extended_instruction";
+
+/// `VkPhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR`.
+#[repr(C)]
+pub struct RelaxedInstructionFeatures {
+    pub s_type: vk::StructureType,
+    pub p_next: *mut c_void,
+    pub shader_relaxed_extended_instruction: vk::Bool32,
+}
+
+// SAFETY: the layout and the number are those of the Vulkan registry.
+unsafe impl TaggedStructure for RelaxedInstructionFeatures {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_558_000);
+}
+
+pub const KHR_SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`.
+#[repr(C)]
+pub struct ShaderFmaFeatures {
+    pub s_type: vk::StructureType,
+    pub p_next: *mut c_void,
+    pub shader_fma_float16: vk::Bool32,
+    pub shader_fma_float32: vk::Bool32,
+    pub shader_fma_float64: vk::Bool32,
+}
+
+// SAFETY: the layout and the number are those of the Vulkan registry.
+unsafe impl TaggedStructure for ShaderFmaFeatures {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_579_000);
+}

@@ -52,16 +52,13 @@ impl Features {
         let mut extensions = Vec::new();
         for structure in STRUCTURES {
             let is_core = structure.origin.is_core_in(vulkan);
-            let extension = structure.origin.extension(newest_header).filter(|name| offered.has(name));
-            if is_core || extension.is_some() {
+            let mut names = structure.origin.extensions(newest_header);
+            names.retain(|name| offered.has(name));
+            if is_core || !names.is_empty() {
                 structures.push(structure);
             }
             // Descriptor indexing as a core feature would need a flag that only the aggregate structure has.
-            if let Some(name) = extension
-                && (!is_core || name == descriptor_indexing::NAME)
-            {
-                extensions.push(name);
-            }
+            extensions.extend(names.into_iter().filter(|name| !is_core || *name == descriptor_indexing::NAME));
         }
         extensions.extend(PLAIN_EXTENSIONS.iter().filter(|name| offered.has(name)));
         Self { structures, supported: BTreeSet::new(), extensions }

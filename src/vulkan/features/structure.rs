@@ -35,6 +35,12 @@ pub enum Origin {
         extension: &'static CStr,
         header: u32,
     },
+    /// The same, for one that a vendor had under an `older` name. Shaders ask for one or the other.
+    Renamed {
+        older: &'static CStr,
+        extension: &'static CStr,
+        header: u32,
+    },
 }
 
 impl Origin {
@@ -43,16 +49,18 @@ impl Origin {
         match self {
             Self::Core => true,
             Self::Promoted(_, version) => version <= vulkan.min(NEWEST_VULKAN),
-            Self::Extension(_) | Self::Recent { .. } => false,
+            Self::Extension(_) | Self::Recent { .. } | Self::Renamed { .. } => false,
         }
     }
 
-    /// The extension that has the structure, unless that came after `newest_header`.
-    pub fn extension(self, newest_header: u32) -> Option<&'static CStr> {
+    /// The extensions that have the structure, but for those that came after `newest_header`.
+    pub fn extensions(self, newest_header: u32) -> Vec<&'static CStr> {
         match self {
-            Self::Promoted(extension, _) | Self::Extension(extension) => Some(extension),
-            Self::Recent { extension, header } if header <= newest_header => Some(extension),
-            Self::Recent { .. } | Self::Core => None,
+            Self::Promoted(extension, _) | Self::Extension(extension) => vec![extension],
+            Self::Recent { extension, header } if header <= newest_header => vec![extension],
+            Self::Renamed { older, extension, header } if header <= newest_header => vec![older, extension],
+            Self::Renamed { older, .. } => vec![older],
+            Self::Recent { .. } | Self::Core => Vec::new(),
         }
     }
 }

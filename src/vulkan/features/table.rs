@@ -2,10 +2,10 @@
 
 use super::chain::Link;
 use super::newer;
-use super::structure::Origin::{Core, Extension, Promoted, Recent};
+use super::structure::Origin::{Core, Extension, Promoted, Recent, Renamed};
 use super::structure::{Member, Structure};
 use ash::vk::{self, TaggedStructure};
-use ash::{amd, ext, khr, nv};
+use ash::{amd, arm, ext, intel, khr, nv};
 use std::ffi::CStr;
 use std::mem::offset_of;
 
@@ -40,6 +40,18 @@ pub const STRUCTURES: &[Structure] = &[
         "shaderFloat64" => features.shader_float64,
         "shaderInt64" => features.shader_int64,
         "shaderInt16" => features.shader_int16,
+        "shaderResourceMinLod" => features.shader_resource_min_lod,
+        "shaderResourceResidency" => features.shader_resource_residency,
+        "shaderClipDistance" => features.shader_clip_distance,
+        "shaderCullDistance" => features.shader_cull_distance,
+        "geometryShader" => features.geometry_shader,
+        "tessellationShader" => features.tessellation_shader,
+    }),
+    structure!(vk::PhysicalDeviceShaderDrawParametersFeatures, Core, {
+        "shaderDrawParameters" => shader_draw_parameters,
+    }),
+    structure!(vk::PhysicalDeviceMultiviewFeatures, Core, {
+        "multiview" => multiview,
     }),
     structure!(vk::PhysicalDevice16BitStorageFeatures, Core, {
         "storageBuffer16BitAccess" => storage_buffer16_bit_access,
@@ -87,6 +99,10 @@ pub const STRUCTURES: &[Structure] = &[
         "shaderSampledImageArrayNonUniformIndexing" => shader_sampled_image_array_non_uniform_indexing,
         "shaderStorageBufferArrayNonUniformIndexing" => shader_storage_buffer_array_non_uniform_indexing,
         "shaderStorageImageArrayNonUniformIndexing" => shader_storage_image_array_non_uniform_indexing,
+        "shaderUniformTexelBufferArrayDynamicIndexing" => shader_uniform_texel_buffer_array_dynamic_indexing,
+        "shaderStorageTexelBufferArrayDynamicIndexing" => shader_storage_texel_buffer_array_dynamic_indexing,
+        "shaderUniformTexelBufferArrayNonUniformIndexing" => shader_uniform_texel_buffer_array_non_uniform_indexing,
+        "shaderStorageTexelBufferArrayNonUniformIndexing" => shader_storage_texel_buffer_array_non_uniform_indexing,
         "runtimeDescriptorArray" => runtime_descriptor_array,
     }),
     structure!(vk::PhysicalDeviceSubgroupSizeControlFeatures, Promoted(ext::subgroup_size_control::NAME, (1, 3)), {
@@ -162,6 +178,48 @@ pub const STRUCTURES: &[Structure] = &[
                Extension(khr::shader_subgroup_uniform_control_flow::NAME), {
         "shaderSubgroupUniformControlFlow" => shader_subgroup_uniform_control_flow,
     }),
+    structure!(vk::PhysicalDeviceShaderIntegerFunctions2FeaturesINTEL,
+               Extension(intel::shader_integer_functions2::NAME), {
+        "shaderIntegerFunctions2" => shader_integer_functions2,
+    }),
+    structure!(vk::PhysicalDeviceShaderCoreBuiltinsFeaturesARM, Extension(arm::shader_core_builtins::NAME), {
+        "shaderCoreBuiltins" => shader_core_builtins,
+    }),
+    structure!(vk::PhysicalDeviceShaderImageFootprintFeaturesNV, Extension(nv::shader_image_footprint::NAME), {
+        "imageFootprint" => image_footprint,
+    }),
+    structure!(vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
+               Extension(khr::fragment_shader_barycentric::NAME), {
+        "fragmentShaderBarycentric" => fragment_shader_barycentric,
+    }),
+    structure!(vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT, Extension(ext::fragment_shader_interlock::NAME), {
+        "fragmentShaderSampleInterlock" => fragment_shader_sample_interlock,
+        "fragmentShaderPixelInterlock" => fragment_shader_pixel_interlock,
+    }),
+    structure!(vk::PhysicalDeviceComputeShaderDerivativesFeaturesNV,
+               Renamed { older: nv::compute_shader_derivatives::NAME, extension: newer::KHR_DERIVATIVES, header: 295 }, {
+        "computeDerivativeGroupQuads" => compute_derivative_group_quads,
+        "computeDerivativeGroupLinear" => compute_derivative_group_linear,
+    }),
+    structure!(vk::PhysicalDeviceShaderQuadControlFeaturesKHR,
+               Recent { extension: khr::shader_quad_control::NAME, header: 276 }, {
+        "shaderQuadControl" => shader_quad_control,
+    }),
+    structure!(vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
+               Recent { extension: nv::shader_atomic_float16_vector::NAME, header: 278 }, {
+        "shaderFloat16VectorAtomics" => shader_float16_vector_atomics,
+    }),
+    structure!(newer::ReplicatedCompositesFeatures, Recent { extension: newer::EXT_REPLICATED_COMPOSITES, header: 286 }, {
+        "shaderReplicatedComposites" => shader_replicated_composites,
+    }),
+    structure!(newer::RelaxedInstructionFeatures, Recent { extension: newer::KHR_RELAXED_INSTRUCTION, header: 288 }, {
+        "shaderRelaxedExtendedInstruction" => shader_relaxed_extended_instruction,
+    }),
+    structure!(newer::ShaderFmaFeatures, Recent { extension: newer::KHR_SHADER_FMA, header: 329 }, {
+        "shaderFmaFloat16" => shader_fma_float16,
+        "shaderFmaFloat32" => shader_fma_float32,
+        "shaderFmaFloat64" => shader_fma_float64,
+    }),
     structure!(vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
                Recent { extension: khr::cooperative_matrix::NAME, header: 255 }, {
         "cooperativeMatrix" => cooperative_matrix,
@@ -214,6 +272,8 @@ pub const PLAIN_EXTENSIONS: &[&CStr] = &[
     amd::shader_ballot::NAME,
     amd::shader_trinary_minmax::NAME,
     amd::gcn_shader::NAME,
+    amd::texture_gather_bias_lod::NAME,
+    amd::shader_image_load_store_lod::NAME,
 ];
 
 #[cfg(test)]

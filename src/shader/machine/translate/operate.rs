@@ -54,9 +54,10 @@ impl Translator<'_> {
         let number = self.number(instruction.result_type);
         let function = match opcode {
             Op::ExtInst if word(instruction, 0) == self.glsl => Some(Glsl::from_u32(word(instruction, 1)?)?),
+            Op::FmaKHR => Some(Glsl::Fma),
             _ => None,
         };
-        let first = if function.is_some() { FIRST_ARGUMENT } else { 0 };
+        let first = if function.is_some() && opcode == Op::ExtInst { FIRST_ARGUMENT } else { 0 };
         let source = self.number(self.type_of(word(instruction, first)));
         if number == Number::NONE || source == Number::NONE {
             return None;
