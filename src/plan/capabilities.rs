@@ -128,8 +128,6 @@ const EXTENSION_NEEDS: &[(&str, &str)] = &[
     ("SPV_AMD_gcn_shader", "VK_AMD_gcn_shader"),
     ("SPV_AMD_texture_gather_bias_lod", "VK_AMD_texture_gather_bias_lod"),
     ("SPV_AMD_shader_image_load_store_lod", "VK_AMD_shader_image_load_store_lod"),
-    ("SPV_KHR_compute_shader_derivatives", "VK_KHR_compute_shader_derivatives"),
-    ("SPV_NV_compute_shader_derivatives", "VK_NV_compute_shader_derivatives"),
     ("SPV_KHR_relaxed_extended_instruction", "shaderRelaxedExtendedInstruction"),
 ];
 

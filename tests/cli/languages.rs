@@ -99,7 +99,7 @@ fn slangc_and_the_library_give_the_same_and_a_missing_slang_skips_its_rows() {
     let rows = sandbox.measure(EXPERIMENT, 0);
     assert_eq!(column(&rows, "status"), ["skipped", "skipped", "ok", "ok"]);
     assert!(rows[0]["reason"].contains("install the Vulkan SDK"), "{rows:?}");
-    sandbox.run("init k.slang").expect(2).says("RUNNER_SLANG");
+    sandbox.run("init k.slang").expect(1).says("RUNNER_SLANG");
 
     let sdk = sandbox.path("sdk");
     std::fs::create_dir(&sdk).unwrap();

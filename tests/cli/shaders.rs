@@ -407,5 +407,6 @@ fn compute_shaders_take_derivatives_in_workgroups_of_whole_quads() {
         .write("e.toml", "[kernel]\nsource = 'k.comp'\nworkgroup = [4, 3]")
         .run("check e.toml")
         .says("an even width and height");
+    assert_eq!(sandbox.measure("[kernel]\nsource = 'k.comp'\nworkgroup = [4, 2]", 0)[0]["status"], "ok");
     assert!(Sandbox::new().measure(experiment, 1)[0]["reason"].contains("lacks computeDerivative"));
 }

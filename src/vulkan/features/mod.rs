@@ -7,5 +7,6 @@ mod query;
 mod structure;
 mod table;
 
+pub use newer::KHR_DERIVATIVES;
 pub use query::{Features, ROBUST_ACCESS};
 pub use structure::NEWEST_VULKAN;
