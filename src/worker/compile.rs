@@ -91,7 +91,10 @@ fn of_each_pass(programs: impl Iterator<Item = (String, Cells)>) -> Vec<(String,
 fn cells_of(launch: &Launch, pipeline: &Pipeline, device: &Device) -> Cells {
     let mut cells = program_cells::of_launch(launch, &pipeline.statistics, device);
     cells.set(Column::SpillBytes, pipeline.statistics.spill_bytes);
-    if let Some(occupancy) = occupancy(device, &Demand::of(launch, [1; 3], &pipeline.statistics, device)) {
+    // A draw has no workgroups to fit on a core.
+    if launch.program.is_compute()
+        && let Some(occupancy) = occupancy(device, &Demand::of(launch, [1; 3], &pipeline.statistics, device))
+    {
         cells.set(Column::OccupancyPct, occupancy.percent);
         cells.set(Column::ResidentGroups, occupancy.groups_per_core);
         cells.set(Column::OccupancyLimit, occupancy.limit.name());
