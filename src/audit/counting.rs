@@ -85,9 +85,9 @@ fn kept_fragments(blocks: &[Block], visits: &[Visits]) -> f64 {
 /// The size of a texel of each image and texel buffer, by set and binding.
 fn texel_bytes(job: &Job, launch: &Launch) -> HashMap<(u32, u32), u64> {
     let mut sizes = HashMap::new();
-    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-        let Some(&Some(position)) = positions.first() else { continue };
-        let resource = &job.resources[position];
+    for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
+        let Some(Some(portion)) = portions.first() else { continue };
+        let resource = &job.resources[portion.position];
         if let Some(format) = resource.image().map(|image| &image.format).or(resource.texels()) {
             sizes.insert((slot.set, slot.binding), format.texel_bytes());
         }
@@ -191,10 +191,9 @@ impl Counting {
         }
         for pass in job.timed() {
             for action in &pass.actions {
-                let Action::Copy { from, .. } = action else { continue };
-                let bytes = (job.resources[*from].contents.bytes() * pass.times()) as f64;
-                profile.mix[Operation::BufferLoad] += bytes;
-                profile.mix[Operation::BufferStore] += bytes;
+                let bytes = action.transferred(&job.resources);
+                profile.mix[Operation::BufferLoad] += (bytes.read * pass.times()) as f64;
+                profile.mix[Operation::BufferStore] += (bytes.written * pass.times()) as f64;
             }
         }
         Ok(profile)

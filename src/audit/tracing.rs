@@ -3,8 +3,8 @@
 use crate::data::Contents;
 use crate::data::scalar::Scalar;
 use crate::device::Device;
-use crate::plan::{self, Action, Job, Launch, Pass, Resource};
-use crate::shader::instrument::trace::{Bound, Demand, Layout, Probe, Target, Trace, strata};
+use crate::plan::{self, Action, Job, Launch, Pass, Portion, Resource};
+use crate::shader::instrument::trace::{Bound, BoundBuffer, Demand, Layout, Probe, Target, Trace, strata};
 use crate::shader::{Compiler, Descriptor, Module};
 use crate::support::digest::{Digest, random};
 use crate::support::error::{Error, Result};
@@ -260,7 +260,9 @@ impl Sample<'_> {
         }
         for (Logged { dispatch, layout, .. }, buffer) in self.logged.iter().zip(buffers) {
             let key = dispatch.launch.program.key();
-            for mut workgroup in self.tracing.probes[&key].workgroups(layout, buffer, &bound_of(dispatch.launch)) {
+            for mut workgroup in
+                self.tracing.probes[&key].workgroups(layout, buffer, &bound_of(dispatch.launch, self.job))
+            {
                 workgroup.stands_for *= dispatch.stands_for;
                 by_program[&key].workgroups.push(workgroup);
             }
@@ -270,10 +272,14 @@ impl Sample<'_> {
 }
 
 /// Names each buffer by its position among the job's resources.
-fn bound_of(launch: &Launch) -> Bound {
+fn bound_of(launch: &Launch, job: &Job) -> Bound {
     let mut bound = Bound::new();
-    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-        bound.insert((slot.set, slot.binding), positions.iter().flatten().copied().collect());
+    for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
+        let buffer_of = |Portion { position, part }: &Portion| BoundBuffer {
+            number: *position,
+            offset: job.resources[*position].bytes_of(*part).start,
+        };
+        bound.insert((slot.set, slot.binding), portions.iter().flatten().map(buffer_of).collect());
     }
     bound
 }

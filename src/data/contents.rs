@@ -1,14 +1,16 @@
 //! Recipes for what a buffer or an image holds.
 
 use super::file::DataFile;
+use super::levels::Levels;
 use super::scalar::Scalar;
 use super::tally::ELEMENTS_PER_TASK;
+use super::texels::packed_floats;
 use crate::expr::{BLOCK_ELEMENTS, Column, Elements, Numbers, PerElement, Value, indices_from};
 use crate::support::digest::{self, Digest, random};
 use crate::support::encoding::{Encode, Encoder, stable_digest};
 use crate::support::error::Result;
 use rayon::prelude::*;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// So many bytes are hashed by one core.
 const BYTES_PER_HASH: usize = 1 << 20;
@@ -33,6 +35,40 @@ pub enum Fill {
     },
     File(Arc<DataFile>),
     Bytes(Arc<Vec<u8>>),
+    /// Texels of `rg11b10f`, whose three floats are as [`Self::RandomFloats`]. Random bits could be NaN.
+    RandomPackedFloats {
+        seed: u64,
+        low: f64,
+        width: f64,
+    },
+    Mips(Arc<MipChain>),
+}
+
+/// An image whose first level has a recipe, and whose others follow from that.
+#[derive(Debug)]
+pub struct MipChain {
+    first: Contents,
+    levels: Levels,
+    /// The levels from this one on are zeros.
+    generated: u32,
+    made: OnceLock<Result<Vec<u8>>>,
+}
+
+impl MipChain {
+    fn whole(&self) -> Result<&[u8]> {
+        // Making it takes every core, and a thread that waits for those may be asked for it again, so none waits here.
+        if self.made.get().is_none() {
+            let _ = self.made.set(self.make());
+        }
+        self.made.get_or_init(|| self.make()).as_deref().map_err(Clone::clone)
+    }
+
+    fn make(&self) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; self.levels.bytes() as usize];
+        self.first.write(0, &mut bytes[..self.first.bytes() as usize])?;
+        self.levels.generate(&mut bytes, self.generated);
+        Ok(bytes)
+    }
 }
 
 /// A recipe for contents, from which any part can be made without holding the whole.
@@ -46,6 +82,26 @@ pub struct Contents {
 impl Contents {
     pub fn of_bytes(scalar: Scalar, bytes: Vec<u8>) -> Self {
         Self { scalar, count: (bytes.len() / scalar.size()) as u64, fill: Fill::Bytes(Arc::new(bytes)) }
+    }
+
+    /// These contents as the first of `levels`. The next are made from them, and those from `generated` on are zeros.
+    pub fn with_mips(self, levels: Levels, generated: u32) -> Self {
+        let Self { scalar, .. } = self;
+        let count = levels.bytes() / scalar.size() as u64;
+        if matches!(self.fill, Fill::Constant(bits) if bits == 0 || generated == levels.count) {
+            return Self { count, ..self };
+        }
+        let chain = MipChain { first: self, levels, generated, made: OnceLock::new() };
+        Self { scalar, count, fill: Fill::Mips(Arc::new(chain)) }
+    }
+
+    /// The file that they come from, if any.
+    pub fn file(&self) -> Option<&DataFile> {
+        match &self.fill {
+            Fill::File(file) => Some(file),
+            Fill::Mips(chain) => chain.first.file(),
+            _ => None,
+        }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -86,6 +142,11 @@ impl Contents {
                     .map_err(|error| error.context(format_args!("element {index} of {}", file.path.display())))
             }
             Fill::Bytes(bytes) => scalar.encode(&scalar.load(&bytes[index as usize * scalar.size()..])),
+            Fill::RandomPackedFloats { seed, low, width } => {
+                let draw = |component| fraction(random(*seed, 3 * index + component), f32::MANTISSA_DIGITS);
+                Ok(packed_floats([0, 1, 2].map(|component| low + width * draw(component))).into())
+            }
+            Fill::Mips(chain) => Ok(scalar.load_all(chain.whole()?, &[index as i64])[0]),
         }
     }
 
@@ -107,6 +168,8 @@ impl Contents {
                 if stored == scalar { Some(bits) } else { scalar.encode_all(&Column::from(stored.decode_all(&bits)?)) }
             }
             Fill::Bytes(bytes) => Some(scalar.load_all(bytes, indices)),
+            Fill::RandomPackedFloats { .. } => None,
+            Fill::Mips(chain) => Some(scalar.load_all(chain.whole().ok()?, indices)),
         }
     }
 
@@ -116,6 +179,11 @@ impl Contents {
             Fill::File(file) if file.scalar.is_none_or(|stored| stored == self.scalar) => file.read_at(offset, out),
             Fill::Bytes(bytes) => {
                 out.copy_from_slice(&bytes[offset as usize..][..out.len()]);
+                Ok(())
+            }
+            Fill::Mips(chain) if offset + out.len() as u64 <= chain.first.bytes() => chain.first.write(offset, out),
+            Fill::Mips(chain) => {
+                out.copy_from_slice(&chain.whole()?[offset as usize..][..out.len()]);
                 Ok(())
             }
             _ => self.compute_in_parallel(offset / self.scalar.size() as u64, out),
@@ -219,6 +287,8 @@ impl Encode for Contents {
             Fill::RandomIntegers { seed, low, choices } => out.put(&3u8).put(seed).put(low).put(choices),
             Fill::File(file) => out.put(&4u8).put(&file.digest),
             Fill::Bytes(bytes) => out.put(&5u8).put(bytes.as_slice()),
+            Fill::RandomPackedFloats { seed, low, width } => out.put(&6u8).put(seed).put(low).put(width),
+            Fill::Mips(chain) => out.put(&7u8).put(&chain.first).put(&chain.levels).put(&chain.generated),
         };
     }
 }

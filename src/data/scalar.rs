@@ -148,16 +148,32 @@ impl Sampled {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Format {
     pub name: String,
+    /// The elements of a texel.
     pub channels: u32,
     pub scalar: Scalar,
     pub sampled: Sampled,
     /// The value of its `VkFormat`.
     pub vulkan: i32,
+    pub packing: Packing,
+    /// Whether its colours are stored with sRGB's curve.
+    pub is_srgb: bool,
+}
+
+/// How the elements of a texel hold its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    /// One each, from red on.
+    Plain,
+    BlueFirst,
+    /// One `u32` holds them all, with red in its low bits.
+    Rgb10A2,
+    Rg11B10Float,
 }
 
 impl Encode for Format {
     fn encode(&self, out: &mut Encoder) {
-        let Self { name, channels, scalar, sampled, vulkan } = self;
+        // The name tells the rest.
+        let Self { name, channels, scalar, sampled, vulkan, packing: _, is_srgb: _ } = self;
         out.put(name).put(channels).put(scalar).put(sampled).put(vulkan);
     }
 }
@@ -189,6 +205,18 @@ const FAMILIES: [Family; 12] = [
     Family { suffix: "32f", scalar: F32, sampled: Sampled::Float, r: 100, rg: 103, rgba: 109 },
 ];
 
+const SRGB: &str = "_srgb";
+
+/// The formats that belong to no family, each with its `VkFormat`.
+const OTHER_FORMATS: [(&str, Packing, i32); 6] = [
+    ("rgba8_srgb", Packing::Plain, 43),
+    ("bgra8", Packing::BlueFirst, 44),
+    ("bgra8_srgb", Packing::BlueFirst, 50),
+    ("rgb10a2", Packing::Rgb10A2, 64),
+    ("rgb10a2ui", Packing::Rgb10A2, 68),
+    ("rg11b10f", Packing::Rg11B10Float, 122),
+];
+
 impl Family {
     fn formats(&self) -> impl Iterator<Item = Format> {
         let members = [("r", self.r), ("rg", self.rg), ("rgba", self.rgba)];
@@ -198,13 +226,40 @@ impl Family {
             scalar: self.scalar,
             sampled: self.sampled,
             vulkan,
+            packing: Packing::Plain,
+            is_srgb: false,
         })
     }
 }
 
 impl Format {
     pub fn all() -> impl Iterator<Item = Self> {
-        FAMILIES.iter().flat_map(Family::formats)
+        FAMILIES.iter().flat_map(Family::formats).chain(OTHER_FORMATS.into_iter().map(Self::other))
+    }
+
+    fn other((name, packing, vulkan): (&str, Packing, i32)) -> Self {
+        let (scalar, channels) =
+            if matches!(packing, Packing::Plain | Packing::BlueFirst) { (U8, 4) } else { (U32, 1) };
+        let sampled = if name.ends_with("ui") { Sampled::Unsigned } else { Sampled::Float };
+        Self { name: name.into(), channels, scalar, sampled, vulkan, packing, is_srgb: name.ends_with(SRGB) }
+    }
+
+    /// The same bits without sRGB's curve, which is how a storage image sees them.
+    pub fn without_curve(&self) -> Self {
+        Self::named(self.name.trim_end_matches(SRGB)).unwrap_or_else(|_| self.clone())
+    }
+
+    /// Whether a texel is one element that holds several components.
+    pub fn is_packed(&self) -> bool {
+        matches!(self.packing, Packing::Rgb10A2 | Packing::Rg11B10Float)
+    }
+
+    pub fn components(&self) -> usize {
+        match self.packing {
+            Packing::Plain | Packing::BlueFirst => self.channels as usize,
+            Packing::Rgb10A2 => 4,
+            Packing::Rg11B10Float => 3,
+        }
     }
 
     pub fn named(name: &str) -> Result<Self> {

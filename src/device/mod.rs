@@ -73,6 +73,16 @@ pub struct Device {
     /// Measured only for experiments that ask for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed: Option<Speed>,
+    #[serde(default)]
+    pub offset_alignments: OffsetAlignments,
+}
+
+/// What the start of a bound range must be a multiple of, for each kind of buffer; 0 where that is not known.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct OffsetAlignments {
+    pub storage: u64,
+    pub uniform: u64,
+    pub texel: u64,
 }
 
 /// The sizes and element types of a cooperative matrix product, `result = a × b + c`.

@@ -6,6 +6,7 @@ use super::file::ExperimentFile;
 use super::filter::{Filter, read_filters, read_requirements};
 use super::item::Item;
 use super::keys;
+use super::loops::{loop_of, read_loops};
 use super::measure::Measure;
 use super::params::Slots;
 use super::pass::{Pass, Size};
@@ -142,9 +143,10 @@ fn experiment_name(top: &Item, path: &Path) -> String {
 }
 
 fn read_passes(top: &Item, path: &Path, reader: &mut Reader) -> Result<Vec<Pass>> {
+    let loops = read_loops(top, reader)?;
     let mut passes = Vec::new();
     for table in top.items_of("kernel") {
-        passes.push(Pass::read(table, reader)?);
+        passes.push(Pass::read(table, loop_of(table, &loops)?, reader)?);
     }
     if passes.is_empty() {
         let error = Error::invalid(format!("{} has no `[kernel]`", path.display()));

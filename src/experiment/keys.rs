@@ -1,6 +1,6 @@
 //! Every key of the format, once: validation and the JSON Schema both read these tables.
 
-use Shape::{Any, Choice, Formula, Named, OneOrMany, Table, Text};
+use Shape::{Any, Choice, Formula, Named, OneOrMany, Table, Text, TextOr};
 
 /// What a key holds.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub enum Shape {
     /// Whatever the reader of its section accepts.
     Any,
     Table(&'static [Key]),
+    /// A name, or a table of these keys.
+    TextOr(&'static [Key]),
     /// A table of users' names, each holding this shape.
     Named(&'static Shape),
     /// One of this shape, or a list of them.
@@ -40,6 +42,7 @@ pub const TOP: &[Key] = &[
     key("params", Named(&Any), "Constants and derived values; a string is an expression"),
     key("sweep", Named(&Any), "Axes, and the `where` and `requires` conditions"),
     key("kernel", OneOrMany(&Table(KERNEL)), "A pass, or passes that run in order"),
+    key("loops", Named(&Formula), "How many rounds each loop of passes has"),
     key("buffers", Named(&Table(BUFFER)), "Buffers by name"),
     key("images", Named(&Table(IMAGE)), "Images by name"),
     key("verify", Named(&Table(VERIFY)), "Checks, by the name of a buffer or image"),
@@ -62,6 +65,7 @@ const KERNEL: &[Key] = &[
     key("code", Text, "The shader, inline; GLSL unless `language` says otherwise"),
     key("language", Choice(&["glsl", "hlsl", "slang", "wgsl"]), "Default: by the file's name and text"),
     key("copy", Table(COPY), "A transfer in place of a shader"),
+    key("fill", Table(FILL), "Clears a buffer or an image, in place of a shader"),
     key("stage", Choice(&["compute", "fragment"]), "The shader stage"),
     key("entry", Text, "The entry point"),
     key("include", OneOrMany(&Text), "Folders searched by #include"),
@@ -74,9 +78,14 @@ const KERNEL: &[Key] = &[
     key("workgroup", Formula, "One to three workgroup sizes"),
     key("groups", Formula, "One to three group counts, or \"auto\""),
     key("extent", Formula, "Invocations wanted, or a fragment pass's pixels"),
+    key("indirect", TextOr(INDIRECT), "The buffer that holds the three group counts"),
     key("spec", Named(&Formula), "Specialisation constants, or WGSL's overrides, by name or id"),
     key("push", Any, "Push constants by name, or a list in member order"),
-    key("bind", Named(&OneOrMany(&Text)), "Binding, set.binding or block name to a buffer or image"),
+    key(
+        "bind",
+        Named(&OneOrMany(&TextOr(PART))),
+        "Binding, set.binding or block name to a buffer or image, or part of one",
+    ),
     key("subgroup_size", Formula, "A required subgroup size"),
     key("color", Text, "The image that a fragment pass draws into"),
     key("triangles", Formula, "How many triangles cover the target; default 1"),
@@ -84,6 +93,7 @@ const KERNEL: &[Key] = &[
     key("ops", Formula, "Other operations in one dispatch"),
     key("bytes", Formula, "Bytes read and written in one dispatch"),
     key("repeat", Formula, "Dispatches of this pass, counted by `pass`"),
+    key("loop", Text, "One of the `[loops]`, which it runs in with its neighbours"),
     key("sync", Choice(&["barrier", "none", "submit"]), "What separates dispatches"),
     key("when", Formula, "Include the pass only if true"),
     key("name", Text, "Gives the pass a NAME_ms column"),
@@ -98,6 +108,19 @@ const SAFETY: &[Key] = &[
 ];
 
 const COPY: &[Key] = &[key("from", Text, "The buffer or image read"), key("to", Text, "The buffer or image written")];
+
+const WHICH_BUFFER: Key = key("buffer", Text, "One of the `[buffers]`");
+const WHICH_IMAGE: Key = key("image", Text, "One of the `[images]`");
+const OFFSET: Key = key("offset", Formula, "The first byte; default 0");
+const SIZE: Key = key("size", Formula, "The number of bytes; default: the rest");
+const MIP: Key = key("mip", Formula, "One level of the image, from 0");
+
+const PART: &[Key] = &[WHICH_BUFFER, OFFSET, SIZE, WHICH_IMAGE, MIP];
+
+const INDIRECT: &[Key] = &[WHICH_BUFFER, OFFSET];
+
+const FILL: &[Key] =
+    &[WHICH_BUFFER, OFFSET, SIZE, WHICH_IMAGE, MIP, key("value", Formula, "Every element, or a texel's; default 0")];
 
 const MACRO: &[Key] =
     &[key("code", Text, "The code; ${i} counts from 0"), key("repeat", Formula, "How many times; default 1")];
@@ -124,7 +147,9 @@ const BUFFER: &[Key] = &[
 const IMAGE: &[Key] = &[
     key("format", Text, "rgba8, rgba16f, r32f and so on"),
     key("extent", Formula, "One to three sizes"),
+    key("mips", Formula, "The number of levels, or \"all\"; default 1"),
     key("filter", Choice(&["nearest", "linear"]), "The sampler's filter"),
+    key("address", Choice(&["clamp", "repeat", "mirror", "border"]), "What a sampler finds past the edge"),
     INIT_KEY,
     RESET,
     UPLOAD,

@@ -1,6 +1,8 @@
 //! `[kernel]`: one pass as written.
 
 use super::item::{Entry, Item};
+use super::loops::Loop;
+use super::part;
 use super::reader::Reader;
 use super::work::DeclaredWork;
 use crate::expr::{Expr, is_name};
@@ -19,14 +21,19 @@ const PER_SIZED_DISPATCH: &[&str] = &[COUNTER, "invocations", "groups", "workgro
 pub const OVERRIDDEN_WORKGROUP: &str = "workgroup";
 
 /// All the other keys of a pass are about its shader.
-const KEYS_OF_A_COPY: [&str; 9] = ["copy", "flops", "ops", "bytes", "repeat", "sync", "when", "name", "timed"];
+const KEYS_OF_A_TRANSFER: [&str; 9] = ["flops", "ops", "bytes", "repeat", "loop", "sync", "when", "name", "timed"];
 
 /// What a pass runs.
 #[derive(Debug)]
 pub enum Body {
     File(Expr),
     Inline(Expr),
-    Copy { from: Expr, to: Expr },
+    Copy {
+        from: Expr,
+        to: Expr,
+    },
+    /// A table with the target and the `value`.
+    Fill(Expr),
 }
 
 /// How the size of a dispatch is given.
@@ -37,6 +44,8 @@ pub enum Size {
     Auto,
     Groups(Expr),
     Extent(Expr),
+    /// Where the group counts are.
+    Indirect(Expr),
 }
 
 /// A name that expands to repeated code.
@@ -76,17 +85,20 @@ pub struct Pass {
     pub triangles: Option<Expr>,
     pub work: DeclaredWork<Expr>,
     pub repeat: Option<Expr>,
+    /// The loop that it shares with its neighbours.
+    pub within: Option<Loop>,
     pub sync: Option<Expr>,
     pub when: Option<Expr>,
     pub timed: Option<Expr>,
-    /// Whether its dispatches differ, because an expression uses `pass`.
+    /// Whether its dispatches differ, because an expression uses `pass` or each reads its own group counts.
     pub varies: bool,
 }
 
 impl Pass {
-    pub(super) fn read(table: &Item, reader: &mut Reader) -> Result<Self> {
-        let mut keys = PassReader { table, reader, uses_counter: false };
-        let body = table.exactly_one(&["source", "code", "copy"])?;
+    pub(super) fn read(table: &Item, within: Option<Loop>, reader: &mut Reader) -> Result<Self> {
+        let loop_counter = within.as_ref().map(|within| within.name.clone());
+        let mut keys = PassReader { table, reader, loop_counter, uses_counter: false };
+        let body = table.exactly_one(&["source", "code", "copy", "fill"])?;
         Ok(Self {
             place: table.place.clone(),
             first_line: first_line(&body.item.place),
@@ -107,16 +119,17 @@ impl Pass {
             workgroup: keys.formula("workgroup", PER_DISPATCH)?,
             spec: keys.named("spec", Item::formula)?,
             push: keys.formula("push", PER_DISPATCH)?,
-            bind: keys.named("bind", Item::template)?,
+            bind: keys.named("bind", part::expression)?,
             subgroup_size: keys.formula("subgroup_size", PER_DISPATCH)?,
             color: keys.template("color", PER_DISPATCH)?,
             triangles: keys.formula("triangles", PER_DISPATCH)?,
             repeat: keys.formula("repeat", PER_PASS)?,
+            within,
             sync: keys.template("sync", PER_PASS)?,
             when: keys.formula("when", PER_PASS)?,
             timed: keys.formula("timed", PER_PASS)?,
             // Last, as it tells of all the keys above.
-            varies: keys.uses_counter,
+            varies: keys.uses_counter || table.get("indirect").is_some(),
         })
     }
 }
@@ -125,13 +138,14 @@ impl Pass {
 struct PassReader<'a> {
     table: &'a Item,
     reader: &'a mut Reader,
+    loop_counter: Option<String>,
     uses_counter: bool,
 }
 
 impl PassReader<'_> {
     fn checked(&mut self, expr: Expr, locals: &[&str]) -> Result<Expr> {
         self.uses_counter |= expr.uses_name(COUNTER);
-        self.reader.checked(expr, locals)
+        self.reader.checked(expr, &[locals, self.loop_counter.as_deref().as_slice()].concat())
     }
 
     fn formula(&mut self, key: &str, locals: &[&str]) -> Result<Option<Expr>> {
@@ -158,20 +172,25 @@ impl PassReader<'_> {
         match entry.key.as_str() {
             "source" => Ok(Body::File(self.checked(item.template()?, PER_DISPATCH)?)),
             "code" => Ok(Body::Inline(self.checked(item.template()?, PER_DISPATCH)?)),
+            "fill" => {
+                refuse_shader_keys(self.table, "fill")?;
+                Ok(Body::Fill(self.checked(part::expression(item)?, PER_DISPATCH)?))
+            }
             _ => {
                 let from = self.checked(item.require("from")?.template()?, PER_DISPATCH)?;
                 let to = self.checked(item.require("to")?.template()?, PER_DISPATCH)?;
-                refuse_shader_keys(self.table)?;
+                refuse_shader_keys(self.table, "copy")?;
                 Ok(Body::Copy { from, to })
             }
         }
     }
 
     fn size(&mut self) -> Result<Size> {
-        let Some(entry) = self.table.at_most_one(&["groups", "extent"])? else { return Ok(Size::Default) };
+        let Some(entry) = self.table.at_most_one(&["groups", "extent", "indirect"])? else { return Ok(Size::Default) };
         Ok(match entry.key.as_str() {
             "groups" if entry.item.as_text() == Some("auto") => Size::Auto,
             "groups" => Size::Groups(self.checked(entry.item.formula()?, PER_DISPATCH)?),
+            "indirect" => Size::Indirect(self.checked(part::expression(&entry.item)?, PER_DISPATCH)?),
             _ => Size::Extent(self.checked(entry.item.formula()?, PER_DISPATCH)?),
         })
     }
@@ -230,10 +249,10 @@ fn first_line(code: &Place) -> usize {
     code.line() + usize::from(opens_with_break)
 }
 
-fn refuse_shader_keys(table: &Item) -> Result<()> {
+fn refuse_shader_keys(table: &Item, transfer: &str) -> Result<()> {
     for entry in table.entries()? {
-        if !KEYS_OF_A_COPY.contains(&entry.key.as_str()) {
-            return Err(entry.key_place.error(format!("a `copy` pass has no `{}`", entry.key)).help("remove it"));
+        if entry.key != transfer && !KEYS_OF_A_TRANSFER.contains(&entry.key.as_str()) {
+            return Err(entry.key_place.error(format!("a `{transfer}` pass has no `{}`", entry.key)).help("remove it"));
         }
     }
     Ok(())

@@ -8,6 +8,9 @@ use crate::expr::{Expr, Value};
 use crate::support::error::{Place, Result};
 use std::collections::HashSet;
 
+/// The `mips` that go down to a single texel.
+pub const ALL_MIPS: &str = "all";
+
 /// Which section a resource is written in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ResourceKind {
@@ -60,7 +63,9 @@ pub struct Resource {
     pub size: Option<Expr>,
     pub init: Init,
     pub memory: Option<Expr>,
+    pub mips: Option<Expr>,
     pub filter: Option<Expr>,
+    pub address: Option<Expr>,
     pub reset: Option<Expr>,
     pub upload: Option<Expr>,
     pub download: Option<Expr>,
@@ -103,7 +108,12 @@ fn read_resource(entry: &Entry, kind: ResourceKind, reader: &mut Reader) -> Resu
         size: reader.optional_formula(table, kind.size_key(), &[])?,
         init,
         memory: reader.optional_template(table, "memory", &[])?,
+        mips: match table.get("mips") {
+            Some(item) if item.as_text() == Some(ALL_MIPS) => Some(item.template()?),
+            _ => reader.optional_formula(table, "mips", &[])?,
+        },
         filter: reader.optional_template(table, "filter", &[])?,
+        address: reader.optional_template(table, "address", &[])?,
         reset: reader.optional_formula(table, "reset", &[])?,
         upload: reader.optional_formula(table, "upload", &[])?,
         download: reader.optional_formula(table, "download", &[])?,

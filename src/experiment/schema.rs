@@ -21,6 +21,7 @@ fn schema_of(shape: Shape) -> Value {
         }
         Shape::Any => json!({}),
         Shape::Table(keys) => schema_of_table(keys),
+        Shape::TextOr(keys) => json!({ "anyOf": [schema_of_table(keys), { "type": "string" }] }),
         Shape::Named(inner) => json!({ "type": "object", "additionalProperties": schema_of(*inner) }),
         Shape::OneOrMany(inner) => {
             json!({ "anyOf": [schema_of(*inner), { "type": "array", "items": schema_of(*inner) }] })

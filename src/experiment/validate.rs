@@ -23,9 +23,6 @@ fn check_shape(item: &Item, shape: Shape) -> Result<()> {
                 return Err(item.mismatch("a value or an expression"));
             }
         }
-        Shape::Text => {
-            item.text()?;
-        }
         Shape::Choice(choices) => {
             let text = item.text()?;
             let is_computed = text.contains("${");
@@ -34,6 +31,10 @@ fn check_shape(item: &Item, shape: Shape) -> Result<()> {
             }
         }
         Shape::Table(keys) => check_keys(item, keys)?,
+        Shape::TextOr(keys) if item.is_table() => check_keys(item, keys)?,
+        Shape::Text | Shape::TextOr(_) => {
+            item.text()?;
+        }
         Shape::Named(inner) => {
             for entry in item.entries()? {
                 check_shape(&entry.item, *inner)?;

@@ -49,10 +49,10 @@ impl Account {
                             account.add(&entry, &sizes.applied_to(&entry), invocations);
                         }
                     }
-                    Action::Copy { from, .. } => {
-                        let bytes = run.job.resources[*from].contents.bytes() as f64 * times;
-                        account.by_fate[Fate::Live][Operation::BufferLoad] += bytes;
-                        account.by_fate[Fate::Live][Operation::BufferStore] += bytes;
+                    Action::Copy { .. } | Action::Fill { .. } => {
+                        let bytes = action.transferred(&run.job.resources);
+                        account.by_fate[Fate::Live][Operation::BufferLoad] += bytes.read as f64 * times;
+                        account.by_fate[Fate::Live][Operation::BufferStore] += bytes.written as f64 * times;
                     }
                 }
             }
@@ -102,8 +102,8 @@ struct Sizes {
 impl Sizes {
     fn of(run: JobRun, launch: &Launch) -> Self {
         let mut texels = Vec::new();
-        for position in launch.bound.iter().flatten().flatten() {
-            let resource = &run.job.resources[*position];
+        for portion in launch.bound.iter().flatten().flatten() {
+            let resource = &run.job.resources[portion.position];
             if let Some(format) = resource.image().map(|image| &image.format).or(resource.texels()) {
                 texels.push(format.texel_bytes());
             }

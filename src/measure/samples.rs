@@ -125,12 +125,13 @@ impl Samples {
         &self.host_ms
     }
 
-    /// The median time of the job's pass at `position`.
-    pub fn pass_ms(&self, position: usize) -> Option<f64> {
+    /// The median time that the job's passes at `positions` take together.
+    pub fn pass_ms(&self, positions: &[usize]) -> Option<f64> {
         if self.uses_host_clock() {
             return None;
         }
-        let times: Vec<f64> = self.pass_ms.iter().map(|run| run[position]).collect();
+        let times: Vec<f64> =
+            self.pass_ms.iter().map(|run| positions.iter().map(|position| run[*position]).sum()).collect();
         median(&times)
     }
 

@@ -74,7 +74,7 @@ impl Workload {
             workload.dispatches += pass.repeat;
             for action in &pass.actions {
                 match action {
-                    Action::Copy { .. } => workload.has_effects = true,
+                    Action::Copy { .. } | Action::Fill { .. } => workload.has_effects = true,
                     Action::Launch(launch) => {
                         let invocations = launch.invocations(auto) as f64 * pass.times() as f64;
                         workload.add_launch(launch, invocations, binary_bytes(launch));
@@ -164,7 +164,7 @@ impl WorkingSet {
     pub fn of(job: &Job) -> Self {
         let mut set = Self { bytes: job.working_set_bytes(), is_cold: job.settings.cold, ..Self::default() };
         for resource in job.working_set() {
-            let bytes = resource.contents.bytes();
+            let bytes = resource.working_bytes();
             if resource.written {
                 set.written_bytes += bytes;
             }

@@ -44,7 +44,7 @@ fn attach_image(binding: &Binding, image: &mut Image) -> Result<()> {
     let Some(wanted) = &binding.image else { return Ok(()) };
     let name = &image.format.name;
     if let Some(declared) = &wanted.format
-        && declared != name
+        && *declared != image.format.without_curve().name
     {
         return Err(format!("the shader declares the format {declared}, not {name}").into());
     }

@@ -1,10 +1,11 @@
 //! Connects a shader's descriptors to the experiment's buffers and images.
 
 use super::evaluate::one_or_many;
-use super::job::{Resource, Slot};
+use super::job::{Part, Portion, Resource, Slot};
+use super::portions::{self, position_of};
 use crate::expr::{Expr, Names, Value};
 use crate::shader::{Binding, Descriptor, Interface};
-use crate::support::error::{Error, Result, unknown};
+use crate::support::error::{Error, Result};
 use crate::support::text::joined;
 use std::collections::BTreeMap;
 
@@ -12,12 +13,12 @@ use std::collections::BTreeMap;
 const MOST_UNBOUND_SAMPLERS: u32 = 4096;
 
 /// The resources behind a binding; none is a sampler that was left unbound.
-type Positions = Vec<Option<usize>>;
+type Portions = Vec<Option<Portion>>;
 
 /// A binding that the shader uses, with its resources.
 pub struct Connection<'a> {
     pub binding: &'a Binding,
-    pub positions: Positions,
+    pub portions: Portions,
 }
 
 /// Where a binding is, which several blocks can share.
@@ -52,11 +53,6 @@ fn with_interface(error: Error, interface: &Interface) -> Error {
     }
 }
 
-pub fn position_of(name: &str, resources: &[Resource]) -> Result<usize> {
-    let found = resources.iter().position(|resource| resource.name == name);
-    found.ok_or_else(|| unknown("buffer or image", name, resources.iter().map(|resource| &resource.name)))
-}
-
 /// The position of the resource whose name `written` gives.
 pub fn named_position(written: &Expr, names: &dyn Names, resources: &[Resource]) -> Result<usize> {
     written.eval_as(names, |name| position_of(&name.to_string(), resources))
@@ -70,36 +66,41 @@ pub fn connect<'a>(
     interface: &'a Interface,
     resources: &[Resource],
 ) -> Result<Vec<Connection<'a>>> {
-    let listed = listed_positions(bind, names, interface, resources)?;
+    let listed = listed_portions(bind, names, interface, resources)?;
     let mut connections = Vec::new();
     for binding in interface.bindings.iter().filter(|binding| binding.used) {
-        let positions = match listed.get(&BindingPoint::of(binding)) {
-            Some(positions) => positions.clone(),
-            None => default_positions(binding, interface, resources)?,
+        let mut portions = match listed.get(&BindingPoint::of(binding)) {
+            Some(portions) => portions.clone(),
+            None => default_portions(binding, interface, resources)?,
         };
-        if positions.is_empty() || binding.count.is_some_and(|count| count as usize != positions.len()) {
+        if portions.is_empty() || binding.count.is_some_and(|count| count as usize != portions.len()) {
             let count = binding.count.unwrap_or(1);
-            return Err(format!("{} takes a list of {count}, not {}", describe(binding), positions.len()).into());
+            return Err(format!("{} takes a list of {count}, not {}", describe(binding), portions.len()).into());
         }
-        connections.push(Connection { binding, positions });
+        for portion in portions.iter_mut().flatten() {
+            if binding.descriptor == Descriptor::StorageImage && portion.part == Part::Whole {
+                portion.part = resources[portion.position].first_level();
+            }
+        }
+        connections.push(Connection { binding, portions });
     }
     Ok(connections)
 }
 
-fn listed_positions(
+fn listed_portions(
     bind: &[(String, Expr)],
     names: &dyn Names,
     interface: &Interface,
     resources: &[Resource],
-) -> Result<BTreeMap<BindingPoint, Positions>> {
+) -> Result<BTreeMap<BindingPoint, Portions>> {
     let mut listed = BTreeMap::new();
     for (key, value) in bind {
         let Some(binding) = find_binding(key, &interface.bindings) else {
             return Err(with_interface(value.place.error(format!("the shader has no binding `{key}`")), interface));
         };
-        let positions = value.eval_as(names, |value| positions_of(value, resources))?;
-        let earlier = listed.insert(BindingPoint::of(binding), positions.clone());
-        if earlier.is_some_and(|earlier| earlier != positions) {
+        let portions = value.eval_as(names, |value| portions_of(value, resources))?;
+        let earlier = listed.insert(BindingPoint::of(binding), portions.clone());
+        if earlier.is_some_and(|earlier| earlier != portions) {
             return Err(value.place.error(format!("{} is bound twice", describe(binding))));
         }
     }
@@ -118,20 +119,20 @@ fn find_binding<'a>(key: &str, bindings: &'a [Binding]) -> Option<&'a Binding> {
     bindings.iter().filter(|binding| rank(binding).is_some()).min_by_key(|binding| rank(binding))
 }
 
-fn positions_of(value: &Value, resources: &[Resource]) -> Result<Positions> {
-    let mut positions = Vec::new();
-    for name in one_or_many(value) {
-        positions.push(Some(position_of(&name.to_string(), resources)?));
+fn portions_of(value: &Value, resources: &[Resource]) -> Result<Portions> {
+    let mut all = Vec::new();
+    for named in one_or_many(value) {
+        all.push(Some(portions::resolve(named, resources)?));
     }
-    Ok(positions)
+    Ok(all)
 }
 
 /// For a binding that `bind` does not list: the resource that has one of its names, or of its aliases'.
-fn default_positions(binding: &Binding, interface: &Interface, resources: &[Resource]) -> Result<Positions> {
+fn default_portions(binding: &Binding, interface: &Interface, resources: &[Resource]) -> Result<Portions> {
     let aliases = interface.bindings.iter().filter(|alias| BindingPoint::of(alias) == BindingPoint::of(binding));
     for name in aliases.flat_map(|alias| &alias.names) {
         if let Some(position) = resources.iter().position(|resource| resource.name == *name) {
-            return Ok(vec![Some(position)]);
+            return Ok(vec![Some(Portion::whole(position))]);
         }
     }
     if binding.descriptor == Descriptor::Sampler {
@@ -147,27 +148,27 @@ fn default_positions(binding: &Binding, interface: &Interface, resources: &[Reso
 pub struct Layout {
     pub slots: Vec<Slot>,
     /// The resources of each slot.
-    pub bound: Vec<Positions>,
+    pub bound: Vec<Portions>,
 }
 
 /// Merges the connections that alias each other, which are neighbours.
 pub fn layout(connections: &[Connection]) -> Result<Layout> {
     let mut layout = Layout::default();
-    for Connection { binding, positions } in connections {
+    for Connection { binding, portions } in connections {
         if let Some(last) = layout.slots.last_mut()
             && last.set == binding.set
             && last.binding == binding.binding
         {
             last.descriptor = shared_descriptor(last.descriptor, binding)?;
         } else {
-            let count = positions.len() as u32;
+            let count = portions.len() as u32;
             layout.slots.push(Slot {
                 set: binding.set,
                 binding: binding.binding,
                 descriptor: binding.descriptor,
                 count,
             });
-            layout.bound.push(positions.clone());
+            layout.bound.push(portions.clone());
         }
     }
     Ok(layout)

@@ -18,8 +18,17 @@ pub struct Carried {
 #[derive(Clone, Default)]
 struct History {
     all: ContentUse,
-    /// Whether a copy replaces all of it before any pass reads it. A shader that writes first may write only a part.
+    /// Whether a copy or a fill replaces all of it before any pass reads it. A shader that writes first may write only a part.
     is_replaced_first: bool,
+}
+
+impl History {
+    /// `action` writes to the resource, which is at `position`.
+    fn add_transfer(&mut self, action: &Action, position: usize, job: &Job) {
+        let is_whole = action.transferred(&job.resources).written >= job.resources[position].contents.bytes();
+        self.is_replaced_first |= is_whole && !self.all.is_read;
+        self.all.is_written = true;
+    }
 }
 
 impl Carried {
@@ -59,11 +68,9 @@ fn histories(job: &Job) -> Vec<History> {
         match action {
             Action::Copy { from, to } => {
                 histories[*from].all.is_read = true;
-                let is_whole = job.resources[*from].contents.bytes() >= job.resources[*to].contents.bytes();
-                let target = &mut histories[*to];
-                target.is_replaced_first |= is_whole && !target.all.is_read;
-                target.all.is_written = true;
+                histories[*to].add_transfer(action, *to, job);
             }
+            Action::Fill { target, .. } => histories[target.position].add_transfer(action, target.position, job),
             Action::Launch(launch) => {
                 for (history, next) in histories.iter_mut().zip(uses_by(launch, job)) {
                     history.all.add(next);
@@ -78,9 +85,9 @@ fn histories(job: &Job) -> Vec<History> {
 fn uses_by(launch: &Launch, job: &Job) -> Vec<ContentUse> {
     let flow = launch.program.module.reflection.flow(&launch.program.values);
     let mut uses = vec![ContentUse::default(); job.resources.len()];
-    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-        for &position in positions.iter().flatten() {
-            uses[position].add(flow.use_of(slot.set, slot.binding));
+    for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
+        for portion in portions.iter().flatten() {
+            uses[portion.position].add(flow.use_of(slot.set, slot.binding));
         }
     }
     for (position, resource) in job.resources.iter().enumerate() {
@@ -90,6 +97,9 @@ fn uses_by(launch: &Launch, job: &Job) -> Vec<ContentUse> {
     }
     if let Grid::Draw { color, .. } = launch.grid {
         uses[color].is_written = true;
+    }
+    if let Grid::Indirect { buffer, .. } = launch.grid {
+        uses[buffer].add(ContentUse { is_read: true, is_written: false, steers_control: true, steers_address: true });
     }
     uses
 }

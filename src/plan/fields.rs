@@ -1,7 +1,7 @@
 //! Fits a buffer to the blocks that it is bound to, once every pass is planned.
 
-use super::job::Resource;
-use super::planner::Planner;
+use super::job::{Part, Resource};
+use super::planner::{BoundBlock, Planner};
 use crate::data::Contents;
 use crate::experiment::{self, Init};
 use crate::expr::Value;
@@ -18,7 +18,7 @@ const WORD_BYTES: usize = 4;
 
 /// Lays out `fields`, and checks that the buffer is as large as each block bound to it.
 pub fn fit_to_blocks(planner: &mut Planner, position: usize, written: &experiment::Resource) -> Result<()> {
-    let bound = planner.blocks.iter().filter(|block| block.position == position);
+    let bound = planner.blocks.iter().filter(|block| block.portion.position == position);
     let mut blocks: Vec<Arc<Type>> = bound.map(|block| block.layout.clone()).collect();
     blocks.dedup_by(|one, other| Arc::ptr_eq(one, other));
     let resource = &mut planner.resources[position];
@@ -32,13 +32,13 @@ pub fn fit_to_blocks(planner: &mut Planner, position: usize, written: &experimen
         };
         planner.identity.put(&resource.contents);
     }
-    let bytes = resource.contents.bytes();
-    if let Some(block) = blocks.iter().find(|block| block.size > bytes) {
-        let name = &written.name;
-        let listing = block.listing();
-        return Err(
-            format!("`{name}` has {bytes} bytes, but the shader's block needs {} ({listing})", block.size).into()
-        );
+    for BoundBlock { portion, layout } in planner.blocks.iter().filter(|block| block.portion.position == position) {
+        let bytes = resource.size_of(portion.part);
+        if layout.size > bytes {
+            let range = if portion.part == Part::Whole { "" } else { "the range of " };
+            let needs = format!("the shader's block needs {} ({})", layout.size, layout.listing());
+            return Err(format!("{range}`{}` has {bytes} bytes, but {needs}", written.name).into());
+        }
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ pub fn check(launch: &Launch, resources: &[Resource], device: &Device) -> Result
             continue;
         }
         let mut formats = open_formats(launch, resources).into_iter();
-        if device.vulkan < BY_FORMAT_SINCE || !formats.all(|format| allowed.contains(format)) {
+        if device.vulkan < BY_FORMAT_SINCE || !formats.all(|format| allowed.contains(&format)) {
             need(feature, device).map_err(|error| error.help("declare the image's format in the shader"))?;
         }
     }
@@ -32,13 +32,13 @@ fn leaves_format_open(binding: &Binding) -> bool {
 }
 
 /// The formats of the images that are bound where the shader declares none.
-fn open_formats<'a>(launch: &Launch, resources: &'a [Resource]) -> Vec<&'a str> {
+fn open_formats(launch: &Launch, resources: &[Resource]) -> Vec<String> {
     let mut formats = Vec::new();
-    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
+    for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
         let is_at_slot = |binding: &&Binding| binding.set == slot.set && binding.binding == slot.binding;
         if launch.interface.bindings.iter().filter(is_at_slot).any(leaves_format_open) {
-            let images = positions.iter().flatten().filter_map(|position| resources[*position].image());
-            formats.extend(images.map(|image| image.format.name.as_str()));
+            let images = portions.iter().flatten().filter_map(|portion| resources[portion.position].image());
+            formats.extend(images.map(|image| image.format.without_curve().name));
         }
     }
     formats

@@ -2,7 +2,7 @@
 
 use super::bind::{self, Connection};
 use super::evaluate::{optional, small_count};
-use super::job::{Launch, PipelineKind, Program};
+use super::job::{Launch, PipelineKind, Portion, Program};
 use super::planner::{Access, BoundBlock, Phase, Planner};
 use super::request::{self, Requested};
 use super::{attach, capabilities, constants, grid, limits};
@@ -52,7 +52,7 @@ pub fn plan(planner: &mut Planner, pass: &Pass, names: &dyn Names, phase: Phase)
         program.kind = PipelineKind::Graphics { color: draw.format };
         draw.grid
     } else {
-        let grid = grid::dispatch(pass, names, interface.workgroup)?;
+        let grid = grid::dispatch(planner, pass, names, interface.workgroup, phase)?;
         program.subgroup_size = optional(&pass.subgroup_size, names, small_count)?;
         grid
     };
@@ -97,13 +97,13 @@ fn check_workgroup_is_taken(pass: &Pass, wanted: [u32; 3], interface: &Interface
 }
 
 fn use_bound_resources(planner: &mut Planner, connections: &[Connection], phase: Phase) -> Result<()> {
-    for Connection { binding, positions } in connections {
+    for Connection { binding, portions } in connections {
         let access = if binding.writable { Access::Write } else { Access::Read };
-        for &position in positions.iter().flatten() {
-            attach::attach(binding, &mut planner.resources[position])?;
-            planner.touch(position, access, phase);
+        for &portion in portions.iter().flatten() {
+            attach::attach(binding, &mut planner.resources[portion.position])?;
+            planner.touch(portion, access, phase);
             if binding.descriptor.takes_buffer() && binding.image.is_none() {
-                planner.blocks.push(BoundBlock { position, layout: binding.block.clone() });
+                planner.blocks.push(BoundBlock { portion, layout: binding.block.clone() });
             }
         }
     }
@@ -118,7 +118,7 @@ fn use_addressed_buffers(planner: &mut Planner, reflection: &Reflection, phase: 
     let access = if reflection.facts.has_effects { Access::Write } else { Access::Read };
     for position in 0..planner.resources.len() {
         if planner.resources[position].image().is_none() {
-            planner.touch(position, access, phase);
+            planner.touch(Portion::whole(position), access, phase);
         }
     }
 }

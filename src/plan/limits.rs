@@ -2,7 +2,7 @@
 
 use super::capabilities::need;
 use super::formatless;
-use super::job::{Grid, Job, Launch, Resource, Slot, product};
+use super::job::{Grid, Job, Launch, Part, Resource, Slot, product};
 use crate::device::{Device, MatrixShape};
 use crate::shader::{Descriptor, Interface, Stage, Tile, TileRole};
 use crate::support::error::{Error, Result};
@@ -33,8 +33,8 @@ impl Limit {
         Ok(())
     }
 
-    fn check_bytes(&self, resource: &Resource) -> Result<()> {
-        self.check(format_args!("bytes in `{}`", resource.name), resource.contents.bytes())
+    fn check_bytes(&self, resource: &Resource, part: Part) -> Result<()> {
+        self.check(format_args!("bytes in `{}`", resource.name), resource.size_of(part))
     }
 }
 
@@ -51,6 +51,14 @@ pub fn check_workgroup(workgroup: [u32; 3], device: &Device) -> Result<()> {
     Ok(())
 }
 
+pub fn check_groups(groups: [u32; 3], device: &Device) -> Result<()> {
+    for (axis, letter) in AXES.iter().enumerate() {
+        Limit::new("maxComputeWorkGroupCount", device.max_groups[axis])
+            .check(format_args!("groups in {letter}"), groups[axis])?;
+    }
+    Ok(())
+}
+
 /// Whether the device can run the dispatch or draw, whatever its resources are.
 pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
     let Launch { program, interface, .. } = launch;
@@ -62,10 +70,7 @@ pub fn check_launch(launch: &Launch, device: &Device) -> Result<()> {
     check_shared_memory(interface, device)?;
     Limit::new("maxPushConstantsSize", device.max_push_bytes).check("bytes of push constants", program.push_bytes)?;
     if let Grid::Groups(groups) = launch.grid {
-        for (axis, letter) in AXES.iter().enumerate() {
-            Limit::new("maxComputeWorkGroupCount", device.max_groups[axis])
-                .check(format_args!("groups in {letter}"), groups[axis])?;
-        }
+        check_groups(groups, device)?;
     }
     if let Some(required) = program.subgroup_size {
         check_subgroup_size(required, interface.workgroup, device)?;
@@ -164,13 +169,13 @@ fn check_descriptors(slots: &[Slot], device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Whether the device can allocate the job's resources, and bind each of them whole.
+/// Whether the device can allocate the job's resources, and bind them.
 pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     for launch in job.launches() {
         formatless::check(launch, &job.resources, device)?;
-        for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-            for &position in positions.iter().flatten() {
-                check_range(slot.descriptor, &job.resources[position], device)?;
+        for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
+            for portion in portions.iter().flatten() {
+                check_range(slot.descriptor, &job.resources[portion.position], portion.part, device)?;
             }
         }
     }
@@ -187,18 +192,31 @@ pub fn check_resources(job: &Job, device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Whether one descriptor can cover the resource.
-fn check_range(descriptor: Descriptor, resource: &Resource, device: &Device) -> Result<()> {
-    let limit = match descriptor {
-        Descriptor::StorageBuffer => Limit::new("maxStorageBufferRange", device.max_buffer_bytes),
-        Descriptor::UniformBuffer => Limit::new("maxUniformBufferRange", device.max_uniform_bytes),
+/// Whether one descriptor can cover that part of the resource.
+fn check_range(descriptor: Descriptor, resource: &Resource, part: Part, device: &Device) -> Result<()> {
+    let alignments = &device.offset_alignments;
+    let (limit, alignment) = match descriptor {
+        Descriptor::StorageBuffer => (Limit::new("maxStorageBufferRange", device.max_buffer_bytes), alignments.storage),
+        Descriptor::UniformBuffer => {
+            (Limit::new("maxUniformBufferRange", device.max_uniform_bytes), alignments.uniform)
+        }
         Descriptor::StorageTexels | Descriptor::UniformTexels => {
             let texel_bytes = resource.texels().map_or(1, |format| format.texel_bytes());
-            Limit::new("texel buffer size", device.max_texel_elements * texel_bytes)
+            if resource.size_of(part) < texel_bytes {
+                return Err(format!("what is bound of `{}` is less than one texel", resource.name).into());
+            }
+            (Limit::new("texel buffer size", device.max_texel_elements * texel_bytes), alignments.texel)
         }
         _ => return Ok(()),
     };
-    limit.check_bytes(resource)
+    if let Part::Bytes { offset, .. } = part
+        && !offset.is_multiple_of(alignment.max(1))
+    {
+        let message =
+            format!("offset {offset} of `{}` is no multiple of the device's alignment of {alignment}", resource.name);
+        return Err(Error::unsupported(message).help("every device takes multiples of 256"));
+    }
+    limit.check_bytes(resource, part)
 }
 
 fn check_allocation(resource: &Resource, device: &Device) -> Result<()> {
@@ -208,7 +226,8 @@ fn check_allocation(resource: &Resource, device: &Device) -> Result<()> {
             limit.check(format_args!("the extent of `{}`", resource.name), size)?;
         }
     }
-    Limit::new("maxMemoryAllocationSize or maxBufferSize", device.max_allocation_bytes).check_bytes(resource)
+    Limit::new("maxMemoryAllocationSize or maxBufferSize", device.max_allocation_bytes)
+        .check_bytes(resource, Part::Whole)
 }
 
 fn check_heap(memory: &str, bytes: u64, device: &Device) -> Result<()> {

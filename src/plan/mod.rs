@@ -13,21 +13,24 @@ mod inputs;
 mod job;
 mod launch;
 mod limits;
+mod mips;
 mod pass;
 mod planner;
 mod point;
+mod portions;
 mod request;
 mod resources;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod work;
 
 pub use capabilities::{FRAGMENT_SUBGROUPS, check_module, need};
 pub use carried::{Carried, stores_to};
 pub use inputs::Inputs;
 pub use job::*;
-pub use limits::check_launch;
+pub use limits::{check_groups, check_launch};
 pub use point::plan;
 pub use resources::file_contents;
 pub use work::work;

@@ -1,7 +1,7 @@
 //! What the steps of planning one point build up together.
 
 use super::inputs::Inputs;
-use super::job::Resource;
+use super::job::{Portion, Resource};
 use crate::device::Device;
 use crate::experiment::Point;
 use crate::expr::{Expr, Names};
@@ -25,7 +25,7 @@ pub struct Planner<'a> {
 
 /// A shader's block, and the buffer that is bound to it.
 pub struct BoundBlock {
-    pub position: usize,
+    pub portion: Portion,
     pub layout: Arc<Type>,
 }
 
@@ -66,11 +66,14 @@ impl<'a> Planner<'a> {
         self.identity.put(expr).put(&used);
     }
 
-    /// Records that a pass uses the resource at `position`.
-    pub fn touch(&mut self, position: usize, access: Access, phase: Phase) {
-        let resource = &mut self.resources[position];
+    /// Records that a pass uses `portion`.
+    pub fn touch(&mut self, portion: Portion, access: Access, phase: Phase) {
+        let resource = &mut self.resources[portion.position];
         resource.written |= access == Access::Write;
         resource.written_in_set_up |= access == Access::Write && phase == Phase::SetUp;
-        resource.in_working_set |= phase == Phase::Timed;
+        if phase == Phase::Timed {
+            resource.in_working_set = true;
+            resource.timed_parts.insert(portion.part);
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! The steps of planning a point, in their order.
 
 use super::inputs::Inputs;
-use super::job::{Job, Pass};
+use super::job::{Grid, Job};
 use super::planner::Planner;
-use super::{bind, capabilities, fields, limits, pass, resources, settings, work};
+use super::{capabilities, fields, grid, limits, mips, pass, portions, resources, settings, work};
 use crate::data::{Contents, Wanted};
-use crate::experiment::{Expected, Point, Verify};
+use crate::experiment::{Expected, Experiment, Point, Size, Verify};
 use crate::shader::Request;
 use crate::support::digest::Digest;
 use crate::support::encoding::stable_digest;
@@ -52,9 +52,13 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
         planner.resources.push(resource);
     }
     planner.identity.put(&stable_digest(&planner.resources));
-    let passes = plan_passes(planner)?;
+    let passes = pass::plan_all(planner)?;
     for (position, written) in experiment.resources.iter().enumerate() {
         fields::fit_to_blocks(planner, position, written).map_err(|error| error.at(&written.place))?;
+        if let Some(mips) = &written.mips {
+            mips::complete(&mut planner.resources[position], position, &passes)
+                .map_err(|error| error.at(&mips.place))?;
+        }
     }
     for check in &experiment.checks {
         plan_check(planner, check)?;
@@ -71,29 +75,26 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
     }
     let notes = planner.notes.drain(..).collect();
     let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings, notes };
+    check_indirect_passes(&job, experiment)?;
     limits::check_resources(&job, planner.device())?;
     // Only to find a faulty amount now: the true one waits for the automatic group count.
     work::work(point, &job, [1; 3])?;
     Ok(job)
 }
 
-fn plan_passes(planner: &mut Planner) -> Result<Vec<Pass>> {
-    let all_written = &planner.point.space.experiment.passes;
-    let mut passes = Vec::new();
-    for (position, written) in all_written.iter().enumerate() {
-        match pass::plan(planner, position, written) {
-            Ok(Some(pass)) => passes.push(pass),
-            Ok(None) => {}
-            Err(error) if error.kind() == Kind::Invalid => return Err(error.at(&written.place)),
-            // The compiler and the device's limits name their own causes.
-            Err(error) => return Err(error),
+fn check_indirect_passes(job: &Job, experiment: &Experiment) -> Result<()> {
+    let is_auto = job.launches().any(|launch| launch.grid == Grid::Auto);
+    for pass in &job.passes {
+        let Size::Indirect(written) = &experiment.passes[pass.position].size else { continue };
+        if is_auto {
+            let error = written.place.error("`indirect` and `groups = \"auto\"` cannot be in one point");
+            return Err(error.help("give the other passes `groups` or `extent`"));
+        }
+        for launch in pass.launches() {
+            grid::check_indirect(launch.grid, job).map_err(|error| error.at(&written.place))?;
         }
     }
-    if !passes.iter().any(|pass| pass.timed) {
-        let error = all_written[0].place.error("the point has no timed pass");
-        return Err(error.help("check `when`, `repeat` and `timed`"));
-    }
-    Ok(passes)
+    Ok(())
 }
 
 fn plan_check(planner: &mut Planner, check: &Verify) -> Result<()> {
@@ -102,7 +103,7 @@ fn plan_check(planner: &mut Planner, check: &Verify) -> Result<()> {
         planner.identify_later(expr);
     }
     if let Expected::File(path) = &check.expected {
-        let position = bind::position_of(&check.resource, &planner.resources)?;
+        let position = portions::position_of(&check.resource, &planner.resources)?;
         let resource = &mut planner.resources[position];
         let format = resource.image().map(|image| image.format.clone());
         let Contents { scalar, count, .. } = resource.contents;

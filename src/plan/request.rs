@@ -68,7 +68,7 @@ fn source(planner: &Planner, pass: &Pass, names: &dyn Names) -> Result<Arc<Shade
             let experiment_path = &planner.point.space.experiment.source.path;
             planner.inputs.inline_source(code.text(names)?, experiment_path, pass.first_line, language)
         }
-        Body::Copy { .. } => Err("a `copy` pass has no shader".into()),
+        Body::Copy { .. } | Body::Fill(_) => Err("a transfer has no shader".into()),
     }
 }
 

@@ -1,11 +1,11 @@
 //! Evaluates `[buffers]` and `[images]`.
 
-use super::evaluate::{Sizes, choice, flag, optional};
+use super::evaluate::{Sizes, choice, flag, optional, small_count};
 use super::inputs::Inputs;
-use super::job::{Image, MEMORIES, Resource, ResourceKind, product};
-use crate::data::scalar::{Format, Scalar};
+use super::job::{Address, Image, MEMORIES, Resource, ResourceKind, product};
+use crate::data::scalar::{Format, Packing, Scalar};
 use crate::data::{Contents, DataFile, Fill, Wanted};
-use crate::experiment::{self, Init, Point};
+use crate::experiment::{self, ALL_MIPS, Init, Point};
 use crate::expr::{Expr, Value};
 use crate::shader::View;
 use crate::support::digest::{self, seed_of};
@@ -17,6 +17,12 @@ const DEFAULT_FORMAT: &str = "rgba8";
 
 /// Each choice of `filter`, and whether it is linear.
 const FILTERS: [(&str, bool); 2] = [("nearest", false), ("linear", true)];
+
+const ADDRESSES: [(&str, Address); 4] =
+    [("clamp", Address::Clamp), ("repeat", Address::Repeat), ("mirror", Address::Mirror), ("border", Address::Border)];
+
+/// An extent of 32 bits has no more levels.
+const MOST_MIPS: u32 = 32;
 
 pub fn resolve(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Result<Resource> {
     let mut resource = match written.kind {
@@ -61,13 +67,34 @@ fn image(written: &experiment::Resource, point: &Point, inputs: &Inputs) -> Resu
     };
     let extent = image_extent(given, file.as_ref().and_then(|file| file.extent))?;
     let count = component_count(extent, &format);
+    let mut image = unused_image(format.clone(), extent);
+    image.mips = optional(&written.mips, point, mip_count)?.unwrap_or(Some(1));
+    image.address = choice(&written.address, point, "address", &ADDRESSES)?.unwrap_or_default();
     let contents = match file {
+        // It may hold every level, whose sizes only the shaders' view of the image settles.
+        Some(file) if image.has_mips() => file_contents(file, Some(format.scalar), None)?,
         Some(file) => file_contents(file, Some(format.scalar), Some(count))?,
+        None if format.packing == Packing::Rg11B10Float && matches!(written.init, Init::Random { .. }) => {
+            packed_random(generated(written, point, Scalar::F32, count)?)
+        }
         None => generated(written, point, format.scalar, count)?,
     };
-    let mut image = unused_image(format, extent);
     image.linear = choice(&written.filter, point, "filter", &FILTERS)?.unwrap_or(false);
     Ok(Resource { kind: ResourceKind::Image(image), ..Resource::buffer(&written.name, contents) })
+}
+
+/// None for all.
+fn mip_count(value: &Value) -> Result<Option<u32>> {
+    if *value == Value::from(ALL_MIPS) {
+        return Ok(None);
+    }
+    Ok(Some(small_count(value)?.min(MOST_MIPS + 1)))
+}
+
+/// As many texels of `rg11b10f` as there are `floats`, from the same range.
+fn packed_random(floats: Contents) -> Contents {
+    let Fill::RandomFloats { seed, low, width } = floats.fill else { return floats };
+    Contents { scalar: Scalar::U32, count: floats.count, fill: Fill::RandomPackedFloats { seed, low, width } }
 }
 
 /// Only the width must be the picture's, which may hold several layers below each other.
@@ -88,7 +115,18 @@ fn component_count(extent: Sizes, format: &Format) -> u64 {
 
 fn unused_image(format: Format, extent: Sizes) -> Image {
     let view = View { dimensions: extent.dimensions, layered: false, cube: false };
-    Image { format, extent: extent.padded, view, linear: false, stored: false, sampled: false, drawn: false }
+    Image {
+        format,
+        extent: extent.padded,
+        view,
+        linear: false,
+        address: Address::Clamp,
+        mips: Some(1),
+        generated_levels: 1,
+        stored: false,
+        sampled: false,
+        drawn: false,
+    }
 }
 
 /// What a fragment pass draws into when it names no `color`.

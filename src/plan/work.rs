@@ -1,6 +1,7 @@
 //! Adds up the work that a job's passes declare.
 
 use super::job::{Action, Job};
+use super::pass::loop_counter;
 use crate::experiment::{DeclaredWork, Point};
 use crate::expr::{Layered, Operator, Value, binary};
 use crate::support::error::Result;
@@ -12,12 +13,14 @@ const LARGEST_AMOUNT: f64 = 1e300;
 pub fn work(point: &Point, job: &Job, auto: [u32; 3]) -> Result<DeclaredWork<Value>> {
     let mut totals = DeclaredWork::default();
     for pass in job.timed() {
-        let declared = &point.space.experiment.passes[pass.position].work;
+        let written = &point.space.experiment.passes[pass.position];
+        let declared = &written.work;
         if declared.values().all(Option::is_none) {
             continue;
         }
         for (number, action) in (0..).zip(&pass.actions) {
-            let dispatch = dispatch_names(number, action, auto);
+            let mut dispatch = loop_counter(written, pass.round);
+            dispatch.extend(dispatch_names(number, action, auto));
             let names = Layered(point, &dispatch);
             for (kind, amount) in declared {
                 let Some(amount) = amount else { continue };

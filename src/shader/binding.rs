@@ -236,6 +236,7 @@ impl ImageType {
     fn usage(&self, resolver: &Resolver) -> Result<ImageUse> {
         let format = match self.format {
             ImageFormat::Unknown => None,
+            ImageFormat::R11fG11fB10f => Some("rg11b10f".into()),
             format => Some(format!("{format:?}").replace("Snorm", "_snorm").to_lowercase()),
         };
         Ok(ImageUse { view: self.view, sampled: Sampled::of(resolver.scalar(self.component)?), format })

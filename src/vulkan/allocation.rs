@@ -1,19 +1,17 @@
 //! The objects on the device that stand for one resource, and the commands that move its contents.
 
 use super::buffer::Buffer;
-use super::gpu::{Gpu, Owned};
+use super::gpu::Gpu;
 use super::image::Image;
 use super::queue::Queue;
 use super::recorder::Recorder;
-use crate::plan::{Memory, Resource};
+use crate::plan::{FillValue, Memory, Part, Resource};
 use crate::support::digest::{self, Digest};
 use crate::support::error::Result;
-use ash::vk;
 use std::sync::Arc;
 
 /// A buffer or an image on the device, with what is known of its contents.
 pub struct Allocation {
-    pub texels: Option<Owned<vk::BufferView>>,
     /// For an image, the linear copy that transfers pass through.
     pub buffer: Buffer,
     pub image: Option<Image>,
@@ -42,19 +40,15 @@ impl Allocation {
         if let Some(image) = &image {
             queue.execute(|recorder| recorder.make_general(image))?;
         }
-        let texels = match resource.texels() {
-            Some(format) => Some(buffer.texel_view(format)?),
-            None => None,
-        };
         let shape = shape_of(resource);
-        Ok(Self { texels, buffer, image, snapshot: None, shape, contents: None, snapshot_contents: None })
+        Ok(Self { buffer, image, snapshot: None, shape, contents: None, snapshot_contents: None })
     }
 
     /// Brings the image, if this is one, up to date with its linear copy.
     pub fn update_image(&self, recorder: &Recorder) {
         if let Some(image) = &self.image {
             recorder.barrier();
-            recorder.copy_buffer_to_image(&self.buffer, image);
+            recorder.copy_buffer_to_image(&self.buffer, image, Part::Whole);
             recorder.barrier();
         }
     }
@@ -63,20 +57,36 @@ impl Allocation {
     pub fn update_buffer(&self, recorder: &Recorder) {
         if let Some(image) = &self.image {
             recorder.barrier();
-            recorder.copy_image_to_buffer(image, &self.buffer);
+            recorder.copy_image_to_buffer(image, Part::Whole, &self.buffer);
             recorder.barrier();
         }
     }
 
-    /// What a copy pass does.
+    /// What a copy pass does, which takes the first level of an image.
     pub fn copy_to(&self, recorder: &Recorder, to: &Self) {
-        if let Some(image) = &to.image {
-            self.update_buffer(recorder);
-            recorder.copy_buffer_to_image(&self.buffer, image);
-        } else if let Some(image) = &self.image {
-            recorder.copy_image_to_buffer(image, &to.buffer);
-        } else {
-            recorder.copy(&self.buffer, &to.buffer);
+        let first = Part::Level(0);
+        match (&self.image, &to.image) {
+            (Some(source), Some(target)) => {
+                recorder.barrier();
+                recorder.copy_image_to_buffer(source, first, &self.buffer);
+                recorder.barrier();
+                recorder.copy_buffer_to_image(&self.buffer, target, first);
+            }
+            (Some(source), None) => recorder.copy_image_to_buffer(source, first, &to.buffer),
+            (None, Some(target)) => recorder.copy_buffer_to_image(&self.buffer, target, first),
+            (None, None) => recorder.copy(&self.buffer, &to.buffer),
+        }
+    }
+
+    /// What a fill pass does.
+    pub fn fill(&self, recorder: &Recorder, part: Part, value: FillValue) {
+        match (value, &self.image, part) {
+            (FillValue::Color(color), Some(image), _) => recorder.clear(image, part, color),
+            (FillValue::Word(word), _, Part::Bytes { offset, size }) => {
+                recorder.fill_at(&self.buffer, offset, size, word)
+            }
+            (FillValue::Word(word), ..) => recorder.fill(&self.buffer, word),
+            (FillValue::Color(_), None, _) => {}
         }
     }
 

@@ -7,6 +7,7 @@ use crate::data::scalar::Format;
 use crate::plan::Memory;
 use crate::support::error::{Error, Result};
 use ash::vk::{self, BufferUsageFlags as Usage};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The device fills whole words, so a buffer's size is rounded up to one.
@@ -27,6 +28,7 @@ impl Buffer {
         let is_addressable = gpu.device().has("bufferDeviceAddress");
         let mut usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
+            | Usage::INDIRECT_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST
             | Usage::STORAGE_TEXEL_BUFFER
@@ -61,8 +63,8 @@ impl Buffer {
         self.bytes.next_multiple_of(WORD_BYTES)
     }
 
-    pub fn descriptor_info(&self) -> vk::DescriptorBufferInfo {
-        vk::DescriptorBufferInfo { buffer: self.raw.handle, offset: 0, range: self.bytes }
+    pub fn descriptor_info(&self, bytes: Range<u64>) -> vk::DescriptorBufferInfo {
+        vk::DescriptorBufferInfo { buffer: self.raw.handle, offset: bytes.start, range: bytes.end - bytes.start }
     }
 
     /// The contents as the host sees them; empty for `"device"` memory.
@@ -75,17 +77,18 @@ impl Buffer {
         unsafe { std::slice::from_raw_parts_mut(self.mapping, self.bytes as usize) }
     }
 
-    pub fn texel_view(&self, format: &Format) -> Result<Owned<vk::BufferView>> {
+    pub fn texel_view(&self, format: &Format, bytes: Range<u64>) -> Result<Owned<vk::BufferView>> {
         let gpu = &self.raw.gpu;
         let needed = vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER | vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER;
         if !format_properties(gpu, format).buffer_features.contains(needed) {
             return Err(Error::unsupported(format!("the device has no texel buffers of {}", format.name)));
         }
-        let range = self.bytes - self.bytes % format.texel_bytes();
+        let size = bytes.end - bytes.start;
         let info = vk::BufferViewCreateInfo::default()
             .buffer(self.raw.handle)
             .format(vk::Format::from_raw(format.vulkan))
-            .range(range);
+            .offset(bytes.start)
+            .range(size - size % format.texel_bytes());
         // SAFETY: the buffer has texel usage, and the device supports the format.
         gpu.own("vkCreateBufferView", unsafe { gpu.raw.create_buffer_view(&info, None) })
     }

@@ -4,7 +4,7 @@ use super::features::Features;
 use super::float_controls;
 use super::heaps::heap_sizes;
 use super::properties::{ExtendedProperties, Extensions, text_of};
-use crate::device::{Cores, Device, DeviceType, Simds, Version};
+use crate::device::{Cores, Device, DeviceType, OffsetAlignments, Simds, Version};
 use crate::plan::{FRAGMENT_SUBGROUPS, Memory};
 use crate::shader::Descriptor;
 use crate::support::digest::hex;
@@ -87,6 +87,11 @@ pub fn describe(reported: Reported) -> Device {
         formatless_reads: BTreeSet::new(),
         formatless_writes: BTreeSet::new(),
         speed: None,
+        offset_alignments: OffsetAlignments {
+            storage: limits.min_storage_buffer_offset_alignment,
+            uniform: limits.min_uniform_buffer_offset_alignment,
+            texel: limits.min_texel_buffer_offset_alignment,
+        },
     }
 }
 

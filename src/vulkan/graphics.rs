@@ -7,6 +7,7 @@ use super::pipeline_cache::PipelineCache;
 use super::recorder::Recorder;
 use super::shader_module::shader_module;
 use crate::data::scalar::Format;
+use crate::plan::Part;
 use crate::shader::Module;
 use crate::support::error::Result;
 use ash::vk;
@@ -79,6 +80,7 @@ pub fn pipeline(
 /// The image that a fragment pass draws into, and the triangles that cover it.
 pub struct Target {
     framebuffer: Owned<vk::Framebuffer>,
+    _view: Owned<vk::ImageView>,
     pass: vk::RenderPass,
     area: vk::Rect2D,
     triangles: u32,
@@ -87,7 +89,8 @@ pub struct Target {
 impl Target {
     /// `pass` must outlive the target.
     pub fn new(pass: &Owned<vk::RenderPass>, image: &Image, [width, height]: [u32; 2], triangles: u32) -> Result<Self> {
-        let views = [image.view()];
+        let view = image.view(Part::Level(0), vk::ImageUsageFlags::COLOR_ATTACHMENT)?;
+        let views = [view.handle];
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(pass.handle)
             .attachments(&views)
@@ -97,7 +100,7 @@ impl Target {
         // SAFETY: the image has the pass's format and colour usage, and is at least this large.
         let framebuffer =
             pass.gpu.own("vkCreateFramebuffer", unsafe { pass.gpu.raw.create_framebuffer(&info, None) })?;
-        Ok(Self { framebuffer, pass: pass.handle, area: vk::Extent2D { width, height }.into(), triangles })
+        Ok(Self { framebuffer, _view: view, pass: pass.handle, area: vk::Extent2D { width, height }.into(), triangles })
     }
 
     pub fn draw(&self, recorder: &Recorder) {

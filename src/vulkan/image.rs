@@ -1,9 +1,10 @@
-//! Images, each with an allocation of its own, and samplers.
+//! Images, each with an allocation of its own, and their views.
 
 use super::error::failed;
 use super::gpu::{Gpu, Owned};
 use super::memory::{allocate, format_properties};
-use crate::plan::{self, Memory};
+use crate::data::Levels;
+use crate::plan::{self, Memory, Part};
 use crate::shader::View;
 use crate::support::error::{Error, Result};
 use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
@@ -11,12 +12,10 @@ use std::sync::Arc;
 
 /// An image that stays in the general layout, which every use accepts.
 pub struct Image {
-    /// None for an image that is only copied, as such an image cannot have one.
-    view: Option<Owned<vk::ImageView>>,
     pub raw: Owned<vk::Image>,
     _memory: Owned<vk::DeviceMemory>,
-    pub extent: vk::Extent3D,
-    pub range: vk::ImageSubresourceRange,
+    pub levels: Levels,
+    view: View,
 }
 
 impl Image {
@@ -34,27 +33,64 @@ impl Image {
         // SAFETY: the memory meets the image's requirements, and nothing else is bound to it.
         unsafe { device.bind_image_memory(raw.handle, memory.handle, 0) }.map_err(failed("vkBindImageMemory"))?;
 
-        let range = vk::ImageSubresourceRange::default()
-            .aspect_mask(vk::ImageAspectFlags::COLOR)
-            .level_count(1)
-            .layer_count(info.array_layers);
-        let mut view = None;
-        if !shader_usage.is_empty() {
-            let view_info = vk::ImageViewCreateInfo::default()
-                .image(raw.handle)
-                .view_type(view_type(wanted.view))
-                .format(info.format)
-                .subresource_range(range);
-            // SAFETY: the image has its memory, and was made for this view.
-            view = Some(gpu.own("vkCreateImageView", unsafe { device.create_image_view(&view_info, None) })?);
-        }
-        Ok(Self { view, raw, _memory: memory, extent: info.extent, range })
+        Ok(Self { raw, _memory: memory, levels: wanted.levels(), view: wanted.view })
     }
 
-    /// The view that shaders use; null if none does.
-    pub fn view(&self) -> vk::ImageView {
-        self.view.as_ref().map_or(vk::ImageView::null(), |view| view.handle)
+    pub fn range(&self, part: Part) -> vk::ImageSubresourceRange {
+        let (first, count) = if let Part::Level(level) = part { (level, 1) } else { (0, self.levels.count) };
+        vk::ImageSubresourceRange::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .base_mip_level(first)
+            .level_count(count)
+            .layer_count(layers_of(&self.levels))
     }
+
+    /// Where each level of `part` lies in a buffer that holds the image's contents.
+    pub fn regions(&self, part: Part) -> Vec<vk::BufferImageCopy> {
+        let range = self.range(part);
+        let mut regions = Vec::new();
+        for level in range.base_mip_level..range.base_mip_level + range.level_count {
+            let layers = vk::ImageSubresourceLayers::default()
+                .aspect_mask(range.aspect_mask)
+                .mip_level(level)
+                .layer_count(range.layer_count);
+            let region = vk::BufferImageCopy::default()
+                .buffer_offset(self.levels.bytes_of(level).start)
+                .image_subresource(layers)
+                .image_extent(extent_of(&self.levels, level));
+            regions.push(region);
+        }
+        regions
+    }
+
+    /// `usage` is one that the plan has found the image to need.
+    pub fn view(&self, part: Part, usage: Usage) -> Result<Owned<vk::ImageView>> {
+        let format = &self.levels.format;
+        let viewed = if usage == Usage::STORAGE { format.without_curve() } else { format.clone() };
+        let mut only_usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let mut info = vk::ImageViewCreateInfo::default()
+            .image(self.raw.handle)
+            .view_type(view_type(self.view))
+            .format(vk::Format::from_raw(viewed.vulkan))
+            .subresource_range(self.range(part));
+        if format.is_srgb {
+            info = info.push_next(&mut only_usage);
+        }
+        let gpu = &self.raw.gpu;
+        // SAFETY: the image has its memory, and was made for this view.
+        gpu.own("vkCreateImageView", unsafe { gpu.raw.create_image_view(&info, None) })
+    }
+}
+
+fn extent_of(levels: &Levels, level: u32) -> vk::Extent3D {
+    let mut sizes = levels.extent_of(level);
+    sizes[levels.dimensions..].fill(1);
+    let [width, height, depth] = sizes;
+    vk::Extent3D { width, height, depth }
+}
+
+fn layers_of(levels: &Levels) -> u32 {
+    levels.extent.get(levels.dimensions).copied().unwrap_or(1)
 }
 
 /// The usage that the passes' shaders need, if the format allows it all.
@@ -62,6 +98,7 @@ fn shader_usage(gpu: &Gpu, wanted: &plan::Image) -> Result<Usage> {
     let features = format_properties(gpu, &wanted.format).optimal_tiling_features;
     let mut usage = Usage::empty();
     if wanted.stored {
+        let features = format_properties(gpu, &wanted.format.without_curve()).optimal_tiling_features;
         require(features, Feature::STORAGE_IMAGE, "store to", wanted)?;
         usage |= Usage::STORAGE;
     }
@@ -94,15 +131,22 @@ fn create_info(wanted: &plan::Image) -> vk::ImageCreateInfo<'static> {
         2 => vk::ImageType::TYPE_2D,
         _ => vk::ImageType::TYPE_3D,
     };
-    let size = |axis: usize| if axis < dimensions { wanted.extent[axis] } else { 1 };
-    let layers = wanted.extent.get(dimensions).copied().unwrap_or(1);
+    let mut flags = vk::ImageCreateFlags::empty();
+    if cube {
+        flags |= vk::ImageCreateFlags::CUBE_COMPATIBLE;
+    }
+    // Few devices store to sRGB, so engines store through a view without the curve.
+    if wanted.stored && wanted.format.is_srgb {
+        flags |= vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
+    }
+    let levels = wanted.levels();
     vk::ImageCreateInfo::default()
-        .flags(if cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { vk::ImageCreateFlags::empty() })
+        .flags(flags)
         .image_type(image_type)
         .format(vk::Format::from_raw(wanted.format.vulkan))
-        .extent(vk::Extent3D { width: size(0), height: size(1), depth: size(2) })
-        .mip_levels(1)
-        .array_layers(layers)
+        .extent(extent_of(&levels, 0))
+        .mip_levels(levels.count)
+        .array_layers(layers_of(&levels))
         .samples(vk::SampleCountFlags::TYPE_1)
 }
 
@@ -119,13 +163,15 @@ fn check_support(gpu: &Gpu, wanted: &plan::Image, info: &vk::ImageCreateInfo) ->
         )
     };
     match limits {
-        Ok(limits) if info.array_layers <= limits.max_array_layers => Ok(()),
+        Ok(limits) if info.array_layers <= limits.max_array_layers && info.mip_levels <= limits.max_mip_levels => {
+            Ok(())
+        }
         Err(code @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)) => {
             Err(failed("vkGetPhysicalDeviceImageFormatProperties")(code))
         }
         _ => Err(Error::unsupported(format!(
-            "the device cannot make a {} image of {} layers for this use",
-            wanted.format.name, info.array_layers
+            "the device cannot make a {} image of {} layers and {} mips for this use",
+            wanted.format.name, info.array_layers, info.mip_levels
         ))),
     }
 }
@@ -140,28 +186,4 @@ fn view_type(view: View) -> vk::ImageViewType {
         View { dimensions: 2, .. } => vk::ImageViewType::TYPE_2D,
         _ => vk::ImageViewType::TYPE_3D,
     }
-}
-
-/// One sampler for each filter; both clamp to the edge.
-pub struct Samplers {
-    pub nearest: Owned<vk::Sampler>,
-    pub linear: Owned<vk::Sampler>,
-}
-
-impl Samplers {
-    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        Ok(Self { nearest: sampler(gpu, vk::Filter::NEAREST)?, linear: sampler(gpu, vk::Filter::LINEAR)? })
-    }
-}
-
-fn sampler(gpu: &Arc<Gpu>, filter: vk::Filter) -> Result<Owned<vk::Sampler>> {
-    let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
-    let info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
-        .address_mode_u(clamp)
-        .address_mode_v(clamp)
-        .address_mode_w(clamp);
-    // SAFETY: the settings need no feature.
-    gpu.own("vkCreateSampler", unsafe { gpu.raw.create_sampler(&info, None) })
 }

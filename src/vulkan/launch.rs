@@ -2,9 +2,9 @@
 
 use super::allocation::Allocation;
 use super::descriptors::DescriptorSets;
-use super::gpu::Gpu;
 use super::graphics::Target;
 use super::pipeline::Pipeline;
+use super::pool::ResourcePool;
 use super::recorder::Recorder;
 use crate::plan::{Grid, Job, Launch};
 use crate::support::error::Result;
@@ -22,29 +22,27 @@ pub struct BoundLaunch<'a> {
 }
 
 impl<'a> BoundLaunch<'a> {
-    pub fn new(
-        gpu: &Arc<Gpu>,
-        job: &Job,
-        launch: &'a Launch,
-        pipeline: Arc<Pipeline>,
-        allocations: &[Allocation],
-    ) -> Result<Self> {
+    pub fn new(pool: &ResourcePool, job: &Job, launch: &'a Launch, pipeline: Arc<Pipeline>) -> Result<Self> {
         let mut target = None;
         if let Grid::Draw { color, extent, triangles } = launch.grid
             && let Some(pass) = &pipeline.render_pass
-            && let Some(image) = &allocations[color].image
+            && let Some(image) = &pool.allocations[color].image
         {
             target = Some(Target::new(pass, image, extent, triangles)?);
         }
         let mut descriptors = None;
         if !launch.program.slots.is_empty() {
-            descriptors = Some(DescriptorSets::new(gpu, job, launch, &pipeline.layout, allocations)?);
+            descriptors = Some(DescriptorSets::new(pool, job, launch, &pipeline.layout)?);
         }
         Ok(Self { launch, target, descriptors, pipeline })
     }
 
     pub fn is_compute(&self) -> bool {
         self.launch.program.is_compute()
+    }
+
+    pub fn is_indirect(&self) -> bool {
+        matches!(self.launch.grid, Grid::Indirect { .. })
     }
 
     /// Binds the pipeline, the descriptor sets and the push constants.
@@ -65,9 +63,14 @@ impl<'a> BoundLaunch<'a> {
     }
 
     /// Dispatches or draws; [`Self::bind`] comes first.
-    pub fn launch(&self, recorder: &Recorder, auto: [u32; 3]) {
+    pub fn launch(&self, recorder: &Recorder, allocations: &[Allocation], auto: [u32; 3]) {
         if let Some(target) = &self.target {
             target.draw(recorder);
+        } else if let Grid::Indirect { buffer, offset, .. } = self.launch.grid {
+            let counts = allocations[buffer].buffer.raw.handle;
+            // SAFETY: the pipeline is bound, the counts lie in the buffer, and they were within the device's limits
+            // when they were read from the same data.
+            unsafe { recorder.device.cmd_dispatch_indirect(recorder.commands, counts, offset) };
         } else if let Some([x, y, z]) = self.launch.groups(auto) {
             // SAFETY: the pipeline is bound, and the counts are within the device's limits.
             unsafe { recorder.device.cmd_dispatch(recorder.commands, x, y, z) };

@@ -6,10 +6,11 @@ use super::queue::MOST_TIMESTAMPS;
 use super::restoring::Restoring;
 use super::submission::{BoundPass, RunCommands, Submission};
 use crate::data::Contents;
+use crate::data::scalar::Scalar;
 use crate::device::Device;
 use crate::measure::{Batch, Run, Start};
-use crate::plan::Job;
-use crate::support::error::Result;
+use crate::plan::{Carried, Grid, Job, Pass, Separation, check_groups};
+use crate::support::error::{Error, Kind, Result};
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -21,7 +22,7 @@ const UPLOAD_BYTE: u8 = 0x5a;
 /// Adds to `run` the time between each two of `ticks`, which are its timestamps in `submission`.
 fn add_times(run: &mut Run, device: &Device, submission: &Submission, ticks: &[u64]) {
     let valid_bits = u64::MAX >> (u64::BITS - device.timestamp_bits.clamp(1, u64::BITS));
-    for (span, pair) in submission.spans.iter().zip(ticks.windows(2)) {
+    for (span, pair) in submission.stamped_spans().zip(ticks.windows(2)) {
         let elapsed = pair[1].wrapping_sub(pair[0]) & valid_bits;
         let elapsed_ms = elapsed as f64 * device.timestamp_period_ns / 1e6;
         run.pass_ms[span.pass] += elapsed_ms;
@@ -34,6 +35,16 @@ fn add_times(run: &mut Run, device: &Device, submission: &Submission, ticks: &[u
 pub enum Direction {
     Upload,
     Download,
+}
+
+/// The groups that one indirect dispatch starts.
+#[derive(Clone, Copy, PartialEq)]
+pub struct IndirectCounts {
+    /// The position among the job's passes,
+    pub pass: usize,
+    /// and among that pass's actions.
+    pub number: usize,
+    pub groups: [u32; 3],
 }
 
 /// A job that is bound to its pipelines and to a pool's allocations, and can be run.
@@ -51,6 +62,7 @@ pub struct LoadedJob<'a> {
 impl<'a> LoadedJob<'a> {
     /// `job` must be the one that `pool` last allocated. It needs a [`Self::refresh`] before it runs.
     pub fn new(pool: &'a mut ResourcePool, job: &'a Job, pipelines: &Pipelines) -> Result<Self> {
+        pool.samplers.provide(&pool.gpu, job)?;
         let mut passes = Vec::new();
         for pass in &job.passes {
             passes.push(BoundPass::new(pool, job, pass, pipelines)?);
@@ -68,17 +80,94 @@ impl<'a> LoadedJob<'a> {
 
     /// Brings every resource to the state that `init` and the set-up passes leave.
     pub fn refresh(&mut self) -> Result<()> {
+        self.initialise()?;
+        for submission in Submission::of_set_up_passes(self.job) {
+            self.submit_untimed(&submission)?;
+        }
+        self.finish_set_up()
+    }
+
+    fn initialise(&mut self) -> Result<()> {
+        let job_bytes = self.job.resources.iter().map(|resource| resource.contents.bytes()).sum();
+        for (position, resource) in self.job.resources.iter().enumerate() {
+            self.pool.initialise(position, resource, job_bytes)?;
+        }
+        Ok(())
+    }
+
+    fn submit_untimed(&mut self, submission: &Submission) -> Result<()> {
+        let ResourcePool { queue, allocations, .. } = &mut *self.pool;
+        let commands = RunCommands { passes: &self.passes, allocations, auto: self.auto };
+        queue.submit_untimed(self.job.settings.timeout_s, |recorder| commands.record(recorder, submission))
+    }
+
+    /// Makes the mips of what the set-up passes have written, and keeps what a run is to start from.
+    fn finish_set_up(&mut self) -> Result<()> {
+        for (position, resource) in self.job.resources.iter().enumerate() {
+            if let Some(image) = resource.image()
+                && resource.written_in_set_up
+                && image.generated_levels > 1
+            {
+                let mut bytes = self.bytes(position)?;
+                image.levels().generate(&mut bytes, image.generated_levels);
+                let contents = Contents::of_bytes(Scalar::U8, bytes);
+                self.pool.write(position, |offset, piece| contents.write(offset, piece))?;
+            }
+        }
+        self.restoring.keep_fresh(self.job, self.pool)
+    }
+
+    /// Sets up and runs from fresh data, and stops before each indirect dispatch to read its counts. If data
+    /// `persists`, it runs again to see that they stay the same.
+    pub fn read_indirect_counts(&mut self, persists: bool) -> Result<Vec<IndirectCounts>> {
+        self.initialise()?;
+        let of_set_up = self.step_through(|pass| !pass.timed)?;
+        self.finish_set_up()?;
+        let of_run = self.step_through(|pass| pass.timed)?;
+        if persists {
+            let carried = Carried::of(self.job).positions;
+            self.restoring.set_optional(carried, self.job, self.pool);
+            if self.counts_of_second_run()? != of_run {
+                let error =
+                    Error::invalid("the counts of an `indirect` pass change from run to run, so its work is unknown");
+                return Err(error.help("leave `reset = false` out, or `fill` what they are counted in"));
+            }
+        }
+        Ok([of_set_up, of_run].concat())
+    }
+
+    /// With all restored that will be when the job is timed.
+    fn counts_of_second_run(&mut self) -> Result<Vec<IndirectCounts>> {
+        self.refresh()?;
+        self.start_from(Start::Fresh);
+        self.run(1)?;
+        self.prepare()?;
+        self.step_through(|pass| pass.timed)
+    }
+
+    fn step_through(&mut self, is_included: fn(&Pass) -> bool) -> Result<Vec<IndirectCounts>> {
         let job = self.job;
-        let pool = &mut *self.pool;
-        let job_bytes = job.resources.iter().map(|resource| resource.contents.bytes()).sum();
-        for (position, resource) in job.resources.iter().enumerate() {
-            pool.initialise(position, resource, job_bytes)?;
+        let mut found = Vec::new();
+        let mut pending = Submission::default();
+        for (position, pass) in job.passes.iter().enumerate().filter(|(_, pass)| is_included(pass)) {
+            let mut next = 0;
+            for (number, launch) in (0..).zip(pass.launches()) {
+                let Grid::Indirect { buffer, offset, .. } = launch.grid else { continue };
+                pending.add(job, position, next..number);
+                next = number;
+                self.submit_untimed(&std::mem::take(&mut pending))?;
+                let groups = self.pool.read_counts(buffer, offset)?;
+                let context = format_args!("the counts that `indirect` finds in `{}`", job.resources[buffer].name);
+                check_groups(groups, self.device()).map_err(|error| error.with_kind(Kind::Runtime).context(context))?;
+                found.push(IndirectCounts { pass: position, number: number as usize, groups });
+            }
+            pending.add(job, position, next..pass.repeat);
+            if pass.separation == Separation::Submit {
+                self.submit_untimed(&std::mem::take(&mut pending))?;
+            }
         }
-        let commands = RunCommands { passes: &self.passes, allocations: &pool.allocations, auto: self.auto };
-        for submission in Submission::of_set_up_passes(job) {
-            pool.queue.submit_untimed(job.settings.timeout_s, |recorder| commands.record(recorder, &submission))?;
-        }
-        self.restoring.keep_fresh(job, pool)
+        self.submit_untimed(&pending)?;
+        Ok(found)
     }
 
     /// Makes these the resources that [`Self::start_from`] is about.

@@ -4,7 +4,8 @@ use super::allocation::{Allocation, shape_of};
 use super::buffer::Buffer;
 use super::gpu::Gpu;
 use super::queue::Queue;
-use crate::plan::{Job, Memory, Resource};
+use super::sampler::Samplers;
+use crate::plan::{INDIRECT_BYTES, Job, Memory, Resource};
 use crate::support::digest::Digest;
 use crate::support::error::Result;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub struct ResourcePool {
     pub(super) queue: Queue,
     /// In the order of the last allocated job's resources.
     pub(super) allocations: Vec<Allocation>,
+    pub(super) samplers: Samplers,
     staging: Option<Buffer>,
     /// Written to push everything else out of the device's caches.
     pub(super) eviction: Option<Buffer>,
@@ -39,7 +41,15 @@ impl ResourcePool {
     }
 
     fn on(opened: Arc<Gpu>, gpu: Arc<Gpu>) -> Result<Self> {
-        Ok(Self { opened, queue: Queue::new(&gpu)?, gpu, allocations: Vec::new(), staging: None, eviction: None })
+        Ok(Self {
+            opened,
+            queue: Queue::new(&gpu)?,
+            gpu,
+            allocations: Vec::new(),
+            samplers: Samplers::default(),
+            staging: None,
+            eviction: None,
+        })
     }
 
     pub fn is_stuck(&self) -> bool {
@@ -125,6 +135,15 @@ impl ResourcePool {
             })?;
         }
         Ok(())
+    }
+
+    /// The three words at `offset` of a buffer.
+    pub(super) fn read_counts(&mut self, position: usize, offset: u64) -> Result<[u32; 3]> {
+        let staging = staging_buffer(&self.gpu, &mut self.staging, LEAST_STAGING_BYTES)?;
+        let buffer = &self.allocations[position].buffer;
+        self.queue.execute(|recorder| recorder.copy_bytes(buffer, offset, staging, 0, INDIRECT_BYTES))?;
+        let (words, _) = staging.mapped().as_chunks();
+        Ok([0, 1, 2].map(|axis| u32::from_le_bytes(words[axis])))
     }
 
     /// Hands `consume` the resource's contents, piece by piece with each one's offset.

@@ -9,7 +9,7 @@ use ash::vk::{self, PipelineStageFlags as Stages};
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-/// The size of the query pool, which bounds the runs and passes of one submission.
+/// The size of the query pool, which bounds the runs of one submission. It grows only for one run that has more.
 pub const MOST_TIMESTAMPS: usize = 4096;
 /// For the runner's own transfers, which `timeout_s` is not about.
 const HOUSEKEEPING_TIMEOUT_S: f64 = 120.0;
@@ -25,6 +25,7 @@ pub struct Queue {
     commands: vk::CommandBuffer,
     fence: Owned<vk::Fence>,
     queries: Owned<vk::QueryPool>,
+    query_count: usize,
 }
 
 /// The times of a submission that has finished.
@@ -46,12 +47,16 @@ impl Submitted {
     }
 }
 
+fn query_pool(gpu: &Arc<Gpu>, count: usize) -> Result<Owned<vk::QueryPool>> {
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count as u32);
+    // SAFETY: the count is not zero, and timestamps need no feature.
+    gpu.own("vkCreateQueryPool", unsafe { gpu.raw.create_query_pool(&info, None) })
+}
+
 impl Queue {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let device = &gpu.raw;
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.adapter().queue_family);
-        let queries =
-            vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(MOST_TIMESTAMPS as u32);
         // SAFETY: the family is the device's, and the command buffer comes from the pool just made.
         unsafe {
             let pool = gpu.own("vkCreateCommandPool", device.create_command_pool(&pool, None))?;
@@ -59,7 +64,8 @@ impl Queue {
             Ok(Self {
                 commands: device.allocate_command_buffers(&one).map_err(failed("vkAllocateCommandBuffers"))?[0],
                 fence: gpu.own("vkCreateFence", device.create_fence(&vk::FenceCreateInfo::default(), None))?,
-                queries: gpu.own("vkCreateQueryPool", device.create_query_pool(&queries, None))?,
+                queries: query_pool(gpu, MOST_TIMESTAMPS)?,
+                query_count: MOST_TIMESTAMPS,
                 pool,
             })
         }
@@ -94,13 +100,14 @@ impl Queue {
     }
 
     fn submit(&mut self, timeout_s: f64, timestamps: usize, record: impl FnOnce(&mut Recorder)) -> Result<Submitted> {
-        let gpu = self.gpu();
-        if gpu.is_stuck() {
+        if self.gpu().is_stuck() {
             return Err(Error::new(Kind::DeviceLost, "the device no longer answers"));
         }
-        if timestamps > MOST_TIMESTAMPS {
-            return Err(Error::invalid(format!("a run is past the limit of {} passes", MOST_TIMESTAMPS - 1)));
+        if timestamps > self.query_count {
+            self.queries = query_pool(&self.pool.gpu, timestamps)?;
+            self.query_count = timestamps;
         }
+        let gpu = self.gpu();
         let timestamps = if gpu.device().timestamp_bits == 0 { 0 } else { timestamps };
         self.record(timestamps as u32, record)?;
         let submitted = self.run_recorded(timeout_s, timestamps);

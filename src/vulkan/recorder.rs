@@ -3,6 +3,9 @@
 use super::buffer::Buffer;
 use super::gpu::Gpu;
 use super::image::Image;
+use crate::data::Color;
+use crate::data::scalar::Sampled;
+use crate::plan::Part;
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stages};
 use std::ops::Range;
 
@@ -53,8 +56,25 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn fill(&self, buffer: &Buffer, word: u32) {
-        // SAFETY: the range is the whole buffer, in whole words, and it may be a transfer's target.
-        unsafe { self.device.cmd_fill_buffer(self.commands, buffer.raw.handle, 0, buffer.padded_bytes(), word) };
+        self.fill_at(buffer, 0, buffer.padded_bytes(), word);
+    }
+
+    pub fn fill_at(&self, buffer: &Buffer, offset: u64, size: u64, word: u32) {
+        // SAFETY: the range lies in the buffer, in whole words, and that may be a transfer's target.
+        unsafe { self.device.cmd_fill_buffer(self.commands, buffer.raw.handle, offset, size, word) };
+    }
+
+    pub fn clear(&self, image: &Image, part: Part, color: Color) {
+        let value = match image.levels.format.sampled {
+            Sampled::Float => vk::ClearColorValue { float32: color.map(|component| component as f32) },
+            Sampled::Unsigned => vk::ClearColorValue { uint32: color.map(|component| component as u32) },
+            Sampled::Signed => vk::ClearColorValue { int32: color.map(|component| component as i32) },
+        };
+        let layout = vk::ImageLayout::GENERAL;
+        // SAFETY: the image is in the general layout, has that level, and may be a transfer's target.
+        unsafe {
+            self.device.cmd_clear_color_image(self.commands, image.raw.handle, layout, &value, &[image.range(part)])
+        };
     }
 
     /// Copies as much as both buffers hold.
@@ -64,7 +84,10 @@ impl<'a> Recorder<'a> {
 
     /// Copies as much as both buffers hold from their offsets on.
     pub fn copy_at(&self, from: &Buffer, src_offset: u64, to: &Buffer, dst_offset: u64) {
-        let size = (from.bytes - src_offset).min(to.bytes - dst_offset);
+        self.copy_bytes(from, src_offset, to, dst_offset, (from.bytes - src_offset).min(to.bytes - dst_offset));
+    }
+
+    pub fn copy_bytes(&self, from: &Buffer, src_offset: u64, to: &Buffer, dst_offset: u64, size: u64) {
         let region = vk::BufferCopy { src_offset, dst_offset, size };
         // SAFETY: the region lies inside both buffers, which are distinct.
         unsafe { self.device.cmd_copy_buffer(self.commands, from.raw.handle, to.raw.handle, &[region]) };
@@ -78,36 +101,30 @@ impl<'a> Recorder<'a> {
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .image(image.raw.handle)
-            .subresource_range(image.range);
+            .subresource_range(image.range(Part::Whole));
         let all = Stages::ALL_COMMANDS;
         let flags = vk::DependencyFlags::empty();
         // SAFETY: the range is the whole image, whose contents are not needed.
         unsafe { self.device.cmd_pipeline_barrier(self.commands, all, all, flags, &[], &[], &[barrier]) };
     }
 
-    /// Fills a whole image from the start of a buffer that is at least as large.
-    pub fn copy_buffer_to_image(&self, from: &Buffer, to: &Image) {
+    /// Fills a part of an image from where that lies in a buffer of its contents.
+    pub fn copy_buffer_to_image(&self, from: &Buffer, to: &Image, part: Part) {
         let layout = vk::ImageLayout::GENERAL;
-        let regions = [whole(to)];
+        let regions = to.regions(part);
         // SAFETY: the image is in the general layout, and the plan has checked the sizes.
         unsafe {
             self.device.cmd_copy_buffer_to_image(self.commands, from.raw.handle, to.raw.handle, layout, &regions);
         }
     }
 
-    /// Copies a whole image to the start of a buffer that is at least as large.
-    pub fn copy_image_to_buffer(&self, from: &Image, to: &Buffer) {
+    /// The reverse.
+    pub fn copy_image_to_buffer(&self, from: &Image, part: Part, to: &Buffer) {
         let layout = vk::ImageLayout::GENERAL;
-        let regions = [whole(from)];
+        let regions = from.regions(part);
         // SAFETY: the image is in the general layout, and the plan has checked the sizes.
         unsafe {
             self.device.cmd_copy_image_to_buffer(self.commands, from.raw.handle, layout, to.raw.handle, &regions);
         }
     }
-}
-
-fn whole(image: &Image) -> vk::BufferImageCopy {
-    let layers =
-        vk::ImageSubresourceLayers::default().aspect_mask(image.range.aspect_mask).layer_count(image.range.layer_count);
-    vk::BufferImageCopy::default().image_subresource(layers).image_extent(image.extent)
 }

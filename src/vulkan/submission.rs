@@ -5,7 +5,7 @@ use super::launch::BoundLaunch;
 use super::pipeline::Pipelines;
 use super::pool::ResourcePool;
 use super::recorder::Recorder;
-use crate::plan::{Action, Job, Pass, Separation};
+use crate::plan::{Action, FillValue, Job, Pass, Portion, Separation};
 use crate::support::error::{Error, Result};
 use ash::vk::PipelineStageFlags as Stages;
 use std::ops::Range;
@@ -16,11 +16,13 @@ pub struct Submission {
     pub spans: Vec<Span>,
 }
 
-/// Successive dispatches of one pass, which are timed together.
+/// Successive dispatches of one pass.
 pub struct Span {
     /// The position among the job's passes.
     pub pass: usize,
     dispatches: Range<u64>,
+    /// Whether a timestamp follows it. One between passes costs time, so only a change of `name` gets one.
+    is_stamped: bool,
 }
 
 impl Submission {
@@ -42,11 +44,11 @@ impl Submission {
             }
             if pass.separation == Separation::Submit {
                 for number in 0..pass.repeat {
-                    open.spans.push(Span { pass: position, dispatches: number..number + 1 });
+                    open.add(job, position, number..number + 1);
                     all.push(std::mem::take(&mut open));
                 }
             } else {
-                open.spans.push(Span { pass: position, dispatches: 0..pass.repeat });
+                open.add(job, position, 0..pass.repeat);
             }
         }
         if !open.spans.is_empty() {
@@ -55,9 +57,24 @@ impl Submission {
         all
     }
 
-    /// One comes before the first span, and one after each.
+    /// Adds some dispatches of the pass at that position.
+    pub fn add(&mut self, job: &Job, pass: usize, dispatches: Range<u64>) {
+        if dispatches.is_empty() {
+            return;
+        }
+        if let Some(last) = self.spans.last_mut() {
+            last.is_stamped = job.passes[last.pass].name != job.passes[pass].name;
+        }
+        self.spans.push(Span { pass, dispatches, is_stamped: true });
+    }
+
+    pub fn stamped_spans(&self) -> impl Iterator<Item = &Span> {
+        self.spans.iter().filter(|span| span.is_stamped)
+    }
+
+    /// With the one before the first span.
     pub fn timestamps(&self) -> usize {
-        self.spans.len() + 1
+        self.stamped_spans().count() + 1
     }
 }
 
@@ -65,18 +82,20 @@ impl Submission {
 enum BoundAction<'a> {
     Launch(BoundLaunch<'a>),
     Copy { from: usize, to: usize },
+    Fill { target: Portion, value: FillValue },
 }
 
 impl<'a> BoundAction<'a> {
     fn new(pool: &ResourcePool, job: &Job, action: &'a Action, pipelines: &Pipelines) -> Result<Self> {
         match action {
             Action::Copy { from, to } => Ok(Self::Copy { from: *from, to: *to }),
+            Action::Fill { target, value } => Ok(Self::Fill { target: *target, value: *value }),
             Action::Launch(launch) => {
                 let Some(pipeline) = pipelines.get(&job.pipeline_key(launch)) else {
                     let error = Error::invalid("a shader cannot depend on `address()`");
                     return Err(error.help("pass it in `push` or `fields`"));
                 };
-                Ok(Self::Launch(BoundLaunch::new(&pool.gpu, job, launch, pipeline.clone(), &pool.allocations)?))
+                Ok(Self::Launch(BoundLaunch::new(pool, job, launch, pipeline.clone())?))
             }
         }
     }
@@ -84,7 +103,7 @@ impl<'a> BoundAction<'a> {
     /// The stages that a barrier between two dispatches of a pass must cover.
     fn stages(&self) -> Stages {
         match self {
-            Self::Launch(launch) if launch.is_compute() => Stages::COMPUTE_SHADER,
+            Self::Launch(launch) if launch.is_compute() && !launch.is_indirect() => Stages::COMPUTE_SHADER,
             _ => Stages::ALL_COMMANDS,
         }
     }
@@ -141,11 +160,16 @@ impl RunCommands<'_> {
                     recorder.timestamp();
                 }
                 match action {
-                    BoundAction::Launch(launch) => launch.launch(recorder, self.auto),
+                    BoundAction::Launch(launch) => launch.launch(recorder, self.allocations, self.auto),
+                    BoundAction::Fill { target, value } => {
+                        self.allocations[target.position].fill(recorder, target.part, *value);
+                    }
                     BoundAction::Copy { from, to } => self.allocations[*from].copy_to(recorder, &self.allocations[*to]),
                 }
             }
-            recorder.timestamp();
+            if span.is_stamped {
+                recorder.timestamp();
+            }
             needs_barrier = pass.is_separated;
         }
     }

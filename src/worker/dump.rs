@@ -1,7 +1,7 @@
 //! The files of `--dump`.
 
 use crate::data::scalar::Scalar;
-use crate::data::{npy_header, png};
+use crate::data::{Levels, npy_header, png};
 use crate::experiment::Point;
 use crate::plan::Resource;
 use crate::protocol::Options;
@@ -45,9 +45,19 @@ impl<'a> Dump<'a> {
                 write_npy(&path, resource, |consume| loaded.read(position, |_, piece| consume(piece)))?;
             }
             if let Some(image) = resource.image() {
-                let picture = png(&loaded.bytes(position)?, &image.format, image.extent)?;
-                files::write(&self.folder.join(format!("{name}.png")), picture).map_err(blame_host)?;
+                self.write_pictures(&name, &image.levels(), &loaded.bytes(position)?)?;
             }
+        }
+        Ok(())
+    }
+
+    fn write_pictures(self, name: &str, levels: &Levels, contents: &[u8]) -> Result<()> {
+        for level in 0..if self.only_pictures { 1 } else { levels.count } {
+            let bytes = levels.bytes_of(level);
+            let picture =
+                png(&contents[bytes.start as usize..bytes.end as usize], &levels.format, levels.extent_of(level))?;
+            let suffix = if level == 0 { String::new() } else { format!("-mip{level}") };
+            files::write(&self.folder.join(format!("{name}{suffix}.png")), picture).map_err(blame_host)?;
         }
         Ok(())
     }
@@ -96,7 +106,7 @@ fn bf16_as_f32(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn shape_of(resource: &Resource) -> Vec<u64> {
-    let Some(image) = resource.image() else { return vec![resource.contents.count] };
+    let Some(image) = resource.image().filter(|image| !image.has_mips()) else { return vec![resource.contents.count] };
     let [width, height, depth] = image.extent.map(u64::from);
     let channels = image.format.channels.into();
     if depth == 1 { vec![height, width, channels] } else { vec![depth, height, width, channels] }

@@ -1,7 +1,8 @@
 //! Images from PNG and JPEG, and to PNG.
 
 use super::decoding::{check_unpacked, damaged, zeroed};
-use crate::data::scalar::{Format, Sampled, Scalar};
+use crate::data::scalar::{Format, Packing, Sampled, Scalar};
+use crate::data::texels::full_scale;
 use crate::expr::Value;
 use crate::support::error::{Error, Result};
 use ::png::{BitDepth, ColorType, Decoder, Encoder, EncodingError, Transformations};
@@ -51,6 +52,9 @@ impl Picture {
 
     /// The same picture in `format`. Grey fills all three colours, and a missing alpha is opaque.
     pub fn converted(&self, format: &Format) -> Result<Self> {
+        if format.packing != Packing::Plain {
+            return self.packed(&format.without_curve());
+        }
         let stored = self.scalar;
         let scale = if format.sampled == Sampled::Float { full_scale(format.scalar) / full_scale(stored) } else { 1.0 };
         let channels = format.channels as usize;
@@ -76,6 +80,17 @@ impl Picture {
         Ok(Self { extent: self.extent, scalar: format.scalar, channels, pixels })
     }
 
+    fn packed(&self, format: &Format) -> Result<Self> {
+        let plain = Format::named(if format.sampled == Sampled::Float { "rgba16" } else { "rgba16ui" })?;
+        let wide = self.converted(&plain)?.pixels;
+        let colors = wide.chunks_exact(plain.texel_bytes() as usize).map(|texel| plain.color_of(texel));
+        let mut pixels = zeroed(colors.len() as u64 * format.texel_bytes())?;
+        for (color, texel) in colors.zip(pixels.chunks_exact_mut(format.texel_bytes() as usize)) {
+            format.store_color(color, texel);
+        }
+        Ok(Self { extent: self.extent, scalar: format.scalar, channels: format.channels as usize, pixels })
+    }
+
     /// The channels that red, green, blue and alpha come from, for grey, grey with alpha, RGB and RGBA.
     fn rgba_sources(&self) -> [Option<usize>; 4] {
         match self.channels {
@@ -94,28 +109,21 @@ fn room_for_pixels(bytes: Option<usize>) -> Result<Vec<u8>> {
     zeroed(bytes)
 }
 
-/// The stored value that a shader sees as 1.0.
-fn full_scale(scalar: Scalar) -> f64 {
-    if scalar.is_float() { 1.0 } else { scalar.range().1 as f64 }
-}
-
 /// An 8-bit PNG of an image. Floats are shown from 0 to 1, integers from 0 to 255; layers lie below each other.
 pub fn png(pixels: &[u8], format: &Format, [width, height, depth]: [u32; 3]) -> Result<Vec<u8>> {
-    let scale = if format.sampled == Sampled::Float { 255.0 / full_scale(format.scalar) } else { 1.0 };
-    let color = match format.channels {
+    let scale = if format.sampled == Sampled::Float { 255.0 } else { 1.0 };
+    let color = match format.components() {
         1 => ColorType::Grayscale,
-        2 => ColorType::Rgb,
+        // PNG has no type for red and green alone.
+        2 | 3 => ColorType::Rgb,
         _ => ColorType::Rgba,
     };
+    // A PNG has sRGB's curve too.
+    let format = format.without_curve();
     let mut shown = Vec::new();
     for pixel in pixels.chunks_exact(format.texel_bytes() as usize) {
-        for component in pixel.chunks_exact(format.scalar.size()) {
-            let value = format.scalar.load(component).number()?;
-            shown.push((value * scale).round() as u8);
-        }
-        if color == ColorType::Rgb {
-            // PNG has no type for red and green alone.
-            shown.push(0);
+        for component in &format.color_of(pixel)[..color.samples()] {
+            shown.push((component * scale).round() as u8);
         }
     }
     encode(&shown, color, [width, height * depth])
@@ -168,5 +176,9 @@ mod tests {
         assert_eq!(converted(&[7, 8], "rg8", "rgba8"), [7, 8, 0, 255]);
         assert_eq!(converted(&[255, 2, 3, 4], "rgba8", "r32f"), 1f32.to_le_bytes());
         assert_eq!(converted(&[7], "r8", "r16ui"), [7, 0]);
+        assert_eq!(converted(&[1, 2, 3, 4], "bgra8_srgb", "rgba8_srgb"), [3, 2, 1, 4]);
+        assert_eq!(converted(&[1, 2, 3, 4], "rgba8", "bgra8"), [3, 2, 1, 4]);
+        assert_eq!(converted(&[255, 0, 0, 255], "rgba8", "rgb10a2"), 0xc000_03ffu32.to_le_bytes());
+        assert_eq!(converted(&0x7800_03c0u32.to_le_bytes(), "rg11b10f", "rgba8"), [255, 0, 255, 255]);
     }
 }

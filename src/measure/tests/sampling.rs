@@ -52,7 +52,7 @@ fn a_broken_clock_gives_way_to_the_hosts() {
     ] {
         let samples = sampled(Settings::default(), move |_| reading);
         assert!(samples.uses_host_clock() && samples.broken_clock() == fault, "{samples:?}");
-        assert_eq!((median(samples.times()), samples.overhead_ms(), samples.pass_ms(0)), (Some(2.1), None, None));
+        assert_eq!((median(samples.times()), samples.overhead_ms(), samples.pass_ms(&[0])), (Some(2.1), None, None));
     }
 }
 

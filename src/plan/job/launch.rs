@@ -1,11 +1,15 @@
 //! One dispatch or draw of a job, and the program that it runs.
 
+use super::resource::Portion;
 use crate::data::scalar::Format;
 use crate::device::Device;
 use crate::shader::{Descriptor, Interface, Module, Request, Specialisation};
 use crate::support::digest::Digest;
 use crate::support::encoding::{Encode, Encoder};
 use std::sync::Arc;
+
+/// The three group counts of an indirect dispatch.
+pub const INDIRECT_BYTES: u64 = 12;
 
 /// One binding of a pipeline's layout.
 #[derive(Clone, Debug)]
@@ -79,6 +83,12 @@ pub enum Grid {
     Groups([u32; 3]),
     /// As many groups as fill `auto_ms`, which only the device can tell.
     Auto,
+    /// The counts that the job's resource `buffer` holds at `offset`. `groups` are ones until the device has told.
+    Indirect {
+        buffer: usize,
+        offset: u64,
+        groups: [u32; 3],
+    },
     /// `color` is the position of the target among the job's resources.
     Draw {
         color: usize,
@@ -93,6 +103,7 @@ impl Encode for Grid {
             Self::Groups(groups) => out.variant(0).put(groups),
             Self::Auto => out.variant(1),
             Self::Draw { color, extent, triangles } => out.variant(2).put(color).put(extent).put(triangles),
+            Self::Indirect { buffer, offset, groups: _ } => out.variant(3).put(buffer).put(offset),
         };
     }
 }
@@ -103,8 +114,8 @@ pub struct Launch {
     pub request: Request,
     pub program: Program,
     pub interface: Arc<Interface>,
-    /// For each of the program's slots, the positions of its resources. None is a sampler that was left unbound.
-    pub bound: Vec<Vec<Option<usize>>>,
+    /// For each of the program's slots, its resources. None is a sampler that was left unbound.
+    pub bound: Vec<Vec<Option<Portion>>>,
     pub push: Vec<u8>,
     pub grid: Grid,
 }
@@ -113,7 +124,7 @@ impl Launch {
     /// None for a draw. `auto` is what an automatic grid has come to.
     pub fn groups(&self, auto: [u32; 3]) -> Option<[u32; 3]> {
         match self.grid {
-            Grid::Groups(groups) => Some(groups),
+            Grid::Groups(groups) | Grid::Indirect { groups, .. } => Some(groups),
             Grid::Auto => Some(auto),
             Grid::Draw { .. } => None,
         }
@@ -122,7 +133,7 @@ impl Launch {
     pub fn invocations(&self, auto: [u32; 3]) -> u128 {
         match self.grid {
             Grid::Draw { extent, .. } => product(extent),
-            Grid::Groups(groups) => product(groups) * product(self.interface.workgroup),
+            Grid::Groups(groups) | Grid::Indirect { groups, .. } => product(groups) * product(self.interface.workgroup),
             Grid::Auto => product(auto) * product(self.interface.workgroup),
         }
     }
@@ -138,7 +149,7 @@ impl Launch {
         let slot = Slot { set: 0, binding: self.free_binding(), descriptor: Descriptor::StorageBuffer, count: 1 };
         self.program.module = module.clone();
         self.program.slots.push(slot);
-        self.bound.push(vec![Some(buffer)]);
+        self.bound.push(vec![Some(Portion::whole(buffer))]);
     }
 
     pub fn subgroup_size(&self, device: &Device) -> u32 {

@@ -3,16 +3,52 @@
 mod launch;
 mod resource;
 
+use crate::data::Color;
 use crate::support::digest::{self, Digest};
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
-pub use launch::{Grid, Launch, PipelineKind, Program, Slot, product};
-pub use resource::{Image, MEMORIES, Memory, Resource, ResourceKind};
+pub use launch::{Grid, INDIRECT_BYTES, Launch, PipelineKind, Program, Slot, product};
+pub use resource::{Address, Image, MEMORIES, Memory, Part, Portion, Resource, ResourceKind};
 
 /// One step of a pass. A copy names its resources by their positions in the job.
 #[derive(Clone)]
 pub enum Action {
     Launch(Box<Launch>),
     Copy { from: usize, to: usize },
+    Fill { target: Portion, value: FillValue },
+}
+
+/// What a pass fills a buffer or an image with.
+#[derive(Clone, Copy, Debug)]
+pub enum FillValue {
+    Word(u32),
+    Color(Color),
+}
+
+/// The bytes that a copy or a fill moves.
+#[derive(Default)]
+pub struct Transferred {
+    pub read: u64,
+    pub written: u64,
+}
+
+impl Action {
+    pub fn launch(&self) -> Option<&Launch> {
+        if let Self::Launch(launch) = self { Some(launch) } else { None }
+    }
+
+    /// Nothing for a launch.
+    pub fn transferred(&self, resources: &[Resource]) -> Transferred {
+        match self {
+            Self::Launch(_) => Transferred::default(),
+            Self::Copy { from, .. } => {
+                let bytes = resources[*from].size_of(resources[*from].first_level());
+                Transferred { read: bytes, written: bytes }
+            }
+            Self::Fill { target, .. } => {
+                Transferred { read: 0, written: resources[target.position].size_of(target.part) }
+            }
+        }
+    }
 }
 
 /// What lies between a dispatch and the next.
@@ -25,11 +61,14 @@ pub enum Separation {
 
 encode_as_tags!(Separation { Barrier = 0, None = 1, Submit = 2 });
 
-/// One `[kernel]` at a point.
+/// One `[kernel]` at a point, or one round of it if it is in a loop.
 #[derive(Clone)]
 pub struct Pass {
     /// Its position among the experiment's passes.
     pub position: usize,
+    pub round: u64,
+    /// Passes of one name are timed together.
+    pub name: Option<String>,
     pub timed: bool,
     pub separation: Separation,
     pub repeat: u64,
@@ -39,10 +78,7 @@ pub struct Pass {
 
 impl Pass {
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
-        self.actions.iter().filter_map(|action| match action {
-            Action::Launch(launch) => Some(&**launch),
-            Action::Copy { .. } => None,
-        })
+        self.actions.iter().filter_map(Action::launch)
     }
 
     /// How often each of its actions runs.
@@ -134,12 +170,21 @@ impl Job {
         self.timed_launches().any(|launch| launch.grid == Grid::Auto)
     }
 
+    pub fn has_indirect_dispatch(&self) -> bool {
+        self.launches().any(|launch| matches!(launch.grid, Grid::Indirect { .. }))
+    }
+
+    /// Whether any contents are asked to persist from run to run, which can take a later run elsewhere.
+    pub fn persists(&self) -> bool {
+        self.resources.iter().any(|resource| resource.written && resource.reset == Some(false))
+    }
+
     pub fn working_set(&self) -> impl Iterator<Item = &Resource> {
         self.resources.iter().filter(|resource| resource.in_working_set)
     }
 
     pub fn working_set_bytes(&self) -> u64 {
-        self.working_set().map(|resource| resource.contents.bytes()).sum()
+        self.working_set().map(Resource::working_bytes).sum()
     }
 
     /// For a name that the experiment has already checked.

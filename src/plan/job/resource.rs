@@ -1,9 +1,11 @@
 //! A job's buffers and images.
 
 use crate::data::scalar::Format;
-use crate::data::{Contents, DataFile};
+use crate::data::{Contents, DataFile, Levels};
 use crate::shader::View;
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Where a resource is allocated.
@@ -36,6 +38,50 @@ impl Memory {
     }
 }
 
+/// How much of a resource is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    Whole,
+    Bytes { offset: u64, size: u64 },
+    Level(u32),
+}
+
+/// A part of one of a job's resources.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub struct Portion {
+    pub position: usize,
+    pub part: Part,
+}
+
+impl Portion {
+    pub fn whole(position: usize) -> Self {
+        Self { position, part: Part::Whole }
+    }
+}
+
+impl Encode for Portion {
+    fn encode(&self, out: &mut Encoder) {
+        out.put(&self.position);
+        match &self.part {
+            Part::Whole => out,
+            Part::Bytes { offset, size } => out.put("bytes").put(offset).put(size),
+            Part::Level(level) => out.put("level").put(level),
+        };
+    }
+}
+
+/// What a sampler finds past the edge of an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Address {
+    #[default]
+    Clamp,
+    Repeat,
+    Mirror,
+    Border,
+}
+
+encode_as_tags!(Address { Clamp = 0, Repeat = 1, Mirror = 2, Border = 3 });
+
 /// The shape of an image, and the ways in which the passes use it.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Image {
@@ -45,6 +91,11 @@ pub struct Image {
     pub view: View,
     /// Whether sampling filters it linearly.
     pub linear: bool,
+    pub address: Address,
+    /// None for all that there can be, which depends on the view.
+    pub mips: Option<u32>,
+    /// The levels before this one are made from the first.
+    pub generated_levels: u32,
     /// Whether it is bound as a storage image.
     pub stored: bool,
     pub sampled: bool,
@@ -54,8 +105,26 @@ pub struct Image {
 
 impl Encode for Image {
     fn encode(&self, out: &mut Encoder) {
-        let Self { format, extent, view, linear, stored, sampled, drawn } = self;
+        let Self { format, extent, view, linear, address, mips, generated_levels: _, stored, sampled, drawn } = self;
         out.put(format).put(extent).put(view).put(linear).put(stored).put(sampled).put(drawn);
+        if *address != Address::Clamp {
+            out.put("address").put(address);
+        }
+        if self.has_mips() {
+            out.put("mips").put(mips);
+        }
+    }
+}
+
+impl Image {
+    pub fn has_mips(&self) -> bool {
+        self.mips != Some(1)
+    }
+
+    pub fn levels(&self) -> Levels {
+        let levels =
+            Levels { format: self.format.clone(), extent: self.extent, dimensions: self.view.dimensions, count: 1 };
+        Levels { count: self.mips.unwrap_or(levels.most()), ..levels }
     }
 }
 
@@ -85,6 +154,8 @@ pub struct Resource {
     pub written_in_set_up: bool,
     /// Whether a timed pass may touch it.
     pub in_working_set: bool,
+    /// What those passes name of it.
+    pub timed_parts: BTreeSet<Part>,
     /// The `file` of its `[verify]`, in the version that the point's identity names.
     pub expected_file: Option<Arc<DataFile>>,
 }
@@ -119,6 +190,38 @@ impl Resource {
         }
     }
 
+    /// Where `part` lies in its contents.
+    pub fn bytes_of(&self, part: Part) -> Range<u64> {
+        match (part, self.image()) {
+            (Part::Bytes { offset, size }, _) => offset..offset + size,
+            (Part::Level(level), Some(image)) => image.levels().bytes_of(level),
+            _ => 0..self.contents.bytes(),
+        }
+    }
+
+    pub fn size_of(&self, part: Part) -> u64 {
+        let bytes = self.bytes_of(part);
+        bytes.end - bytes.start
+    }
+
+    /// What a copy, a draw or a storage image takes of it: of an image with mips, the first level.
+    pub fn first_level(&self) -> Part {
+        if self.image().is_some_and(Image::has_mips) { Part::Level(0) } else { Part::Whole }
+    }
+
+    /// The bytes that a timed pass may touch.
+    pub fn working_bytes(&self) -> u64 {
+        let mut ranges: Vec<Range<u64>> = self.timed_parts.iter().map(|part| self.bytes_of(*part)).collect();
+        ranges.sort_by_key(|range| range.start);
+        let mut bytes = 0;
+        let mut counted_to = 0;
+        for range in ranges {
+            bytes += range.end.saturating_sub(range.start.max(counted_to));
+            counted_to = counted_to.max(range.end);
+        }
+        bytes
+    }
+
     /// A buffer in device memory that no pass uses yet.
     pub fn buffer(name: &str, contents: Contents) -> Self {
         Self {
@@ -132,6 +235,7 @@ impl Resource {
             written: false,
             written_in_set_up: false,
             in_working_set: false,
+            timed_parts: BTreeSet::new(),
             expected_file: None,
         }
     }

@@ -20,7 +20,7 @@ pub fn resized(binary: &[u8], entry: Option<&str>, workgroup: [u32; 3]) -> Resul
                 }
             }
             [_, Operand::ExecutionMode(ExecutionMode::LocalSizeId), sizes @ ..] => {
-                constants.replace(sizes, workgroup)?
+                constants.replace(sizes, workgroup)?;
             }
             _ => {}
         }

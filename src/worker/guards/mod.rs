@@ -143,8 +143,8 @@ fn rules_for<'a>(launches: &[&'a Launch], job: &Job) -> Rules<'a> {
 
 fn given<'a>(launch: &'a Launch, job: &Job, buffers: &'a [Span]) -> Given<'a> {
     let mut bound_bytes = HashMap::new();
-    for (slot, positions) in launch.program.slots.iter().zip(&launch.bound) {
-        let sizes = positions.iter().flatten().map(|position| job.resources[*position].contents.bytes());
+    for (slot, portions) in launch.program.slots.iter().zip(&launch.bound) {
+        let sizes = portions.iter().flatten().map(|portion| job.resources[portion.position].size_of(portion.part));
         bound_bytes.insert((slot.set, slot.binding), sizes.collect());
     }
     let groups = if let Grid::Groups(groups) = launch.grid { Some(groups) } else { None };

@@ -1,7 +1,7 @@
 //! Puts an access that was out of bounds into words.
 
 use super::rules_for;
-use crate::plan::{Job, Launch};
+use crate::plan::{Job, Launch, Part, Portion};
 use crate::shader::Compiler;
 use crate::shader::instrument::bounds::{Checks, Excess, Fault, Origin, Report, Site, Span};
 use crate::support::error::{Error, Result};
@@ -83,8 +83,12 @@ impl Context<'_> {
 
     /// The memory as the experiment names it, with the shader's name for the array if that is another.
     fn array(&self, site: &Site, fault: &Fault) -> String {
+        let mut bound = None;
         let (kind, name) = match site.origin {
-            Origin::Binding { set, binding } => ("", self.bound_name(*set, *binding, fault.descriptor)),
+            Origin::Binding { set, binding } => {
+                bound = self.bound_at(*set, *binding, fault.descriptor);
+                ("", bound.map(|portion| self.job.resources[portion.position].name.as_str()))
+            }
             Origin::Shared(name) => ("shared memory ", name.as_deref()),
             Origin::PushConstants => ("the push constants ", None),
             Origin::Address => ("a buffer reference ", None),
@@ -94,6 +98,9 @@ impl Context<'_> {
         if let Some(name) = name {
             words += &format!("`{name}` ");
         }
+        if let Some(Portion { part: Part::Bytes { offset, .. }, .. }) = bound {
+            words += &format!("(its range from byte {offset}) ");
+        }
         // glslang makes up names such as `@data` for HLSL's buffers, and Slang `__member0`.
         let is_made_up = |member: &str| member.starts_with('@') || member.starts_with("__member");
         if let Some(member) = site.member.filter(|member| Some(*member) != name && !is_made_up(member)) {
@@ -102,9 +109,9 @@ impl Context<'_> {
         words.trim_end().into()
     }
 
-    fn bound_name(&self, set: u32, binding: u32, descriptor: usize) -> Option<&str> {
+    fn bound_at(&self, set: u32, binding: u32, descriptor: usize) -> Option<Portion> {
         let slot = self.launch.program.slots.iter().position(|slot| slot.set == set && slot.binding == binding)?;
-        Some(&self.job.resources[(*self.launch.bound[slot].get(descriptor)?)?].name)
+        *self.launch.bound[slot].get(descriptor)?
     }
 
     fn binding(&self, origin: &Origin) -> String {

@@ -1,16 +1,16 @@
 //! A point whose buffers and images are on the device.
 
-use crate::data::{DataFile, Fill};
+use crate::data::DataFile;
 use crate::device::Device;
 use crate::device::statistics::Statistics;
 use crate::experiment::Point;
-use crate::plan::{self, Inputs, Job, Launch};
+use crate::plan::{self, Action, Grid, Inputs, Job, Launch};
 use crate::support::error::{Error, Kind, Result};
-use crate::vulkan::{LoadedJob, Pipelines, ResourcePool};
+use crate::vulkan::{IndirectCounts, LoadedJob, Pipelines, ResourcePool};
 use crate::worker::guards::{GuardedJob, Guards, Trespasses};
 use std::borrow::Cow;
 
-/// A point and its job, with the true addresses of their buffers.
+/// A point and its job, with the true addresses of their buffers and the true counts of indirect dispatches.
 pub struct AllocatedPoint<'a> {
     pub point: Point<'a>,
     pub job: Cow<'a, Job>,
@@ -39,7 +39,29 @@ impl<'a> AllocatedPoint<'a> {
             job = Cow::Owned(plan_again(&point, inputs, &job)?);
             guarded = guards.apply(&point, &job);
         }
-        Ok(Self { point, job, is_guarded: false, guards, guarded, pipelines })
+        let mut allocated = Self { point, job, is_guarded: false, guards, guarded, pipelines };
+        if allocated.job.has_indirect_dispatch() {
+            allocated.fill_in_indirect_counts(pool)?;
+        }
+        Ok(allocated)
+    }
+
+    /// The guarded copy runs for that, as no shader has yet been seen to stay within bounds.
+    fn fill_in_indirect_counts(&mut self, pool: &mut ResourcePool) -> Result<()> {
+        let safe = self.guarded.as_ref().map_or(&*self.job, |guarded| &guarded.job);
+        let counts = LoadedJob::new(pool, safe, self.pipelines)?.read_indirect_counts(self.job.persists())?;
+        for job in
+            [Some(self.job.to_mut()), self.guarded.as_mut().map(|guarded| &mut guarded.job)].into_iter().flatten()
+        {
+            for IndirectCounts { pass, number, groups: found } in &counts {
+                if let Action::Launch(launch) = &mut job.passes[*pass].actions[*number]
+                    && let Grid::Indirect { groups, .. } = &mut launch.grid
+                {
+                    *groups = *found;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The job, unless it loads out of bounds: that can take the device down, so its guarded copy stands in.
@@ -90,9 +112,7 @@ pub fn plan_again(point: &Point, inputs: &Inputs, first: &Job) -> Result<Job> {
 fn data_files(job: &Job) -> Vec<&DataFile> {
     let mut files = Vec::new();
     for resource in &job.resources {
-        if let Fill::File(file) = &resource.contents.fill {
-            files.push(&**file);
-        }
+        files.extend(resource.contents.file());
         if let Some(file) = &resource.expected_file {
             files.push(&**file);
         }

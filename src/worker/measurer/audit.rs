@@ -9,7 +9,7 @@ use crate::audit::races::find_race;
 use crate::audit::{Counting, Demand, Findings, Launched, Profile, Subject, Traces, Traffic};
 use crate::device::ceilings::Ceilings;
 use crate::measure::Judgement;
-use crate::plan::Launch;
+use crate::plan::{Launch, product};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::ResourcePool;
 use crate::worker::prepare::ReadyJob;
@@ -77,7 +77,11 @@ impl Audit<'_> {
             for launch in pass.launches() {
                 let key = launch.program.key();
                 match launched.iter_mut().find(|known| known.key == key) {
-                    Some(known) => known.dispatches += pass.times(),
+                    Some(known) => {
+                        known.dispatches += pass.times();
+                        // The largest takes the most time.
+                        known.demand.groups = known.demand.groups.max(launch.groups(self.timed.auto).map(product));
+                    }
                     None => launched.push(Launched { dispatches: pass.times(), ..self.describe(launch) }),
                 }
             }

@@ -58,8 +58,7 @@ pub fn guarded_run(
     let mut loaded = LoadedJob::new(pool, &guarded.job, allocated.pipelines)?;
     loaded.auto = auto;
     // What is asked to persist can take a later run elsewhere, as a count does when a list is appended to.
-    let persists = allocated.job.resources.iter().any(|resource| resource.written && resource.reset == Some(false));
-    if let Err(error) = run_from_fresh(&mut loaded, if persists { 2 } else { 1 }) {
+    if let Err(error) = run_from_fresh(&mut loaded, if allocated.job.persists() { 2 } else { 1 }) {
         let context = format!("in the run that checks bounds, which may take {SLOWDOWN} times `timeout_s`");
         return Err(if error.kind() == Kind::Timeout { error.context(context) } else { error });
     }

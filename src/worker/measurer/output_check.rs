@@ -1,5 +1,6 @@
 //! One `[verify]` table: what a resource must hold after a run from fresh data.
 
+use crate::data::scalar::{Format, Scalar};
 use crate::data::{
     Comparison, Condition, Contents, Expectation, KeptReferences, Reference, Tally, Tolerance, WrongElement,
 };
@@ -28,6 +29,8 @@ pub struct OutputCheck {
     /// Among the job's resources.
     position: usize,
     rule: Rule,
+    /// The format of a packed image that is compared component by component, as a tolerance means nothing to its words.
+    unpacks: Option<Format>,
     max_wrong_pct: f64,
 }
 
@@ -155,15 +158,25 @@ impl OutputCheck {
         if let Expected::Holds(holds) = &written.expected {
             let whole_results = kept.whole_results.clone();
             let rule = Rule::Holds(UnboundCondition { holds: holds.clone(), only, initial, whole_results });
-            return Ok(Self { position, rule, max_wrong_pct });
+            return Ok(Self { position, rule, unpacks: None, max_wrong_pct });
         }
         let may_expect_nan = nan == Nan::MayBeExpected;
-        let expected = expectation(written, resource, &names, reference)?;
-        let Contents { scalar, count, .. } = resource.contents;
+        let mut expected = expectation(written, resource, &names, reference)?;
+        let Contents { mut scalar, mut count, .. } = resource.contents;
+        let has_tolerance = written.atol.is_some() || written.rtol.is_some();
+        let unpacks =
+            resource.image().map(|image| image.format.clone()).filter(|format| format.is_packed() && has_tolerance);
+        if let Some(format) = &unpacks {
+            scalar = Scalar::F32;
+            count *= format.components() as u64;
+            if let Expectation::Contents(contents) = &mut expected {
+                *contents = unpacked(contents, format)?;
+            }
+        }
         let tolerance = Tolerance::new(scalar, tolerance(&written.atol, point)?, tolerance(&written.rtol, point)?);
         let reference = Reference { expected, only, count, may_expect_nan };
         let comparison = Comparison::new(scalar, reference, tolerance).remembering(&kept.references);
-        Ok(Self { position, rule: Rule::Equals(comparison), max_wrong_pct })
+        Ok(Self { position, rule: Rule::Equals(comparison), unpacks, max_wrong_pct })
     }
 
     /// Holds a resource to `expected`, as closely as its `written` check would. A NaN there is expected too.
@@ -192,6 +205,10 @@ impl OutputCheck {
         let resource = &loaded.job.resources[self.position];
         let fresh =
             if resource.written_in_set_up { loaded.contents(self.position)? } else { resource.contents.clone() };
+        let fresh = match &self.unpacks {
+            Some(format) => unpacked(&fresh, format)?,
+            None => fresh,
+        };
         let count = fresh.count;
         Ok(match &self.rule {
             Rule::Equals(comparison) => self.passes_piece_by_piece(count, comparison.part_elements(), |elements| {
@@ -234,7 +251,11 @@ impl OutputCheck {
             Rule::Equals(comparison) => {
                 let mut tally = Tally::default();
                 loaded.read(self.position, |offset, piece| {
-                    tally = std::mem::take(&mut tally).then(comparison.tally(offset, piece)?);
+                    let more = match &self.unpacks {
+                        Some(format) => comparison.tally(offset * format.components() as u64, &format.unpacked(piece)),
+                        None => comparison.tally(offset, piece),
+                    };
+                    tally = std::mem::take(&mut tally).then(more?);
                     Ok(())
                 })?;
                 Ok(tally)
@@ -267,6 +288,14 @@ impl OutputCheck {
         }
         Ok(found)
     }
+}
+
+/// The components of packed `texels`, which a file may hold in any type of integer.
+fn unpacked(texels: &Contents, format: &Format) -> Result<Contents> {
+    let words = Contents { scalar: format.scalar, ..texels.clone() };
+    let mut bytes = vec![0; words.bytes() as usize];
+    words.write(0, &mut bytes)?;
+    Ok(Contents::of_bytes(Scalar::F32, format.unpacked(&bytes)))
 }
 
 /// Stops at the first check that fails.

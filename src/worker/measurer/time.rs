@@ -67,7 +67,7 @@ pub fn time(
 
     let mut notes = job.notes.clone();
     notes.extend(data_note);
-    let mut pass_ms = named_pass_ms(allocated, &timing);
+    let mut pass_ms = named_pass_ms(job, &timing);
     let passes_share_submissions =
         job.timed().count() > 1 && job.timed().any(|pass| pass.separation != Separation::Submit);
     if !pass_ms.is_empty()
@@ -131,17 +131,18 @@ fn asks_for(resource: &Resource, direction: Direction) -> bool {
     }
 }
 
-/// Passes that share a name share its time.
-fn named_pass_ms(allocated: &AllocatedPoint, timing: &Timing) -> Vec<(String, f64)> {
-    let written = &allocated.point.space.experiment.passes;
-    let mut by_name = IndexMap::<String, f64>::new();
-    for (position, pass) in allocated.job.passes.iter().enumerate() {
+/// Passes that share a name share its time, as the rounds of a loop do.
+fn named_pass_ms(job: &Job, timing: &Timing) -> Vec<(String, f64)> {
+    let mut by_name = IndexMap::<&str, Vec<usize>>::new();
+    for (position, pass) in job.passes.iter().enumerate() {
         if pass.timed
-            && let Some(name) = &written[pass.position].name
-            && let Some(pass_ms) = timing.samples.pass_ms(position)
+            && let Some(name) = &pass.name
         {
-            *by_name.entry(name.clone()).or_default() += pass_ms;
+            by_name.entry(name).or_default().push(position);
         }
     }
-    by_name.into_iter().collect()
+    by_name
+        .into_iter()
+        .filter_map(|(name, positions)| Some((name.into(), timing.samples.pass_ms(&positions)?)))
+        .collect()
 }

@@ -13,8 +13,16 @@ const OFFSET_BITS: u32 = 32;
 /// Sets bound buffers apart from those reached by address: no device has an address with only this high bit.
 const BOUND_BASE: u64 = 1 << 62;
 
-/// A number for each buffer that a dispatch has at a set and binding, which is equal for one buffer wherever it is bound.
-pub type Bound = HashMap<(u32, u32), Vec<usize>>;
+/// The buffers that a dispatch has at each set and binding.
+pub type Bound = HashMap<(u32, u32), Vec<BoundBuffer>>;
+
+/// What one descriptor leads to.
+pub struct BoundBuffer {
+    /// Equal for one buffer wherever it is bound.
+    pub number: usize,
+    /// Of the range that is bound.
+    pub offset: u64,
+}
 
 type Stored = [u8; RECORD_BYTES];
 
@@ -98,7 +106,7 @@ fn bases_of(home: Home, bound: &Bound) -> Vec<u64> {
     match home {
         Home::Binding { set, binding } => {
             let buffers = bound.get(&(set, binding)).into_iter().flatten();
-            buffers.map(|buffer| BOUND_BASE + ((*buffer as u64) << OFFSET_BITS)).collect()
+            buffers.map(|buffer| BOUND_BASE + ((buffer.number as u64) << OFFSET_BITS) + buffer.offset).collect()
         }
         Home::Shared { variable } => vec![u64::from(variable) << OFFSET_BITS],
         Home::Address => Vec::new(),

@@ -23,7 +23,7 @@ use crate::shader::module::Module;
 use crate::shader::types::{Resolver, Specialisation};
 use crate::support::error::{Error, Result};
 pub use layout::{Demand, Layout, strata};
-pub use log::Bound;
+pub use log::{Bound, BoundBuffer};
 use operands::Operands;
 pub use record::{AccessKind, Lane, Request, Site, Space, Trace, TracedWorkgroup};
 use recorder::Recorder;
