@@ -83,7 +83,7 @@ impl Allocation {
         match (value, &self.image, part) {
             (FillValue::Color(color), Some(image), _) => recorder.clear(image, part, color),
             (FillValue::Word(word), _, Part::Bytes { offset, size }) => {
-                recorder.fill_at(&self.buffer, offset, size, word)
+                recorder.fill_at(&self.buffer, offset, size, word);
             }
             (FillValue::Word(word), ..) => recorder.fill(&self.buffer, word),
             (FillValue::Color(_), None, _) => {}

@@ -73,7 +73,7 @@ impl<'a> Recorder<'a> {
         let layout = vk::ImageLayout::GENERAL;
         // SAFETY: the image is in the general layout, has that level, and may be a transfer's target.
         unsafe {
-            self.device.cmd_clear_color_image(self.commands, image.raw.handle, layout, &value, &[image.range(part)])
+            self.device.cmd_clear_color_image(self.commands, image.raw.handle, layout, &value, &[image.range(part)]);
         };
     }
 

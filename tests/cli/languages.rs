@@ -239,3 +239,10 @@ fn hlsl_that_glslang_refuses_is_pointed_to_slang() {
     assert_eq!(sandbox.measure(&experiment.replace("bind =", "language = 'slang'\nbind ="), 0)[0]["status"], "ok");
     sandbox.run("init k.hlsl").expect(0).says("language = \"slang\"");
 }
+
+#[test]
+fn an_image_without_a_format_needs_only_what_is_done_with_it() {
+    let experiment = "[kernel]\nlanguage = 'slang'\ncode = 'RWTexture2D<float4> picture; void main() { picture[uint2(0)] = 1; }'\n\
+                      [images]\npicture = { format = 'rgba8', extent = [1, 1] }\n[verify.picture]\nexpr = 255";
+    assert_eq!(Sandbox::new().measure(experiment, 0)[0]["status"], "ok");
+}
