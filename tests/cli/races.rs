@@ -175,3 +175,32 @@ fn a_search_passes_over_a_winner_that_races_and_needs_no_ceilings() {
     assert_eq!(sandbox.read("results/e.tune.csv"), before);
     sandbox.run("best results/e.tune.csv --by cost").expect(0).says("fence=barrier();");
 }
+
+#[test]
+fn a_quad_may_overwrite_what_it_has_loaded_for_a_quad_operation() {
+    let experiment = r#"
+        [sweep]
+        call = ["subgroupQuadSwapHorizontal", "abs"]
+        [kernel]
+        code = """
+        #extension GL_KHR_shader_subgroup_quad : require
+        layout(binding = 0) buffer Out { float result[]; };
+        shared float kept[32];
+        float fetch(uint at) { return kept[at]; }
+        float paired(float own) { return own + ${call}(own); }
+        void main() {
+            uint lane = gl_LocalInvocationID.x;
+            kept[lane] = lane;
+            barrier();
+            float sum = paired(fetch(lane));
+            if (lane % 4 == 0) kept[lane + 1] = sum + 7;
+            barrier();
+            result[lane] = kept[lane];
+        }"""
+        workgroup = 32
+        [buffers]
+        result = { type = "f32", length = 32 }"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("e.toml", experiment).run("audit e.toml").expect(0);
+    assert_eq!(column(&sandbox.rows("results/e.audit.csv"), "status"), ["ok", "suspect"]);
+}

@@ -5,10 +5,11 @@
 //! model a memory barrier alone makes no invocation wait for another, and a subgroup operation orders no memory, so
 //! neither counts.
 //!
-//! Two things are excused, as honest shaders do them:
+//! Three things are excused, as honest shaders do them:
 //! - Storing the value that the other access stores too, or that its invocation has just stored there itself.
 //! - An access that a shared atomic follows, against one that follows a shared atomic whose result is used. With
 //!   memory barriers that is a release and an acquire, and a trace does not show those.
+//! - Overwriting what another invocation of the subgroup has loaded for a shuffle or a quad operation.
 
 mod race;
 mod search;

@@ -25,8 +25,11 @@ impl Race {
     }
 
     fn barrier(&self) -> &'static str {
-        let is_hlsl = self.first.location.as_ref().is_some_and(|location| location.file.ends_with(".hlsl"));
-        if is_hlsl { "GroupMemoryBarrierWithGroupSync()" } else { "barrier()" }
+        match self.first.location.as_ref().and_then(|location| location.file.rsplit('.').next()) {
+            Some("hlsl" | "slang") => "GroupMemoryBarrierWithGroupSync()",
+            Some("wgsl") => "workgroupBarrier()",
+            _ => "barrier()",
+        }
     }
 
     fn remedy(&self) -> String {

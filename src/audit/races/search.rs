@@ -28,9 +28,11 @@ struct Witness<'a> {
 }
 
 impl Witness<'_> {
+    /// Within one subgroup, `other` is the later.
     fn races_with(&self, other: &Self) -> bool {
         let agree = self.value.is_some() && self.value == other.value;
-        self.owner != other.owner && !agree && self.touch.role.conflicts_with(other.touch.role)
+        let is_awaited = self.touch.role.is_exchanged && self.touch.subgroup == other.touch.subgroup;
+        self.owner != other.owner && !agree && !is_awaited && self.touch.role.conflicts_with(other.touch.role)
     }
 
     fn adds_to(&self, witnesses: &[Self]) -> bool {

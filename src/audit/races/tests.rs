@@ -23,6 +23,7 @@ impl Program {
         let site = self.sites.len();
         let location = Some(Location { file: "k.comp".into(), line: site as u32 + 1 });
         self.sites.push(Site {
+            is_exchanged: false,
             location,
             block: 0,
             space: Space::Shared,

@@ -24,6 +24,8 @@ pub struct Role {
     may_be_released: bool,
     /// Whether its subgroup has used the result of one since the last barrier.
     may_be_acquired: bool,
+    /// Whether it is a load that is done before the rest of its subgroup can go on.
+    pub is_exchanged: bool,
 }
 
 impl Role {
@@ -41,11 +43,14 @@ pub fn touches<'a>(sites: &[Site], workgroup: &'a TracedWorkgroup) -> Vec<Touch<
     let atomics = spans_of_atomics(sites, workgroup);
     let mut touches = Vec::new();
     for (position, request) in workgroup.requests.iter().enumerate() {
-        let Site { space: Space::Shared, kind, bytes, ignored, .. } = sites[request.site] else { continue };
+        let Site { space: Space::Shared, kind, bytes, ignored, is_exchanged, .. } = sites[request.site] else {
+            continue;
+        };
         for lane in &request.lanes {
             let span = atomics.get(&(request.subgroup, lane.barriers));
             let role = Role {
                 kind,
+                is_exchanged: is_exchanged && kind == AccessKind::Load,
                 may_be_released: span.is_some_and(|span| position < span.last),
                 may_be_acquired: span.and_then(|span| span.first_used).is_some_and(|first| position > first),
             };

@@ -19,7 +19,16 @@ fn location(line: usize) -> Location {
 /// Sites of one kind. Each has a block and a line of its own, from 0.
 fn sites(count: usize, space: Space, kind: AccessKind, bytes: u32) -> Vec<Site> {
     (0..count)
-        .map(|block| Site { location: Some(location(block)), block, space, kind, bytes, ignored: 0, name: None })
+        .map(|block| Site {
+            location: Some(location(block)),
+            block,
+            space,
+            kind,
+            bytes,
+            ignored: 0,
+            is_exchanged: false,
+            name: None,
+        })
         .collect()
 }
 

@@ -3,6 +3,7 @@
 //! Every workgroup runs, but only the sampled ones write a log. A [`Layout`] says which those are and how much room
 //! each has. The shader reads that from its buffer, so one pipeline serves every dispatch and every layout.
 
+mod exchanges;
 mod layout;
 mod log;
 mod operands;

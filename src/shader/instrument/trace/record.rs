@@ -36,6 +36,8 @@ pub struct Site {
     pub bytes: u32,
     /// A bit for each of the first 32 of those whose old contents it makes no use of.
     pub ignored: u32,
+    /// Whether what it loads goes into a shuffle or a quad operation, which the subgroup has to wait for.
+    pub is_exchanged: bool,
     /// That of the shared variable.
     pub name: Option<String>,
 }

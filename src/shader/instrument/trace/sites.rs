@@ -1,5 +1,6 @@
 //! Chooses the accesses that a trace records, and finds the barriers between them.
 
+use super::exchanges::exchanged_values;
 use super::record::{AccessKind, Site, Space};
 use super::stamp::{Barrier, MOST_SITES};
 use super::uses::ignored_bytes;
@@ -58,13 +59,16 @@ impl Watched {
                 watched.barriers.insert(listed.place, barrier);
             }
         }
+        let exchanged = exchanged_values(listing);
         for access in followed {
             if !is_of_interest(&access, storage_buffers) {
                 continue;
             }
             match watched.home_of(&access, listing, resolver) {
                 Ok(home) => {
-                    let site = site_of(&access, instructions[&access.place], blocks[&access.place.block], listing);
+                    let instruction = instructions[&access.place];
+                    let mut site = site_of(&access, instruction, blocks[&access.place.block], listing);
+                    site.is_exchanged = instruction.result_id.is_some_and(|id| exchanged.contains(&id));
                     watched.accesses.push(WatchedAccess { access, site, home });
                 }
                 Err(reason) => {
@@ -140,5 +144,5 @@ fn site_of(access: &Access, instruction: &Instruction, block: usize, listing: &L
     let bytes = access.pointer.bytes as u32;
     let ignored =
         if instruction.class.opcode == Op::CopyMemory { 0 } else { ignored_bytes(listing, instruction, bytes) };
-    Site { location: access.location.clone(), block, space, kind, bytes, ignored, name }
+    Site { location: access.location.clone(), block, space, kind, bytes, ignored, is_exchanged: false, name }
 }
