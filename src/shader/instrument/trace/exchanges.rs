@@ -39,7 +39,7 @@ fn sources_of_each(listing: &Listing) -> HashMap<Word, Vec<Word>> {
             |pointer: &Word| matches!(listing.class_of(*pointer), Some(StorageClass::Function | StorageClass::Private));
         match instruction.class.opcode {
             Op::Store => {
-                add(first.filter(is_private).map(|pointer| chain_of(pointer, listing).0), word(instruction, 1))
+                add(first.filter(is_private).map(|pointer| chain_of(pointer, listing).0), word(instruction, 1));
             }
             Op::ReturnValue => add(Some(listed.function), first),
             Op::FunctionCall => {
