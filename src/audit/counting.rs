@@ -10,7 +10,7 @@ use crate::shader::instrument::{Block, Instrumented, Target, Visits, instrument}
 use crate::shader::{Compiler, Module, Operation, Specialisation};
 use crate::support::digest::Digest;
 use crate::support::error::Result;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 /// Counters slow a tight loop down, so a run gets this many times its usual time limit.
@@ -166,9 +166,14 @@ impl Counting {
     }
 
     /// Reads the counters after one run of what [`Self::apply`] made of `job`. `read` gives a resource by its position.
+    /// With one section of that job, it gives that section's counts.
     pub fn profile(&self, job: &Job, mut read: impl FnMut(usize) -> Result<Vec<u8>>) -> Result<Profile> {
         let mut profile = Profile::default();
+        let launched: HashSet<Digest> = job.timed_launches().map(|launch| launch.program.key()).collect();
         for (number, program) in self.programs.iter().enumerate() {
+            if !launched.contains(&program.key) {
+                continue;
+            }
             let visits = program.instrumented.visits(&read(job.resources.len() + number)?)?;
             let blocks = &program.instrumented.blocks;
             let width = program.width(&visits);

@@ -1,6 +1,6 @@
 //! Weighs what was declared or counted of a point into cells, notes and a verdict.
 
-use super::cause::{Cause, Diagnosis, Evidence, Launched, moved_bytes};
+use super::cause::{Cause, Launched};
 use super::moved::Moved;
 use super::occupancy::{Demand, groups_at_once, occupancy};
 use super::profile::Profile;
@@ -9,6 +9,7 @@ use super::roofline::{Bound, Placement, declared_mix, requested_bytes, shared_by
 use super::subject::Subject;
 use super::traffic::Traffic;
 use super::verdict::{Finding, Note};
+use super::weighed::{CountedSection, Counts, Weighed};
 use crate::device::Device;
 use crate::device::ceilings::Ceiling;
 use crate::experiment::{DeclaredWork, WorkKind};
@@ -19,6 +20,8 @@ use strum::IntoEnumIterator;
 
 /// A loss below this share of the time is not worth a line.
 const WORTH_SAYING: f64 = 0.03;
+/// A shorter section gets no line of its own.
+const NOTABLE_SECTION: f64 = 0.15;
 /// More would bury the rest of the verdict.
 const MOST_FORKS: usize = 4;
 /// A declaration leaves out set-up and the like, so it may differ from the count by this share.
@@ -54,7 +57,7 @@ impl Findings {
     /// Places a point by the work that it declares.
     pub fn by_declaration(subject: &Subject) -> Self {
         let mut findings = Self::default();
-        let mix = declared_mix(&subject.measurement.workload);
+        let mix = declared_mix(subject.workload);
         let placement = subject.timed_work(mix, Moved::as_requested(&mix), 1.0).place(subject.ceilings);
         if placement.roof.is_some() {
             findings.add_placement(&placement);
@@ -66,22 +69,32 @@ impl Findings {
         findings
     }
 
-    /// Places a point by the work that was counted. The launch that its row describes leads `launched`.
-    pub fn by_counts(subject: &Subject, profile: &Profile, traffic: &Traffic, launched: &[Launched]) -> Self {
+    /// Places a point by the work that was counted. With `sections`, the cause is that of the longest.
+    pub fn by_counts(subject: &Subject, counts: &Counts, sections: &[CountedSection]) -> Self {
+        let Counts { profile, traffic, launched } = counts;
         let mut findings = Self::default();
         findings.add_counts(profile);
         findings.add_traffic(traffic);
-        findings.check_declaration(&subject.measurement.workload.declared, &profile.mix);
+        findings.check_declaration(&subject.workload.declared, &profile.mix);
 
-        let evidence = Evidence::gather(subject, profile, traffic, launched);
-        let mut work = subject.timed_work(evidence.mix, moved_bytes(&evidence), profile.lane_use().unwrap_or(1.0));
-        work.working_set = evidence.working_set;
-        let placement = work.place(subject.ceilings);
-        findings.add_placement(&placement);
-        if !evidence.is_forecast {
+        let whole = Weighed::of(subject, counts);
+        findings.add_placement(&whole.placement);
+        if !whole.is_forecast {
             findings.notes.push(Note::AsWritten);
         }
-        findings.add_diagnosis(Diagnosis::of(&evidence), &placement);
+        let mut sections = Vec::from_iter(sections);
+        sections.sort_by(|a, b| b.share.total_cmp(&a.share));
+        let is_crowded = whole.outgrows_caches;
+        match sections.split_first() {
+            None => findings.add_cause(whole),
+            Some((longest, others)) => {
+                findings.add_cause(Weighed::of_section(subject, longest, is_crowded));
+                for section in others.iter().filter(|section| section.share >= NOTABLE_SECTION) {
+                    let diagnosis = Weighed::of_section(subject, section, is_crowded).diagnosis;
+                    findings.add_loss(LEADS, Finding::OtherSection(diagnosis));
+                }
+            }
+        }
 
         findings.add_lines(profile, traffic);
         findings.add_idle_lanes(profile);
@@ -91,6 +104,12 @@ impl Findings {
             if demand.groups.is_some() {
                 findings.add_occupancy(subject.device, demand);
             }
+        }
+        if let Some(Launched { demand, .. }) =
+            sections.first().map_or(launched, |section| &section.counts.launched).first()
+            && demand.groups.is_some()
+        {
+            findings.add_empty_cores(subject.device, demand);
         }
         findings
     }
@@ -102,6 +121,11 @@ impl Findings {
         self.add_loss(NOT_A_LOSS, Finding::Note(note.clone()));
         self.notes.push(note);
         self
+    }
+
+    /// Adds something that the verdict should end with, as it qualifies the rest.
+    pub fn qualify(&mut self, note: Note) {
+        self.add_loss(NOT_A_LOSS, Finding::Note(note));
     }
 
     /// The largest loss first.
@@ -122,7 +146,7 @@ impl Findings {
         self.exceeded = placement.roof.map(|roof| roof.exceeded_ceilings()).unwrap_or_default();
     }
 
-    fn add_diagnosis(&mut self, diagnosis: Diagnosis, placement: &Placement) {
+    fn add_cause(&mut self, Weighed { diagnosis, placement, .. }: Weighed) {
         let bound = match diagnosis.cause() {
             Cause::Arithmetic | Cause::Divergence => Bound::Compute,
             Cause::Bandwidth | Cause::Uncoalesced | Cause::BankConflicts | Cause::Spills => Bound::Memory,
@@ -217,15 +241,18 @@ impl Findings {
     }
 
     fn add_occupancy(&mut self, device: &Device, demand: &Demand) {
-        let occupancy = occupancy(device, demand);
-        if let Some(occupancy) = occupancy {
+        if let Some(occupancy) = occupancy(device, demand) {
             self.cells.set(Column::OccupancyPct, occupancy.percent);
             self.cells.set(Column::ResidentGroups, occupancy.groups_per_core);
-            if occupancy.percent < 100.0 {
-                self.add_loss(0.0, Finding::LowOccupancy(occupancy));
-            }
         } else {
             self.notes.push(Note::UnknownOccupancy);
+        }
+    }
+
+    fn add_empty_cores(&mut self, device: &Device, demand: &Demand) {
+        let occupancy = occupancy(device, demand);
+        if let Some(occupancy) = occupancy.filter(|occupancy| occupancy.percent < 100.0) {
+            self.add_loss(0.0, Finding::LowOccupancy(occupancy));
         }
         if let Some(groups) = demand.groups
             && let Some(at_once) = groups_at_once(device, occupancy)

@@ -18,6 +18,7 @@ mod tests;
 mod tracing;
 mod traffic;
 mod verdict;
+mod weighed;
 
 pub use cause::Launched;
 pub use counting::Counting;
@@ -28,3 +29,5 @@ pub use roofline::needed_tests;
 pub use subject::Subject;
 pub use tracing::{Sample, Traces, Tracing};
 pub use traffic::Traffic;
+pub use verdict::Note;
+pub use weighed::{CountedSection, Counts};

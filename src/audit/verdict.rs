@@ -14,13 +14,27 @@ use std::fmt;
 /// What an audit adds to a row's `notes`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
-    Miscounted { kind: WorkKind, declared: f64, counted: f64 },
+    Miscounted {
+        kind: WorkKind,
+        declared: f64,
+        counted: f64,
+    },
     NoLines,
     AsWritten,
     UnknownOccupancy,
-    SmallDispatch { groups: u128, at_once: u64 },
-    NotCounted { reason: String },
-    NotTraced { reason: String },
+    SmallDispatch {
+        groups: u128,
+        at_once: u64,
+    },
+    NotCounted {
+        reason: String,
+    },
+    NotTraced {
+        reason: String,
+    },
+    WeighedTogether,
+    /// What a compiler says that it has added to the source.
+    Added(String),
 }
 
 impl fmt::Display for Note {
@@ -47,6 +61,11 @@ impl fmt::Display for Note {
             ),
             Self::NotCounted { reason } => write!(out, "{NOT_COUNTED_NOTE}: {reason}"),
             Self::NotTraced { reason } => write!(out, "addresses are not traced in full: {reason}"),
+            Self::WeighedTogether => out.write_str(
+                "the passes have no times of their own, so a fault of one may be given the time of others: audit each \
+                 alone, with `timed = false` on the rest",
+            ),
+            Self::Added(note) => out.write_str(note),
         }
     }
 }
@@ -56,10 +75,21 @@ impl fmt::Display for Note {
 pub enum Finding {
     Cause(Diagnosis),
     NextCause(Fault),
+    /// That of a section which is not the longest.
+    OtherSection(Diagnosis),
     NearestRoof(Roof),
-    PartlyFilled { idle_share: f64 },
-    IdlestLine { location: Location, lane_use: f64, work_share: f64 },
-    Diverges { fork: Fork, idle_share: f64 },
+    PartlyFilled {
+        idle_share: f64,
+    },
+    IdlestLine {
+        location: Location,
+        lane_use: f64,
+        work_share: f64,
+    },
+    Diverges {
+        fork: Fork,
+        idle_share: f64,
+    },
     LowOccupancy(Occupancy),
     Note(Note),
     Warning(Note),
@@ -69,6 +99,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cause(diagnosis) => diagnosis.fmt(out),
+            Self::OtherSection(diagnosis) => write!(out, "also {diagnosis}"),
             Self::NextCause(fault) => write!(out, "close behind is {fault}"),
             Self::NearestRoof(roof @ Roof { part, ceiling, share }) => {
                 let unit = part.unit();

@@ -16,6 +16,7 @@ mod outcome;
 mod output_check;
 mod races;
 mod references;
+mod sections;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -142,13 +143,16 @@ impl Measurer {
         if timed.measurement.workload.dead.is_some() {
             judgement = judge::judge(&timed, &preparer.ceilings, instruments)?;
         }
+        let mut division = sections::Division::Whole;
         if ready.counting.is_some() {
+            division = sections::divide(&allocated, auto, &settings, pool, instruments)?;
             announce(Step::Counting);
         }
         let findings = audit::Audit {
             allocated: &allocated,
             checks: &verified.checks,
             timed: &timed,
+            division: &division,
             judgement: &judgement,
             ceilings: &preparer.ceilings,
         }

@@ -133,6 +133,8 @@ fn errors_bounds_and_the_audit_name_the_users_lines() {
         assert!(branch["source"].contains("sqrt"), "{branch:?}");
     }
     assert!(lines.iter().any(|row| row["file"].ends_with("some-math.slang") && row["line"] == "2"), "{lines:?}");
+    let names_checks = |row: &Row| row["verdict"].contains("naga's checks that `safety` calls `division`");
+    assert_eq!(Vec::from_iter(sandbox.rows("results/e.audit.csv").iter().map(names_checks)), [false, true]);
 
     sandbox.run("e.toml --set size=32 --set length=250").expect(1);
     for row in sandbox.rows("results/e.csv") {

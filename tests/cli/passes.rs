@@ -174,3 +174,41 @@ fn mistakes_in_passes_are_named() {
     let misaligned = PING_PONG.replace("{ buffer = \"halves\", size =", "{ buffer = \"halves\", offset = 1, size =");
     sandbox.write("e.toml", misaligned).run("check e.toml").says("2 skipped").says("multiples of 256");
 }
+
+/// The first pass is all atomics on one word, and the second takes far longer.
+const BRIEF_AND_LONG: &str = r#"
+[[kernel]]
+code = """
+layout(binding = 0) buffer A { uint total; };
+void main() { atomicAdd(total, 1); }"""
+workgroup = 64
+groups = 16
+[[kernel]]
+code = """
+layout(binding = 0) writeonly buffer A { float data[]; };
+void main() {
+    float x = float(gl_GlobalInvocationID.x);
+    for (int round = 0; round < 2000; round++) x = sin(x) + 0.5;
+    data[gl_GlobalInvocationID.x] = x;
+}"""
+workgroup = 64
+groups = 64
+[buffers]
+total = { type = "u32", length = 1, reset = true }
+data = { type = "f32", length = 4096 }
+"#;
+
+#[test]
+fn an_audit_of_several_kernels_gives_the_cause_of_the_longest_or_says_that_it_cannot() {
+    let sandbox = Sandbox::new();
+    sandbox.write("e.toml", BRIEF_AND_LONG).run("audit e.toml").expect(0);
+    let row = &sandbox.rows("results/e.audit.csv")[0];
+    assert!(row["verdict"].starts_with(&format!("{}: in pass 2, which is ", row["cause"])), "{row:?}");
+    assert_ne!(row["cause"], "atomics");
+    assert_eq!(row["counted_atomics"], "1024");
+
+    sandbox.write("f.toml", BRIEF_AND_LONG.replace("groups = 16", "groups = 16\nsync = \"none\""));
+    sandbox.run("audit f.toml").expect(0);
+    let verdict = &sandbox.rows("results/f.audit.csv")[0]["verdict"];
+    assert!(verdict.contains("the passes have no times of their own") && !verdict.contains("in pass"), "{verdict}");
+}

@@ -43,10 +43,10 @@ fn idling(profile: &Profile) -> Fault {
 
 impl<'a> Evidence<'a> {
     pub fn gather(subject: &Subject<'a>, profile: &Profile, traffic: &'a Traffic, launched: &[Launched]) -> Self {
-        let workload = &subject.measurement.workload;
+        let workload = subject.workload;
         let widest = profile.programs.iter().map(|program| program.subgroup_width).reduce(f64::max);
         let mut evidence = Self {
-            time_ms: subject.measurement.timing.time.median,
+            time_ms: subject.time_ms,
             floor_ms: subject.floor_ms,
             dispatches: workload.dispatches as f64,
             working_set: workload.working_set,

@@ -87,6 +87,16 @@ pub struct Diagnosis {
     pub time_ms: f64,
     /// What the same arithmetic and the same bytes take at the device's ceilings.
     pub least_ms: f64,
+    /// None if it is about the whole run.
+    pub scope: Option<Scope>,
+}
+
+/// The passes that a diagnosis is about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scope {
+    pub name: String,
+    /// Of the run's time.
+    pub share: f64,
 }
 
 impl Diagnosis {
@@ -100,7 +110,7 @@ impl Diagnosis {
         let least_ms = at_roofs_ms.max(evidence.floor_ms).min(evidence.time_ms);
         let weighing = Weighing::new(strains, evidence.time_ms, at_roofs_ms);
         let conclusion = weighing.conclude();
-        Self { next: weighing.next_after(&conclusion), conclusion, time_ms: evidence.time_ms, least_ms }
+        Self { next: weighing.next_after(&conclusion), conclusion, time_ms: evidence.time_ms, least_ms, scope: None }
     }
 
     pub fn cause(&self) -> Cause {

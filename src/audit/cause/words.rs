@@ -1,7 +1,7 @@
 //! A diagnosis as a sentence: the cause, its line and evidence, the usual remedy, and the most that it could gain.
 
 use super::strain::{Fault, Resource};
-use super::{AT_ROOF, Conclusion, Diagnosis};
+use super::{AT_ROOF, Conclusion, Diagnosis, Scope};
 use crate::audit::occupancy::{Limit, Occupancy};
 use crate::audit::phrases::{percent, short_name};
 use crate::audit::roofline::Level;
@@ -16,6 +16,9 @@ const FULL_SECTORS: f64 = 0.75;
 impl fmt::Display for Diagnosis {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}: ", self.cause())?;
+        if let Some(Scope { name, share }) = &self.scope {
+            write!(out, "in {name}, which is {} of the run: ", percent(*share))?;
+        }
         let (time, least) = (duration(self.time_ms), duration(self.least_ms));
         match &self.conclusion {
             Conclusion::Fault(Fault::Dispatches { count, each_ms }) if *count <= 1.0 => write!(

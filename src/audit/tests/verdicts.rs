@@ -2,11 +2,11 @@
 
 use super::{WIDTH, branch, ceilings, entered, hopper, mix_of};
 use crate::audit::Traffic;
-use crate::audit::{Demand, Findings, Launched, Profile, Subject};
+use crate::audit::{CountedSection, Counts, Demand, Findings, Launched, Profile, Subject};
 use crate::device::Device;
+use crate::device::ceilings::Ceilings;
 use crate::experiment::WorkKind;
 use crate::measure::Workload;
-use crate::measure::tests::measured;
 use crate::results::{Cell, Column};
 use crate::shader::Operation::{self, *};
 use crate::support::digest;
@@ -27,7 +27,11 @@ fn audited(declared: &[(WorkKind, f64)], device: &Device, audit: impl FnOnce(&Su
     for (kind, amount) in declared {
         workload.declared[*kind] = Some(*amount);
     }
-    audit(&Subject { measurement: &measured(workload, 1.0), floor_ms: 0.004, device, ceilings: &ceilings() })
+    audit(&subject(&workload, device, &ceilings()))
+}
+
+fn subject<'a>(workload: &'a Workload, device: &'a Device, ceilings: &'a Ceilings) -> Subject<'a> {
+    Subject { workload, time_ms: 1.0, is_crowded: false, floor_ms: 0.004, device, ceilings }
 }
 
 fn counted(amounts: &[(Operation, f64)]) -> Profile {
@@ -36,20 +40,19 @@ fn counted(amounts: &[(Operation, f64)]) -> Profile {
     profile
 }
 
-fn launched(demand: Demand) -> Launched {
-    Launched { key: digest::of(&0), dispatches: 1, demand, spill_bytes: None }
+fn counts(profile: Profile, demand: Demand) -> Counts {
+    let launched = Launched { key: digest::of(&0), dispatches: 1, demand, spill_bytes: None };
+    Counts { profile, traffic: Traffic::default(), launched: vec![launched] }
 }
 
-fn verdict(declared: &[(WorkKind, f64)], profile: &Profile, demand: Demand) -> Vec<String> {
-    let traffic = Traffic::default();
-    let findings =
-        audited(declared, &hopper(), |subject| Findings::by_counts(subject, profile, &traffic, &[launched(demand)]));
+fn verdict(declared: &[(WorkKind, f64)], profile: Profile, demand: Demand) -> Vec<String> {
+    let findings = audited(declared, &hopper(), |subject| Findings::by_counts(subject, &counts(profile, demand), &[]));
     findings.verdict().map(ToString::to_string).collect()
 }
 
 #[test]
 fn the_nearest_roof_is_named_and_one_that_is_exceeded_is_doubted() {
-    let roof_line = |flops| verdict(&[], &counted(&[(Fp32, flops)]), FULL).remove(1);
+    let roof_line = |flops| verdict(&[], counted(&[(Fp32, flops)]), FULL).remove(1);
     assert_eq!(roof_line(8.1e8), "it reaches 81% of its nearest roof, 1,000 GFLOPS (fp32)");
     assert!(roof_line(1.06e9).ends_with("the driver spares it some of the counted work, or that ceiling is low"));
 }
@@ -69,14 +72,14 @@ fn losses_follow_the_cause_and_the_roof_by_size_and_warnings_come_last() {
         "the dispatch is too small to fill the device: 99 workgroups, where 792 fit at once",
         "warning: `flops` declares 1, but 240,000,000 were counted",
     ];
-    assert_eq!(verdict(&[(WorkKind::Flops, 1.0)], &profile, demand)[2..], expected);
+    assert_eq!(verdict(&[(WorkKind::Flops, 1.0)], profile, demand)[2..], expected);
 }
 
 #[test]
 fn a_declaration_may_be_a_tenth_off_and_bytes_may_mean_shared_memory() {
-    let profile = counted(&[(Fp32, 1000.0), (BufferLoad, 1000.0), (SharedLoad, 5000.0)]);
+    let profile = || counted(&[(Fp32, 1000.0), (BufferLoad, 1000.0), (SharedLoad, 5000.0)]);
     let warns =
-        |kind, amount| verdict(&[(kind, amount)], &profile, FULL).iter().any(|line| line.starts_with("warning"));
+        |kind, amount| verdict(&[(kind, amount)], profile(), FULL).iter().any(|line| line.starts_with("warning"));
     assert_eq!([901.0, 899.0].map(|amount| warns(WorkKind::Flops, amount)), [false, true]);
     assert_eq!([1000.0, 3000.0, 5000.0].map(|amount| warns(WorkKind::Bytes, amount)), [false, true, false]);
     assert!(!warns(WorkKind::Ops, 1.0));
@@ -90,9 +93,8 @@ fn missing_line_numbers_and_unknown_cores_are_noted() {
     }
     let mut profile = Profile::default();
     profile.add(&blocks, &[entered(1.0, 32.0), entered(1.0, 8.0), entered(1.0, 32.0)], WIDTH);
-    let findings = audited(&[], &Device::generic(), |subject| {
-        Findings::by_counts(subject, &profile, &Traffic::default(), &[launched(FULL)])
-    });
+    let findings =
+        audited(&[], &Device::generic(), |subject| Findings::by_counts(subject, &counts(profile, FULL), &[]));
     let notes: Vec<String> = findings.notes.iter().map(ToString::to_string).collect();
     let expected = [
         "the SPIR-V has no line numbers: compile it with -g",
@@ -129,10 +131,30 @@ fn the_roof_follows_the_measured_cache_and_near_its_size_the_rate() {
         let mut workload = Workload { dispatches: 1, ..Workload::default() };
         workload.working_set.bytes = set_mib << 20;
         workload.declared[WorkKind::Bytes] = Some(gb_per_s * 1e6);
-        let subject =
-            Subject { measurement: &measured(workload, 1.0), floor_ms: 0.004, device: &hopper(), ceilings: &ceilings };
-        let findings = Findings::by_declaration(&subject);
+        let findings = Findings::by_declaration(&subject(&workload, &hopper(), &ceilings));
         let found = findings.cells.iter().find(|(column, _)| *column == Column::RoofGbPerS).unwrap().1.spelt();
         assert_eq!(found.parse::<f64>().unwrap().round(), f64::from(roof), "{cache_mib:?} {set_mib} {gb_per_s}");
     }
+}
+
+#[test]
+fn each_section_is_held_against_its_own_time_and_the_longest_gives_the_cause() {
+    let section = |name: &str, share, work| CountedSection {
+        name: name.into(),
+        share,
+        workload: Workload { dispatches: 1, ..Workload::default() },
+        counts: counts(counted(&[work]), FULL),
+    };
+    // At the ceilings these take 0.27, 0.54 and 0.01 ms.
+    let work = [(Fp64, 5.4e6), (Fp32, 5.4e8), (Fp16, 2e7)];
+    let sections = [section("`a`", 0.3, work[0]), section("`b`", 0.6, work[1]), section("`c`", 0.1, work[2])];
+    let whole = counts(counted(&work), FULL);
+    let findings = audited(&[], &hopper(), |subject| Findings::by_counts(subject, &whole, &sections));
+    let lines: Vec<String> = findings.verdict().map(ToString::to_string).collect();
+    assert!(lines[0].contains(": in `b`, which is 60% of the run: "), "{lines:?}");
+    assert!(lines[0].starts_with(&findings.cells.get(Column::Cause).spelt()), "{lines:?}");
+    assert!(lines[1].starts_with("it reaches 90% of its nearest roof"), "{lines:?}");
+    assert!(lines[2].starts_with("also ") && lines[2].contains("in `a`, which is 30% of the run"), "{lines:?}");
+    assert_eq!(lines.len(), 3, "{lines:?}");
+    assert_eq!(findings.cells.get(Column::RoofPct).spelt(), "54");
 }

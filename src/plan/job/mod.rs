@@ -2,12 +2,14 @@
 
 mod launch;
 mod resource;
+mod section;
 
 use crate::data::Color;
 use crate::support::digest::{self, Digest};
 use crate::support::encoding::{Encode, Encoder, encode_as_tags};
 pub use launch::{Grid, INDIRECT_BYTES, Launch, PipelineKind, Program, Slot, product};
 pub use resource::{Address, Image, MEMORIES, Memory, Part, Portion, Resource, ResourceKind};
+pub use section::Section;
 
 /// One step of a pass. A copy names its resources by their positions in the job.
 #[derive(Clone)]

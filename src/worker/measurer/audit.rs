@@ -3,22 +3,33 @@
 use super::allocated::AllocatedPoint;
 use super::copy_run::CopyRun;
 use super::output_check::{OutputCheck, apply_all};
+use super::sections::{Division, TimedSection};
 use super::time::Timed;
 use super::trace::trace;
 use crate::audit::races::find_race;
-use crate::audit::{Counting, Demand, Findings, Launched, Profile, Subject, Traces, Traffic};
+use crate::audit::{
+    CountedSection, Counting, Counts, Demand, Findings, Launched, Note, Profile, Subject, Traces, Traffic,
+};
 use crate::device::ceilings::Ceilings;
-use crate::measure::Judgement;
-use crate::plan::{Launch, product};
+use crate::measure::{Judgement, WorkingSet, Workload};
+use crate::plan::{Job, Launch, product};
 use crate::support::error::{Error, Kind, Result};
 use crate::vulkan::ResourcePool;
 use crate::worker::prepare::ReadyJob;
+use indexmap::IndexSet;
+
+/// The counts of a run, and those of each of its timed sections.
+struct Profiles {
+    whole: Profile,
+    sections: Vec<Profile>,
+}
 
 /// What the earlier steps give an audit.
 pub struct Audit<'a> {
     pub allocated: &'a AllocatedPoint<'a>,
     pub checks: &'a [OutputCheck],
     pub timed: &'a Timed,
+    pub division: &'a Division,
     pub judgement: &'a Judgement,
     pub ceilings: &'a Ceilings,
 }
@@ -40,8 +51,7 @@ impl Audit<'_> {
         };
         let mut findings = match (profile, &traces) {
             (_, Err(error)) if error.is_transient() => return Err(error.clone()),
-            (Ok(profile), Ok(traces)) => self.by_counts(&profile, &Traffic::new(traces, &profile, self.ceilings)),
-            (Ok(profile), Err(error)) => self.by_counts(&profile, &Traffic::unknown(error)),
+            (Ok(profiles), traces) => self.by_counts(profiles, traces),
             (Err(error), _) => not_counted(self.by_declaration(), error)?,
         };
         // Even without counts: a race is a likely reason for a copy to compute something else.
@@ -51,13 +61,47 @@ impl Audit<'_> {
         Ok(findings)
     }
 
-    fn by_counts(&self, profile: &Profile, traffic: &Traffic) -> Findings {
-        Findings::by_counts(&self.subject(), profile, traffic, &self.launched())
+    fn by_counts(&self, profiles: Profiles, traces: &Result<Traces>) -> Findings {
+        let job = &self.allocated.job;
+        let mut sections = Vec::new();
+        for (TimedSection { section, share }, profile) in self.sections().iter().zip(profiles.sections) {
+            let job = job.only(section);
+            let dispatches = job.timed().map(|pass| pass.repeat).sum();
+            sections.push(CountedSection {
+                name: section.name.clone(),
+                share: *share,
+                workload: Workload { dispatches, working_set: WorkingSet::of(&job), ..Workload::default() },
+                counts: self.counts(&job, profile, traces),
+            });
+        }
+        let mut findings = Findings::by_counts(&self.subject(), &self.counts(job, profiles.whole, traces), &sections);
+        if matches!(self.division, Division::Unknown) {
+            findings.qualify(Note::WeighedTogether);
+        }
+        let added: IndexSet<&String> = job.timed_launches().flat_map(|launch| &launch.program.module.note).collect();
+        for note in added {
+            findings.qualify(Note::Added(note.clone()));
+        }
+        findings
+    }
+
+    fn sections(&self) -> &[TimedSection] {
+        if let Division::Known(sections) = self.division { sections } else { &[] }
+    }
+
+    fn counts(&self, job: &Job, profile: Profile, traces: &Result<Traces>) -> Counts {
+        let traffic = match traces {
+            Ok(traces) => Traffic::new(traces, &profile, self.ceilings),
+            Err(error) => Traffic::unknown(error),
+        };
+        Counts { profile, traffic, launched: self.launched(job) }
     }
 
     fn subject(&self) -> Subject<'_> {
         Subject {
-            measurement: &self.timed.measurement,
+            workload: &self.timed.measurement.workload,
+            time_ms: self.timed.measurement.timing.time.median,
+            is_crowded: false,
             floor_ms: self.judgement.floor_ms,
             device: self.allocated.device(),
             ceilings: self.ceilings,
@@ -70,8 +114,7 @@ impl Audit<'_> {
     }
 
     /// Each timed program once, that of the leading launch first.
-    fn launched(&self) -> Vec<Launched> {
-        let job = &self.allocated.job;
+    fn launched(&self, job: &Job) -> Vec<Launched> {
         let mut launched = Vec::from_iter(job.leading_launch().map(|launch| self.describe(launch)));
         for pass in job.timed() {
             for launch in pass.launches() {
@@ -100,14 +143,19 @@ impl Audit<'_> {
     }
 
     /// One untimed run of the instrumented copy, which must pass the same checks.
-    fn count(&self, counting: &Counting, pool: &mut ResourcePool) -> Result<Profile> {
+    fn count(&self, counting: &Counting, pool: &mut ResourcePool) -> Result<Profiles> {
         let job = counting.apply(&self.allocated.job);
         let mut loaded =
             CopyRun { copy: &job, pipelines: self.allocated.pipelines, auto: self.timed.auto }.run(pool)?;
         if let Some(mismatch) = apply_all(self.checks, &self.allocated.point, &mut loaded)?.mismatch {
             return Err(Error::runtime(format!("the instrumented shader computes something else: {mismatch}")));
         }
-        counting.profile(&self.allocated.job, |position| loaded.bytes(position))
+        let whole = counting.profile(&self.allocated.job, |position| loaded.bytes(position))?;
+        let mut sections = Vec::new();
+        for TimedSection { section, .. } in self.sections() {
+            sections.push(counting.profile(&self.allocated.job.only(section), |position| loaded.bytes(position))?);
+        }
+        Ok(Profiles { whole, sections })
     }
 }
 
