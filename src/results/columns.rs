@@ -207,7 +207,7 @@ columns! {
     PaceMs "pace_ms" Number(4), "ms" Lower Results "The time of a fixed kernel of the runner's, right after this timing";
     UnsteadyPct "unsteady_pct" Number(3), "%" Lower Results "How much slower the device was than at its best so far: see [steadiness](method.md#steadiness)";
     Rounds "rounds" Exact, "" Neither IfRounds "The visits that the interval covers";
-    Compiler "compiler" Text, "" Neither Results "The name and version that the compiler wrote into the SPIR-V";
+    Compiler "compiler" Text, "" Neither Results "The name and version of the compiler, or for ready SPIR-V those that it holds";
     Params "params" Text, "" Neither IfParams "The parameters' values; a long one is cut short, with a hash";
     Passes "passes" Text, "" Neither IfPasses "The names of the passes that have a `NAME_ms` in this row";
     Problem "problem" Text, "" Neither IfProblem "The axes that choose the problem";

@@ -37,6 +37,8 @@ fn the_examples_in_the_manual_run() {
         "README.md",
         "docs/your-shader.md",
         "docs/format.md",
+        "docs/languages.md",
+        "docs/passes.md",
         "docs/decisions.md",
         "docs/results.md",
         "docs/audit.md",
