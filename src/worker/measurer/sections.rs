@@ -20,6 +20,7 @@ pub enum Division {
     Known(Vec<TimedSection>),
 }
 
+/// A section, with its time.
 pub struct TimedSection {
     pub section: Section,
     /// Of the run's time.
