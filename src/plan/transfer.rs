@@ -55,6 +55,11 @@ pub fn fill(planner: &mut Planner, written: &Expr, names: &dyn Names, phase: Pha
 
 fn word_of(value: &Value, buffer: &Resource, part: Part) -> Result<FillValue> {
     let scalar = buffer.contents.scalar;
+    // Its `fields` are yet to be laid out, and may be of any type.
+    if buffer.contents.bytes() == 0 && value.truth() {
+        let error = Error::invalid(format!("`{}` has `fields`, so it can be filled only with 0", buffer.name));
+        return Err(error.help("give it a `type` and a `length`, or fill it with a shader"));
+    }
     let unit = WORD_BYTES.max(scalar.size() as u64);
     if let Part::Bytes { offset, size } = part
         && !(offset.is_multiple_of(unit) && size.is_multiple_of(unit))

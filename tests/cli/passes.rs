@@ -212,3 +212,13 @@ fn an_audit_of_several_kernels_gives_the_cause_of_the_longest_or_says_that_it_ca
     let verdict = &sandbox.rows("results/f.audit.csv")[0]["verdict"];
     assert!(verdict.contains("the passes have no times of their own") && !verdict.contains("in pass"), "{verdict}");
 }
+
+#[test]
+fn a_block_of_fields_is_filled_only_with_zero() {
+    let experiment = "[[kernel]]\nfill = { buffer = 'block', value = 1 }\n[[kernel]]\n\
+                      code = 'layout(binding = 0) buffer B { float x; } block; void main() { block.x += 1; }'\n\
+                      [buffers]\nblock.fields.x = 2";
+    let sandbox = Sandbox::new();
+    assert_ne!(sandbox.write("e.toml", experiment).run("check e.toml").says("filled only with 0").status, 0);
+    sandbox.write("e.toml", experiment.replace("value = 1", "value = 0")).run("check e.toml").expect(0);
+}
