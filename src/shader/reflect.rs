@@ -11,7 +11,7 @@ use super::spirv::{self, word};
 use super::types::{Resolver, Specialisation, Tile, default_bits};
 use crate::data::scalar::Scalar;
 use crate::support::cache::Memo;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashSet};
@@ -98,6 +98,11 @@ impl Reflection {
         let function = word(entry, 1).unwrap_or(0);
         let functions = spirv::reachable(module, function);
         let globals = Globals::of(module);
+        let is_output = |(_, definition)| spirv::variable_class(definition) == Some(StorageClass::Output);
+        if stage == Stage::Compute && module.entry_points.len() == 1 && globals.definitions.iter().any(is_output) {
+            let error = Error::invalid("it returns a value, which a compute shader cannot");
+            return Err(error.help("set `stage = \"fragment\"`, or choose another `entry`"));
+        }
         let mentioned = functions.iter().flat_map(|function| function.all_inst_iter()).flat_map(spirv::ids);
         let extensions = module.extensions.iter().filter_map(|extension| spirv::string(extension, 0));
         let workgroup = workgroup_sizes(module, function, &globals);

@@ -57,3 +57,15 @@ fn slang_gets_its_arrays_matrices_and_addresses_of_addresses() {
     let (starter, _) = start("k.slang", shader, "");
     assert!(starter.contains("push.weights = [[1.0,") && starter.contains("address('addresses')"), "{starter}");
 }
+
+#[test]
+fn a_pixel_shader_is_never_run_as_a_compute_shader() {
+    let sandbox = Sandbox::new();
+    let shader = "float4 PSMain(float2 at : TEXCOORD0) : SV_Target { return float4(at, 0, 1); }";
+    for file in ["p.hlsl", "p.slang"] {
+        let starter = sandbox.write(file, shader).run(&format!("init {file}")).expect(0).stdout;
+        sandbox.write("e.toml", starter).run("e.toml").expect(0);
+    }
+    sandbox.write("e.toml", "[kernel]\nsource = 'p.slang'\nstage = 'compute'\nentry = 'PSMain'\nworkgroup = 8");
+    assert_ne!(sandbox.run("check e.toml").says("a compute shader cannot").status, 0);
+}

@@ -2,7 +2,7 @@
 
 use super::seam::Unit;
 use crate::shader::options::Stage;
-use crate::shader::text::{after_sign, words};
+use crate::shader::text::{after_sign, arguments_after, words};
 use crate::support::error::{Error, Result, unknown};
 use crate::support::text::joined;
 
@@ -25,13 +25,21 @@ pub fn marked(code: &str, stage: Stage) -> Vec<String> {
         if depth > 0 {
             attributes += &format!(" {} ", word.text.to_lowercase());
         } else if after_sign(&code, word.end(), '(').is_some() {
-            if stage_of(&attributes) == Some(stage) && !entries.iter().any(|entry| entry == word.text) {
+            let found = stage_of(&attributes).or(gives_colour(&code, word.end()).then_some(Stage::Fragment));
+            if found == Some(stage) && !entries.iter().any(|entry| entry == word.text) {
                 entries.push(word.text.to_owned());
             }
             attributes.clear();
         }
     }
     entries
+}
+
+/// Whether the parameters at `position` are followed by `: SV_Target`.
+fn gives_colour(code: &str, position: usize) -> bool {
+    let last = arguments_after(code, position).and_then(|mut parameters| parameters.pop());
+    let Some(start) = last.and_then(|last| after_sign(code, last.end + ')'.len_utf8(), ':')) else { return false };
+    words(&code[start..]).next().is_some_and(|semantic| semantic.text.to_lowercase().starts_with("sv_target"))
 }
 
 /// `attributes` are words in lower case.
@@ -69,7 +77,8 @@ fn attributes_mark_the_function_that_follows_them() {
                 [shader(\"compute\")] [numthreads(max(N, 1), 1, 1)] void first() {}\n\
                 [shader(\"mesh\")] [numthreads(1, 1, 1)] void mesh() {}\n\
                 [NumThreads(1, 1, 1)]\n[[vk::other]]\nvoid second (uint3 id : SV_GroupID) {}\n\
-                [shader(\"fragment\")] vector<float, 4> draw() : SV_Target {}";
+                [shader(\"fragment\")] vector<float, 4> draw() : SV_Target {}\n\
+                float4 unmarked(float2 at : TEXCOORD0) : SV_TARGET0 {}";
     assert_eq!(marked(code, Stage::Compute), ["first", "second"]);
-    assert_eq!(marked(code, Stage::Fragment), ["draw"]);
+    assert_eq!(marked(code, Stage::Fragment), ["draw", "unmarked"]);
 }

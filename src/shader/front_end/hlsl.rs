@@ -6,7 +6,7 @@ use super::preprocessor::{self, Preamble};
 use super::seam::{Binaries, Choices, FrontEnd, Outline, Sample, Unit};
 use crate::shader::module::Module;
 use crate::shader::options::Stage;
-use crate::shader::text::{after_sign, words};
+use crate::shader::text::{after_sign, without_comments, words};
 use crate::support::error::{Error, Kind, Result};
 use shaderc::{CompileOptions, ResourceKind};
 
@@ -37,7 +37,11 @@ impl FrontEnd for Hlsl {
     }
 
     fn outline(&self, file_name: &str, text: &str) -> Outline {
-        preprocessor::outline(file_name, text)
+        let outline = preprocessor::outline(file_name, text);
+        let code = without_comments(text);
+        let only_draws =
+            entries::marked(&code, Stage::Compute).is_empty() && !entries::marked(&code, Stage::Fragment).is_empty();
+        Outline { stage: outline.stage.or(only_draws.then_some(Stage::Fragment)), ..outline }
     }
 
     fn warm_up(&self) -> Result<()> {
