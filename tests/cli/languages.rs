@@ -133,6 +133,7 @@ fn errors_bounds_and_the_audit_name_the_users_lines() {
         assert!(branch["source"].contains("sqrt"), "{branch:?}");
     }
     assert!(lines.iter().any(|row| row["file"].ends_with("some-math.slang") && row["line"] == "2"), "{lines:?}");
+    assert!(!lines.iter().any(|row| row["file"] == "k.wgsl" && row["line"] == "1"), "{lines:?}");
     let names_checks = |row: &Row| row["verdict"].contains("naga's checks that `safety` calls `division`");
     assert_eq!(Vec::from_iter(sandbox.rows("results/e.audit.csv").iter().map(names_checks)), [false, true]);
 

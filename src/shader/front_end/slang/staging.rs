@@ -43,7 +43,7 @@ impl Staged {
         }
         let search = unit.includes.search();
         let mut seen = HashSet::from([main]);
-        let mut pending = vec![(unit.code.path.clone(), named_files(&unit.code.text))];
+        let mut pending = vec![(unit.code.path.clone(), named_files(text))];
         while let Some((importer, names)) = pending.pop() {
             for name in names {
                 // One that is missing may be behind an `#if`, or be one of Slang's own.
@@ -127,6 +127,10 @@ fn named_files(text: &str) -> Vec<String> {
         let rest = code[word.end()..].trim_start();
         if word.text == "include" {
             names.extend(quoted(rest).map(String::from));
+        } else if word.text == "define" {
+            // `#include` may be given the macro.
+            let value = rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+            names.extend(quoted(value.trim_start()).map(String::from));
         } else if IMPORTING.contains(&word.text) {
             let name = match quoted(rest) {
                 Some(name) => name.trim_end_matches(EXTENSION).to_owned(),
@@ -148,6 +152,6 @@ fn quoted(code: &str) -> Option<&str> {
 
 #[test]
 fn every_way_of_naming_a_file_is_seen() {
-    let text = "#include \"a.h\"\n # include <b/c.h>\nimport d.e_f;\n__include \"g.slang\";\n// import h;\n__exported import i ;";
-    assert_eq!(named_files(text), ["a.h", "b/c.h", "d/e_f.slang", "d/e-f.slang", "g.slang", "i.slang"]);
+    let text = "#include \"a.h\"\n # include <b/c.h>\nimport d.e_f;\n__include \"g.slang\";\n// import h;\n__exported import i ;\n#define J \"j.h\"";
+    assert_eq!(named_files(text), ["a.h", "b/c.h", "d/e_f.slang", "d/e-f.slang", "g.slang", "i.slang", "j.h"]);
 }

@@ -72,6 +72,7 @@ impl FrontEnd for Wgsl {
         let words = without_panic(|| source.compile()).ok_or_else(|| source.error(None, "naga crashed on it"))??;
         let mut module = spirv::parse(&words)?;
         layouts::remove_needless(&mut module);
+        remove_made_up_lines(&mut module);
         let note = note_on(unit.options.safety, &module);
         Ok(Binaries { named: spirv::assemble(module), optimised: Vec::new(), note })
     }
@@ -177,6 +178,14 @@ fn writer_options(options: &Options) -> spv::Options<'static> {
             Zeroing::Shader => ZeroInitializeWorkgroupMemoryMode::Polyfill,
         },
         ..defaults
+    }
+}
+
+/// naga puts the code that it adds at the very start of the file, where no statement can stand.
+fn remove_made_up_lines(module: &mut dr::Module) {
+    let start = [dr::Operand::LiteralBit32(1), dr::Operand::LiteralBit32(1)];
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        block.instructions.retain(|line| line.class.opcode != Op::Line || !line.operands.ends_with(&start));
     }
 }
 
