@@ -14,9 +14,6 @@ use crate::support::text::joined;
 use rspirv::spirv::Capability;
 use std::sync::Arc;
 
-const UNCHECKED_OVERRIDE: &str =
-    "the workgroup size is overridden in a shader that may count on its own, and no `[verify]` checks the result";
-
 pub fn plan(planner: &mut Planner, pass: &Pass, names: &dyn Names, phase: Phase) -> Result<Launch> {
     let Requested { request, workgroup } = request::resolve(planner, pass, names)?;
     let module = compile(planner, &request)?;
@@ -70,10 +67,6 @@ fn compile(planner: &mut Planner, request: &Request) -> Result<Arc<Module>> {
     }
     let module = compiled.module.clone()?;
     planner.notes.extend(module.note.clone());
-    let is_unchecked = planner.point.space.experiment.checks.is_empty();
-    if request.options.overrides.workgroup && is_unchecked && module.reflection.depends_on_workgroup() {
-        planner.notes.insert(UNCHECKED_OVERRIDE.into());
-    }
     Ok(module)
 }
 

@@ -24,6 +24,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod unchecked;
 mod work;
 
 pub use capabilities::{FRAGMENT_SUBGROUPS, check_module, need};

@@ -3,6 +3,7 @@
 use super::inputs::Inputs;
 use super::job::{Grid, Job};
 use super::planner::Planner;
+use super::unchecked::{UNCHECKED_OVERRIDE, has_unchecked_override};
 use super::{capabilities, fields, grid, limits, mips, pass, portions, resources, settings, work};
 use crate::data::{Contents, Wanted};
 use crate::experiment::{Expected, Experiment, Point, Size, Verify};
@@ -74,7 +75,11 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
         }
     }
     let notes = planner.notes.drain(..).collect();
-    let job = Job { resources: std::mem::take(&mut planner.resources), passes, settings, notes };
+    let mut job = Job { resources: std::mem::take(&mut planner.resources), passes, settings, notes };
+    let checked: Vec<usize> = experiment.checks.iter().map(|check| job.position_of(&check.resource)).collect();
+    if has_unchecked_override(&job, &checked) {
+        job.notes.push(UNCHECKED_OVERRIDE.into());
+    }
     check_indirect_passes(&job, experiment)?;
     limits::check_resources(&job, planner.device())?;
     // Only to find a faulty amount now: the true one waits for the automatic group count.

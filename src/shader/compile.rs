@@ -5,6 +5,7 @@ use super::front_end::{Binaries, Choices, Language, Unit};
 use super::includes::{IncludeCache, Includes, Lookup};
 use super::module::Module;
 use super::options::{Options, Stage};
+use super::overrides::{blame_constants, check_are_used};
 use super::source::{Request, ShaderSource};
 use crate::support::cache::{DiskCache, Memo};
 use crate::support::digest::{self, Digest};
@@ -141,8 +142,9 @@ fn build(request: &Request, includes: &Includes) -> Result<Built> {
     let unit = unit(request, &definitions, includes);
     front_end.warm_up()?;
     let started = Instant::now();
-    let binaries = front_end.compile(&unit, &front_end.text(&unit)?)?;
+    let binaries = front_end.compile(&unit, &front_end.text(&unit)?).map_err(|error| blame_constants(error, &unit))?;
     let compile_ms = if front_end.is_compiled() { None } else { Some(started.elapsed().as_secs_f64() * 1e3) };
+    check_are_used(&unit)?;
     Ok(Built { binaries, compile_ms })
 }
 

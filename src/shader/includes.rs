@@ -94,6 +94,11 @@ impl<'a> Includes<'a> {
         Search { includes: self, bytes: Cell::new(0) }
     }
 
+    /// The files that have been read so far.
+    pub fn found(&self) -> Vec<Arc<IncludedFile>> {
+        self.lookups.borrow().iter().filter_map(|lookup| self.cache.file(&lookup.path)?.ok()).collect()
+    }
+
     /// Every path that was tried, once each and in order.
     pub fn into_lookups(self) -> Vec<Lookup> {
         self.lookups.into_inner()

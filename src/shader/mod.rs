@@ -18,6 +18,7 @@ mod mix;
 mod module;
 pub mod needs;
 mod options;
+mod overrides;
 mod reflect;
 mod source;
 mod spirv;

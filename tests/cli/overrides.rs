@@ -100,3 +100,42 @@ fn ready_spirv_is_resized_with_a_note_unless_it_is_verified() {
     sandbox.write("e.toml", ready.split("[verify").next().unwrap()).run("e.toml --set file=k.spv").expect(0);
     assert!(sandbox.rows("results/e.csv")[0]["notes"].contains("may count on its own"));
 }
+
+#[test]
+fn a_name_that_cannot_change_the_source_is_refused() {
+    let sandbox = sources();
+    sandbox.write(
+        "e.toml",
+        EXPERIMENT.replace("\"TILE\"]", "\"TILE\", \"TILES\"]").replace("{ TILE", "{ TILES = 1, TILE"),
+    );
+    for file in ["k.comp", "k.hlsl", "k.slang", "k.wgsl"] {
+        let finished = sandbox.run(&format!("check e.toml --set file={file}"));
+        assert_ne!(finished.says("unknown name `TILES`").says("did you mean").status, 0);
+    }
+    sandbox.write("e.toml", EXPERIMENT).write("tile.h", "const uint TILE = 4;");
+    assert_ne!(sandbox.run("check e.toml --set file=k.comp").says("`TILE` is a `const`").status, 0);
+}
+
+#[test]
+fn a_constant_of_wgsl_keeps_the_type_of_its_expression() {
+    let sandbox = sources();
+    for value in ["1.0 / 4.0", "f32(8)"] {
+        let halved = WGSL.replace("4u", value).replace("100 * tile", "u32(200 * (tile / 2))");
+        sandbox.write("k.wgsl", halved).write("e.toml", EXPERIMENT);
+        sandbox.run("e.toml --set file=k.wgsl --set size=4").expect(0);
+    }
+}
+
+#[test]
+fn only_a_check_of_what_comes_of_the_shader_drops_the_note() {
+    let sandbox = sources();
+    let unchecked = EXPERIMENT.split("[verify").next().unwrap().replace("[kernel]", "[[kernel]]");
+    let unchecked = unchecked.replace("[measure]", "other = { type = 'u32', length = 64 }\n[measure]");
+    for (second, has_note) in
+        [("fill = { buffer = 'other', value = 700 }", true), ("copy = { from = 'data', to = 'other' }", false)]
+    {
+        sandbox.write("e.toml", format!("{unchecked}[[kernel]]\n{second}\n[verify.other]\nholds = 'output[i] > 0'"));
+        sandbox.run("e.toml --set file=k.comp --set size=4").expect(0);
+        assert_eq!(sandbox.rows("results/e.csv")[0]["notes"].contains("no `[verify]` checks"), has_note);
+    }
+}

@@ -116,7 +116,7 @@ impl Job {
 }
 
 impl Action {
-    fn may_touch(&self, position: usize) -> bool {
+    pub fn may_touch(&self, position: usize) -> bool {
         match self {
             Self::Copy { from, to } => *from == position || *to == position,
             Self::Fill { target, .. } => target.position == position,

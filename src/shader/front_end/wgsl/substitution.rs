@@ -60,22 +60,39 @@ fn replace_value(code: &str, name: Word, new: &str, edits: &mut Edits) {
     let length = rest.find(';').unwrap_or(rest.len());
     let end = name.end() + length;
     match rest[..length].split_once('=') {
+        Some((declared, old)) if declared.contains(':') => {
+            let is_bool = words(declared).any(|word| word.text == "bool");
+            edits.replace(end - old.len()..end, format!(" {}", if is_bool { as_bool(new) } else { new }));
+        }
         Some((_, old)) => edits.replace(end - old.len()..end, format!(" {}", typed_like(old.trim(), new))),
         None => edits.replace(end..end, format!(" = {new}")),
     }
 }
 
-/// `new`, as a literal of the same type if `old` is one: the declaration may have no other type than its value's.
+/// An experiment's booleans come as numbers, which suits `#if`.
+fn as_bool(value: &str) -> &str {
+    match value {
+        "0" => "false",
+        "1" => "true",
+        other => other,
+    }
+}
+
+/// `new` with the type of `old`, for a declaration that has no other type than its value's.
 fn typed_like(old: &str, new: &str) -> String {
     let digits = old.trim_end_matches(['u', 'i', 'f', 'h']);
-    if matches!(old, "true" | "false") && matches!(new, "0" | "1") {
-        return (new == "1").to_string();
+    if matches!(old, "true" | "false") {
+        return as_bool(new).into();
     }
     if old.starts_with("0x") && old.ends_with(['u', 'i']) && new.parse::<i64>().is_ok() {
         return format!("{new}{}", &old[old.len() - 1..]);
     }
-    if digits.parse::<f64>().is_err() || new.parse::<f64>().is_err() {
+    if new.parse::<f64>().is_err() {
         return new.into();
+    }
+    if digits.parse::<f64>().is_err() {
+        // Only the compiler can tell the type of an expression.
+        return format!("({}) * 0 + ({new})", old.replace('\n', " "));
     }
     let gains_point = digits.parse::<i64>().is_err() && new.parse::<i64>().is_ok();
     format!("{new}{}{}", if gains_point { ".0" } else { "" }, &old[digits.len()..])
@@ -124,7 +141,9 @@ impl<'a> Expander<'a> {
             }
             let Some((end, body)) = self.body(definition, word, code)? else { continue };
             self.open.push(definition.bare_name());
-            edits.replace(word.start..end, self.text(&body)?);
+            // `1-N` must not become `1--3`.
+            let gap = if body.starts_with(['-', '+']) { " " } else { "" };
+            edits.replace(word.start..end, format!("{gap}{}", self.text(&body)?));
             self.open.pop();
             done = end;
         }
@@ -193,6 +212,7 @@ mod tests {
             ("true", "0", "false"),
             ("f32", "f16", "f16"),
             ("4", "8", "8"),
+            ("1.0 / 4.0", "2", "(1.0 / 4.0) * 0 + (2)"),
         ] {
             assert_eq!(typed_like(old, new), expected);
         }
