@@ -3,6 +3,7 @@
 
 mod analysis;
 mod audit;
+mod capture;
 mod cli;
 mod data;
 mod device;

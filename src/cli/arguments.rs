@@ -4,6 +4,8 @@ use crate::experiment::Shard;
 use crate::results::Preset;
 use crate::shader::LANGUAGES;
 use clap::{ArgGroup, Args, Parser, Subcommand};
+use std::ffi::OsString;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -11,6 +13,7 @@ Examples:
   runner experiments/fma_sweep.toml                 run on every device; writes results/fma_sweep.csv
   runner my.toml --set n=4096 --where 'tile <= 16'  change a parameter, narrow the sweep
   runner init blur.comp > blur.toml                 start from your own shader
+  runner capture --out captured -- ./app            start from a program's kernels
   runner peak                                       find the device's ceilings
   runner audit my.toml --lines lines.csv            say what limits each point
   runner compile my.toml --target radv:navi21       registers and occupancy on a GPU that you lack
@@ -74,6 +77,8 @@ pub enum Command {
         #[arg(long, short = 'D', value_name = "NAME=VALUE")]
         define: Vec<String>,
     },
+    /// Run a Vulkan program, say which kernels cost the time, and write each as an experiment; exit with its status
+    Capture(CaptureFlags),
     /// List the shipped experiments, or write them out with their shaders
     Examples { dir: Option<PathBuf> },
     /// Measure the devices' ceilings, and save them for later runs
@@ -123,6 +128,26 @@ pub enum Command {
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+/// The arguments of `capture`.
+#[derive(Args)]
+pub struct CaptureFlags {
+    /// The folder for kernels.csv, the experiments and the program's data
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Keep only the N most costly kernels
+    #[arg(long, value_name = "N")]
+    pub top: Option<NonZero<usize>>,
+    /// Ignore the first N submissions, such as those of loading and warming up
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub skip: u64,
+    /// The most data to save; kernels beyond it are still timed
+    #[arg(long, value_name = "MIB", default_value = "4096")]
+    pub max_mib: NonZero<u64>,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", last = true, required = true)]
+    pub command: Vec<OsString>,
 }
 
 /// The arguments of `compile`.

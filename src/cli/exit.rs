@@ -6,15 +6,27 @@ use crate::support::error::{Error, Kind};
 /// How a command ended. Of several endings the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
-    Fine = 0,
+    Fine,
     /// A point failed, nothing was measured, or there is a regression or a gap.
-    Failed = 1,
+    Failed,
     /// Bad usage, or a bad file.
-    Invalid = 2,
-    Interrupted = 130,
+    Invalid,
+    Interrupted,
+    /// That of a program which was captured.
+    Program(u8),
 }
 
 impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Fine => 0,
+            Self::Failed => 1,
+            Self::Invalid => 2,
+            Self::Interrupted => 130,
+            Self::Program(code) => code,
+        }
+    }
+
     pub fn failed_if(has_failed: bool) -> Self {
         if has_failed { Self::Failed } else { Self::Fine }
     }

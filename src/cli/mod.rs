@@ -2,6 +2,7 @@
 
 mod ab;
 mod arguments;
+mod capture;
 mod compile;
 mod exit;
 mod experiments;
@@ -38,7 +39,7 @@ pub fn main() -> ExitCode {
         }
         Exit::of_error(&error)
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit.code())
 }
 
 fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal) -> Result<Exit> {
@@ -55,6 +56,7 @@ fn dispatch(Arguments { command, files, sweep }: Arguments, terminal: &Terminal)
         Command::Compare(flags) => return results::compare(&flags, terminal),
         Command::Merge { files, output } => return results::merge(&files, &output, terminal),
         Command::Report { files, out } => return results::report(&files, out, terminal),
+        Command::Capture(flags) => return capture::capture(flags, terminal),
         Command::Compile(flags) => return compile::compile(&flags, terminal),
         Command::Devices { json, targets: true } => compile::list_targets(json, terminal)?,
         Command::Devices { json, targets: false } => inspect::devices(json, terminal)?,

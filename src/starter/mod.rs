@@ -5,7 +5,7 @@ mod guess;
 mod resources;
 mod shader;
 mod sweep;
-mod syntax;
+pub mod syntax;
 
 pub use experiment::starter;
 pub use shader::Given;

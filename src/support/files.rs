@@ -25,6 +25,13 @@ pub fn shipped() -> Vec<(PathBuf, &'static [u8])> {
     files
 }
 
+/// Every file of a folder that is built into the program, by its path below `root`.
+pub fn embedded(root: &Path, folder: &'static Dir) -> Vec<(PathBuf, &'static [u8])> {
+    let mut files = Vec::new();
+    collect_files(root, folder, &mut files);
+    files
+}
+
 fn collect_files(root: &Path, folder: &'static Dir, files: &mut Vec<(PathBuf, &'static [u8])>) {
     for file in folder.files() {
         files.push((root.join(file.path()), file.contents()));
@@ -111,6 +118,13 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 
 pub fn create_folder(folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|cause| Error::io("create the folder", folder, cause))
+}
+
+/// A new folder inside `parent`, which is deleted when it is dropped.
+pub fn temporary_folder_in(parent: &Path, purpose: &str) -> Result<tempfile::TempDir> {
+    create_folder(parent)?;
+    let made = tempfile::Builder::new().prefix(&format!("{purpose}-")).tempdir_in(parent);
+    made.map_err(|cause| Error::io("write to", parent, cause))
 }
 
 /// Replaces `path` in one step, so that a reader or a crash never sees half a file.

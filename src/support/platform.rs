@@ -35,6 +35,43 @@ pub fn shield_from_ctrl_c(command: &mut Command) {
     }
 }
 
+/// Runs a program that decides for itself what a signal means, and outlives it.
+#[cfg(unix)]
+pub fn run_in_foreground(command: &mut Command) -> std::io::Result<ExitStatus> {
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // What the terminal sends reaches the program by itself. What a process sends may not.
+        for sent in signals.wait().filter(|origin| origin.signal != SIGCHLD && origin.process.is_some()) {
+            if let Some(signal) = Signal::from_named_raw(sent.signal) {
+                let _ = kill_process(Pid::from_child(&child), signal);
+            }
+        }
+    }
+}
+
+#[cfg(not(unix))]
+pub fn run_in_foreground(command: &mut Command) -> std::io::Result<ExitStatus> {
+    let _ = ctrlc::set_handler(|| {});
+    command.status()
+}
+
+/// A program's status, or 128 more than the signal that ended it.
+pub fn as_in_a_shell(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX)
+}
+
 pub fn cause_of_death(status: ExitStatus) -> String {
     #[cfg(unix)]
     match std::os::unix::process::ExitStatusExt::signal(&status) {
