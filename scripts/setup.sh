@@ -112,6 +112,19 @@ provide_slang() {
   export PATH=$folder:$PATH
 }
 
+# Leaves WGPU_PYTHON set to a Python that has wgpu, which the tests of `capture` record.
+provide_wgpu() {
+  [ -z "${WGPU_PYTHON:-}" ] || return 0
+  local version=0.33.0 folder
+  folder=${XDG_CACHE_HOME:-$HOME/.cache}/shader-sweep/wgpu-$version
+  if ! "$folder/bin/python" -c 'import wgpu' 2>/dev/null; then
+    say "fetching wgpu into $folder"
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet "wgpu==$version" >&2
+  fi
+  export WGPU_PYTHON=$folder/bin/python
+}
+
 # Sets `runner` to the optimised program, building it unless RUNNER names one.
 # shellcheck disable=SC2034
 build_runner() {

@@ -7,6 +7,7 @@ mod audit;
 mod automatic;
 mod believability;
 mod bounds;
+mod capture;
 mod causes;
 mod ceilings;
 mod checks;
