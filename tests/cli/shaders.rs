@@ -399,8 +399,9 @@ fn compute_shaders_take_derivatives_in_workgroups_of_whole_quads() {
         expr = 13"#;
     let rows = Sandbox::on_newer_lavapipe().measure(experiment, 0);
     assert_eq!(column(&rows, "status"), ["ok", "ok"]);
-    let glsl = "#extension GL_NV_compute_shader_derivatives : require\nlayout(derivative_group_quadsNV) in;\n\
-                layout(local_size_x_id = 0, local_size_y_id = 1, local_size_x = 2, local_size_y = 2) in; void main() {}";
+    let glsl = "#extension GL_NV_compute_shader_derivatives : require\n\
+                layout(local_size_x_id = 0, local_size_y_id = 1, local_size_x = 2, local_size_y = 2) in;\n\
+                layout(derivative_group_quadsNV) in; void main() {}";
     let sandbox = Sandbox::on_newer_lavapipe();
     sandbox.write("k.comp", glsl);
     sandbox
