@@ -3,7 +3,7 @@
 use super::architecture::Unit;
 use crate::device::Device;
 use crate::device::statistics::Statistics;
-use crate::plan::{Launch, product};
+use crate::plan::{Launch, Settings, product};
 use strum::IntoEnumIterator;
 
 /// What one workgroup needs of a core, and how many workgroups there are.
@@ -18,10 +18,11 @@ pub struct Demand {
     pub shared_bytes: u64,
     /// None for a draw.
     pub groups: Option<u128>,
+    pub on_compute_queue: bool,
 }
 
 impl Demand {
-    pub fn of(launch: &Launch, auto: [u32; 3], statistics: &Statistics, device: &Device) -> Self {
+    pub fn of(launch: &Launch, settings: &Settings, auto: [u32; 3], statistics: &Statistics, device: &Device) -> Self {
         Self {
             invocations: product(launch.interface.workgroup) as u64,
             subgroup_size: statistics.subgroup_size.unwrap_or(launch.subgroup_size(device)).max(1).into(),
@@ -29,6 +30,7 @@ impl Demand {
             scalar_registers: statistics.scalar_registers,
             shared_bytes: statistics.shared_bytes.unwrap_or(launch.interface.shared_bytes),
             groups: launch.groups(auto).map(product),
+            on_compute_queue: settings.on_compute_queue,
         }
     }
 
@@ -99,6 +101,10 @@ pub fn occupancy(device: &Device, demand: &Demand) -> Option<Occupancy> {
         }
     }
     let (groups, limit) = tightest?;
+    // NVIDIA's cores have more shared memory on that queue, and Vulkan does not tell how much.
+    if limit == Limit::SharedMemory && demand.on_compute_queue && device.vendor == "nvidia" {
+        return None;
+    }
     let percent = 100.0 * (groups * subgroups) as f64 / (unit.schedulers * unit.subgroups_per_scheduler) as f64;
     Some(Occupancy { groups_per_core: groups as f64 / unit.cores as f64, percent, limit })
 }

@@ -189,6 +189,11 @@ const MEASURE: &[Key] = &[
     key("auto_ms", Formula, "How long `groups = \"auto\"` makes a dispatch, at least; default 4"),
     key("bounds", Formula, "Check every access to buffers and shared memory in an untimed run; default true"),
     key("robust", Formula, "Turn robust buffer access on, so that accesses past a binding are legal; default false"),
+    key(
+        "queue",
+        Choice(&["general", "compute"]),
+        "\"compute\" takes a queue that cannot draw, where the device has one",
+    ),
 ];
 
 const PLOT: &[Key] = &[

@@ -16,6 +16,7 @@ pub struct Measure {
     pub cache: Option<Expr>,
     pub bounds: Option<Expr>,
     pub robust: Option<Expr>,
+    pub queue: Option<Expr>,
     /// An axis or a parameter, or a key of one, as in `case.size`.
     pub scales_with: Option<String>,
 }
@@ -32,6 +33,7 @@ impl Measure {
             cache: reader.optional_template(table, "cache", &[])?,
             bounds: reader.optional_formula(table, "bounds", &[])?,
             robust: reader.optional_formula(table, "robust", &[])?,
+            queue: reader.optional_template(table, "queue", &[])?,
             scales_with: read_scales_with(table, reader)?,
         })
     }

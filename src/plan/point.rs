@@ -80,6 +80,11 @@ fn plan_job(planner: &mut Planner) -> Result<Job> {
     if has_unchecked_override(&job, &checked) {
         job.notes.push(UNCHECKED_OVERRIDE.into());
     }
+    if job.settings.on_compute_queue && job.launches().any(|launch| !launch.program.is_compute()) {
+        return Err(
+            Error::invalid("a fragment pass cannot run on the compute queue").help("leave `queue` out of `[measure]`")
+        );
+    }
     check_indirect_passes(&job, experiment)?;
     limits::check_resources(&job, planner.device())?;
     // Only to find a faulty amount now: the true one waits for the automatic group count.

@@ -16,6 +16,8 @@ const LONGEST_AUTO_MS: f64 = 40.0;
 
 /// Each choice of `cache`, and whether it is cold.
 const CACHES: [(&str, bool); 2] = [("warm", false), ("cold", true)];
+/// Each choice of `queue`, and whether it only computes.
+const QUEUES: [(&str, bool); 2] = [("general", false), ("compute", true)];
 
 pub fn resolve(measure: &Measure, point: &Point) -> Result<Settings> {
     let number = |written: &Option<Expr>, range| optional(written, point, |value| number_in(range, value));
@@ -43,6 +45,9 @@ pub fn resolve(measure: &Measure, point: &Point) -> Result<Settings> {
     }
     if let Some(is_robust) = flag(&measure.robust, point)? {
         settings.is_robust = is_robust;
+    }
+    if let Some(on_compute_queue) = choice(&measure.queue, point, "queue", &QUEUES)? {
+        settings.on_compute_queue = on_compute_queue;
     }
     Ok(settings)
 }

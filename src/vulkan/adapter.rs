@@ -14,6 +14,8 @@ pub struct Adapter {
     pub device: Device,
     pub physical: vk::PhysicalDevice,
     pub queue_family: u32,
+    /// The one for `queue = "compute"`.
+    pub compute_family: u32,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub features: Features,
     pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],
@@ -70,6 +72,7 @@ impl Adapter {
             device,
             physical,
             queue_family: queue_family as u32,
+            compute_family: compute_family(&families, queue_family) as u32,
             memory,
             features,
             pipeline_cache_uuid: core.pipeline_cache_uuid,
@@ -97,6 +100,15 @@ fn list_formatless(instance: &ash::Instance, physical: vk::PhysicalDevice, devic
     }
 }
 
+/// One that cannot draw, and whose timestamps can be read as those of the `usual` one; or else that one.
+fn compute_family(families: &[vk::QueueFamilyProperties], usual: usize) -> usize {
+    let suits = |family: &vk::QueueFamilyProperties| {
+        family.queue_flags & (vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS) == vk::QueueFlags::COMPUTE
+            && family.timestamp_valid_bits >= families[usual].timestamp_valid_bits
+    };
+    families.iter().position(suits).unwrap_or(usual)
+}
+
 /// The first family that computes; one with timestamps is preferred, and then one that also draws.
 fn best_queue_family(families: &[vk::QueueFamilyProperties]) -> Option<usize> {
     let computing = (0..families.len()).filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE));
@@ -104,4 +116,21 @@ fn best_queue_family(families: &[vk::QueueFamilyProperties]) -> Option<usize> {
         let family = &families[index];
         (family.timestamp_valid_bits == 0, !family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
     })
+}
+
+#[test]
+fn the_compute_queue_is_one_that_cannot_draw_and_has_timestamps() {
+    use vk::QueueFlags as Flags;
+    let family = |queue_flags, timestamp_valid_bits| vk::QueueFamilyProperties {
+        queue_flags,
+        timestamp_valid_bits,
+        ..Default::default()
+    };
+    let all = [
+        family(Flags::GRAPHICS | Flags::COMPUTE, 64),
+        family(Flags::TRANSFER, 64),
+        family(Flags::COMPUTE, 0),
+        family(Flags::COMPUTE, 64),
+    ];
+    assert_eq!([compute_family(&all, 0), compute_family(&all[..3], 0)], [3, 0]);
 }

@@ -5,11 +5,12 @@ use super::error::failed;
 use super::features::ROBUST_ACCESS;
 use super::instance::Instance;
 use crate::device::Device;
-use crate::plan::Job;
+use crate::plan::{Job, Opening};
 use crate::support::error::{Error, Result};
 use ash::{prelude::VkResult, vk};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// An open device with its one queue, kept alive by every object that is made on it.
 pub struct Gpu {
@@ -20,9 +21,10 @@ pub struct Gpu {
     pub(super) queue: Mutex<vk::Queue>,
     /// Set once a submission fails to finish. The queue may still run, so objects leak from then on.
     stuck: Arc<AtomicBool>,
-    pub(super) is_robust: bool,
-    /// The same device with robust buffer access, which only opening it can turn on. It is stuck when this one is.
-    robust_twin: OnceLock<Result<Arc<Gpu>>>,
+    pub(super) opening: Opening,
+    pub(super) queue_family: u32,
+    /// The same device, opened in other ways. They are stuck when this one is.
+    twins: Mutex<HashMap<Opening, Result<Arc<Gpu>>>>,
 }
 
 impl Gpu {
@@ -31,25 +33,33 @@ impl Gpu {
         let Some(position) = found else {
             return Err(Error::runtime(format!("{} is no longer there", wanted.name)));
         };
-        Self::create(instance, position, false, Arc::default())
+        Self::create(instance, position, Opening::default(), Arc::default())
     }
 
-    /// The logical device that a job runs on: this one, or its robust twin, which is opened when it is first needed.
+    /// The logical device that a job runs on: this one, or a twin, which is opened when it is first needed.
     pub fn for_job(self: &Arc<Self>, job: &Job) -> Result<Arc<Self>> {
-        if !job.settings.is_robust {
+        let opening = job.settings.opening();
+        if opening == self.opening {
             return Ok(self.clone());
         }
-        self.robust_twin.get_or_init(|| Self::create(&self.instance, self.position, true, self.stuck.clone())).clone()
+        let create = || Self::create(&self.instance, self.position, opening, self.stuck.clone());
+        self.twins.lock().unwrap_or_else(PoisonError::into_inner).entry(opening).or_insert_with(create).clone()
     }
 
-    fn create(instance: &Arc<Instance>, position: usize, is_robust: bool, stuck: Arc<AtomicBool>) -> Result<Arc<Self>> {
+    fn create(
+        instance: &Arc<Instance>,
+        position: usize,
+        opening: Opening,
+        stuck: Arc<AtomicBool>,
+    ) -> Result<Arc<Self>> {
         let adapter = &instance.adapters[position];
+        let Opening { is_robust, on_compute_queue } = opening;
+        let queue_family = if on_compute_queue { adapter.compute_family } else { adapter.queue_family };
         if is_robust && !adapter.device.has(ROBUST_ACCESS) {
             return Err(Error::unsupported(format!("the device lacks {ROBUST_ACCESS}")));
         }
         let extensions: Vec<_> = adapter.features.extensions.iter().map(|name| name.as_ptr()).collect();
-        let queues =
-            [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
         let created = adapter.features.enable(is_robust, |p_next| {
             // SAFETY: the chain and the names are alive, and hold only what the device reported.
@@ -57,9 +67,9 @@ impl Gpu {
         });
         let raw = created.map_err(failed("vkCreateDevice"))?;
         // SAFETY: the device was created with this queue.
-        let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, 0) });
-        let robust_twin = OnceLock::new();
-        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, stuck, is_robust, robust_twin }))
+        let queue = Mutex::new(unsafe { raw.get_device_queue(queue_family, 0) });
+        let twins = Mutex::default();
+        Ok(Arc::new(Self { instance: instance.clone(), position, raw, queue, stuck, opening, queue_family, twins }))
     }
 
     pub(super) fn adapter(&self) -> &Adapter {

@@ -23,7 +23,7 @@ impl<'a> PipelineCache<'a> {
     pub fn load(gpu: &Arc<Gpu>, program: &Program, disk: Option<&'a DiskCache>) -> Result<Self> {
         let device = gpu.device();
         let uuid = gpu.adapter().pipeline_cache_uuid;
-        let key = digest::of(&(program.key(), gpu.is_robust, &device.driver, device.device_id, uuid));
+        let key = digest::of(&(program.key(), gpu.opening.is_robust, &device.driver, device.device_id, uuid));
         let stored = disk.and_then(|disk| disk.get(&key));
         let info = vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
         // SAFETY: the data, if any, came from this driver, and its checksum held.

@@ -58,7 +58,7 @@ impl ResourcePool {
 
     /// Makes room for a job's resources, reusing the last job's where they fit. Returns their addresses.
     pub fn allocate(&mut self, job: &Job) -> Result<Vec<u64>> {
-        if job.settings.is_robust != self.gpu.is_robust {
+        if job.settings.opening() != self.gpu.opening {
             *self = Self::on(self.opened.clone(), self.opened.for_job(job)?)?;
         }
         let shapes: Vec<Digest> = job.resources.iter().map(shape_of).collect();

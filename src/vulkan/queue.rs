@@ -56,7 +56,7 @@ fn query_pool(gpu: &Arc<Gpu>, count: usize) -> Result<Owned<vk::QueryPool>> {
 impl Queue {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let device = &gpu.raw;
-        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.adapter().queue_family);
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
         // SAFETY: the family is the device's, and the command buffer comes from the pool just made.
         unsafe {
             let pool = gpu.own("vkCreateCommandPool", device.create_command_pool(&pool, None))?;

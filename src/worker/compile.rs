@@ -7,7 +7,7 @@ use crate::audit::{Demand, occupancy};
 use crate::device::Device;
 use crate::device::statistics::{Figure, Statistic, Statistics};
 use crate::experiment::Point;
-use crate::plan::Launch;
+use crate::plan::{Job, Launch};
 use crate::protocol::{Event, Outcome, Task};
 use crate::results::{Cell, Cells, Column, DRIVER_PREFIX};
 use crate::support::text::joined;
@@ -49,7 +49,7 @@ fn outcome_of(point: &Point, ReadyJob { job, pipelines, .. }: &ReadyJob) -> Outc
         outcome.notes.push("no timed pass has a shader".into());
         return outcome;
     };
-    outcome.cells.extend(cells_of(leading, pipeline_of(leading), device));
+    outcome.cells.extend(cells_of(job, leading, pipeline_of(leading), device));
     let Statistics { all: told, subgroup_size, least_subgroup_size, .. } = &pipeline_of(leading).statistics;
     if let Some(least) = least_subgroup_size.filter(|least| Some(*least) != *subgroup_size) {
         outcome.notes.push(format!("the driver built variants from {least} lanes up; these figures are the widest's"));
@@ -69,7 +69,7 @@ fn outcome_of(point: &Point, ReadyJob { job, pipelines, .. }: &ReadyJob) -> Outc
     }
     if programs.len() > 1 {
         outcome.metrics.extend(of_each_pass(
-            programs.into_values().map(|(name, launch)| (name, cells_of(launch, pipeline_of(launch), device))),
+            programs.into_values().map(|(name, launch)| (name, cells_of(job, launch, pipeline_of(launch), device))),
         ));
     }
     outcome
@@ -88,12 +88,13 @@ fn of_each_pass(programs: impl Iterator<Item = (String, Cells)>) -> Vec<(String,
     worst.into_iter().map(|(heading, figure)| (heading, figure.into())).collect()
 }
 
-fn cells_of(launch: &Launch, pipeline: &Pipeline, device: &Device) -> Cells {
+fn cells_of(job: &Job, launch: &Launch, pipeline: &Pipeline, device: &Device) -> Cells {
     let mut cells = program_cells::of_launch(launch, &pipeline.statistics, device);
     cells.set(Column::SpillBytes, pipeline.statistics.spill_bytes);
     // A draw has no workgroups to fit on a core.
     if launch.program.is_compute()
-        && let Some(occupancy) = occupancy(device, &Demand::of(launch, [1; 3], &pipeline.statistics, device))
+        && let Some(occupancy) =
+            occupancy(device, &Demand::of(launch, &job.settings, [1; 3], &pipeline.statistics, device))
     {
         cells.set(Column::OccupancyPct, occupancy.percent);
         cells.set(Column::ResidentGroups, occupancy.groups_per_core);

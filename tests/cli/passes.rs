@@ -222,3 +222,15 @@ fn a_block_of_fields_is_filled_only_with_zero() {
     assert_ne!(sandbox.write("e.toml", experiment).run("check e.toml").says("filled only with 0").status, 0);
     sandbox.write("e.toml", experiment.replace("value = 1", "value = 0")).run("check e.toml").expect(0);
 }
+
+#[test]
+fn the_queue_can_be_swept_and_the_compute_one_takes_no_draw() {
+    let sandbox = Sandbox::new();
+    let experiment = format!(
+        "[params]\nn = 1\n[sweep]\non = [false, true]\nq = ['general', 'compute']\n{QUICK}robust = 'on'\nqueue = '${{q}}'"
+    );
+    assert_eq!(column(&sandbox.measure(&experiment, 0), "status"), ["ok"; 4]);
+    let draw = "[kernel]\nstage = 'fragment'\nextent = [8, 8]\ncode = 'layout(location = 0) out vec4 c; void main() { c = vec4(1); }'\n\
+                [measure]\nqueue = 'compute'";
+    assert_ne!(sandbox.write("e.toml", draw).run("check e.toml").says("cannot run on the compute queue").status, 0);
+}

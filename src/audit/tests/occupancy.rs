@@ -24,6 +24,13 @@ fn each_resource_can_be_the_limit() {
 }
 
 #[test]
+fn shared_memory_is_no_known_limit_on_nvidias_compute_queue() {
+    let on_it =
+        |shared_bytes| occupancy(&hopper(), &Demand { on_compute_queue: true, ..demand(128, 16, shared_bytes) });
+    assert_eq!([on_it(8192).is_some(), on_it(128).is_some()], [false, true]);
+}
+
+#[test]
 fn an_unknown_architecture_has_no_occupancy() {
     assert_eq!(occupancy(&Device { device_id: 0xffff, ..hopper() }, &demand(1, 0, 0)), None);
 }

@@ -19,6 +19,7 @@ const FULL: Demand = Demand {
     scalar_registers: None,
     shared_bytes: 0,
     groups: Some(8 * 132),
+    on_compute_queue: false,
 };
 
 /// Of one dispatch of 1 ms, with `declared` work.

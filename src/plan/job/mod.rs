@@ -102,17 +102,45 @@ pub struct Settings {
     pub checks_bounds: bool,
     /// Whether robust buffer access is on.
     pub is_robust: bool,
+    /// Whether it runs on a queue that cannot draw, where the device has one.
+    pub on_compute_queue: bool,
+}
+
+/// What only opening a logical device can choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Opening {
+    pub is_robust: bool,
+    pub on_compute_queue: bool,
+}
+
+impl Settings {
+    pub fn opening(&self) -> Opening {
+        Opening { is_robust: self.is_robust, on_compute_queue: self.on_compute_queue }
+    }
 }
 
 impl Encode for Settings {
     fn encode(&self, out: &mut Encoder) {
-        let Self { precision_pct, min_samples, max_time_s, timeout_s, auto_ms, cold, checks_bounds, is_robust } = self;
+        let Self {
+            precision_pct,
+            min_samples,
+            max_time_s,
+            timeout_s,
+            auto_ms,
+            cold,
+            checks_bounds,
+            is_robust,
+            on_compute_queue,
+        } = self;
         out.put(&[precision_pct, max_time_s, timeout_s, auto_ms]).put(min_samples).put(cold);
         if !checks_bounds {
             out.put("no bounds");
         }
         if *is_robust {
             out.put("robust");
+        }
+        if *on_compute_queue {
+            out.put("compute queue");
         }
     }
 }
@@ -128,6 +156,7 @@ impl Default for Settings {
             cold: false,
             checks_bounds: true,
             is_robust: false,
+            on_compute_queue: false,
         }
     }
 }
@@ -151,7 +180,8 @@ impl Job {
     /// Equal for launches that can share one pipeline, whichever jobs they are in.
     pub fn pipeline_key(&self, launch: &Launch) -> Digest {
         let key = launch.program.key();
-        if self.settings.is_robust { digest::of(&(key, "robust")) } else { key }
+        let opening = self.settings.opening();
+        if opening == Opening::default() { key } else { digest::of(&(key, opening)) }
     }
 
     pub fn timed(&self) -> impl Iterator<Item = &Pass> {

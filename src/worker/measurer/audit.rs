@@ -137,7 +137,13 @@ impl Audit<'_> {
         Launched {
             key: launch.program.key(),
             dispatches: 0,
-            demand: Demand::of(launch, self.timed.auto, &statistics, self.allocated.device()),
+            demand: Demand::of(
+                launch,
+                &self.allocated.job.settings,
+                self.timed.auto,
+                &statistics,
+                self.allocated.device(),
+            ),
             spill_bytes: statistics.spill_bytes,
         }
     }

@@ -63,7 +63,7 @@ fn have_same_resources(a: &Job, b: &Job) -> bool {
             .map(|one| (one.name.clone(), one.contents.digest(), one.memory, one.kind.clone()))
             .collect()
     };
-    a.settings.is_robust == b.settings.is_robust && of(a) == of(b)
+    a.settings.opening() == b.settings.opening() && of(a) == of(b)
 }
 
 impl<'a> Ring<'a> {
