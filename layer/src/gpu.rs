@@ -15,8 +15,7 @@ pub struct Gpu {
     pub raw: ash::Device,
     pub name: String,
     pub tick_ns: f64,
-    /// For each queue family.
-    pub timestamp_bits: Vec<u32>,
+    pub families: Vec<vk::QueueFamilyProperties>,
     pub is_software: bool,
     instance: ash::Instance,
     physical: vk::PhysicalDevice,
@@ -45,7 +44,7 @@ impl Gpu {
             raw,
             name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into(),
             tick_ns: properties.limits.timestamp_period.into(),
-            timestamp_bits: families.iter().map(|family| family.timestamp_valid_bits).collect(),
+            families,
             is_software: properties.device_type == vk::PhysicalDeviceType::CPU,
             instance: instance.clone(),
             physical,

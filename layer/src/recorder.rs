@@ -34,8 +34,8 @@ pub struct Recorder {
     pub objects: Objects,
     pub pipelines: Pipelines,
     pub sets: Sets,
-    /// The timestamps' bits on the queues of each pool. A protected one is not here, as it can neither be timed nor read.
-    pub pools: HashMap<vk::CommandPool, u32>,
+    /// The queue family of each pool. A protected one is not here, as it can neither be timed nor read.
+    pub pools: HashMap<vk::CommandPool, vk::QueueFamilyProperties>,
     pub commands: HashMap<vk::CommandBuffer, Commands>,
     claims: Claims,
     pending: Vec<Submission>,
@@ -79,7 +79,7 @@ impl Recorder {
     /// Whether [`Self::after_dispatch`] must follow.
     pub fn before_dispatch(&mut self, handle: vk::CommandBuffer, grid: Grid) -> Result<bool> {
         let Some(commands) = self.commands.get(&handle) else { return Ok(false) };
-        let Some(&timestamp_bits) = self.pools.get(&commands.pool) else { return Ok(false) };
+        let Some(&family) = self.pools.get(&commands.pool) else { return Ok(false) };
         if commands.is_one_time && SUBMISSIONS.load(Relaxed) + FURTHEST_AHEAD < self.journal.skipped_submissions {
             return self.note_skip().map(|()| false);
         }
@@ -94,14 +94,21 @@ impl Recorder {
         }
         let pipeline = commands.bound.pipeline.clone();
         let push = commands.bound.visible_push();
-        let launch = Launch { program: pipeline.program.clone(), push, groups, is_indirect: indirect.is_some() };
+        let launch = Launch {
+            program: pipeline.program.clone(),
+            push,
+            groups,
+            is_indirect: indirect.is_some(),
+            on_compute_queue: !family.queue_flags.contains(vk::QueueFlags::GRAPHICS),
+        };
         let saving = self.saving(handle, &launch, grid);
 
         let commands = self.commands.entry(handle).or_default();
         if saving.is_some() && !launch.is_indirect {
             commands.saving.insert(launch.clone());
         }
-        let recorded = commands.open.get_or_insert_with(|| Recorded::new(timestamp_bits, &self.spare_pages));
+        let recorded =
+            commands.open.get_or_insert_with(|| Recorded::new(family.timestamp_valid_bits, &self.spare_pages));
         recorded.reserve(&self.gpu)?;
         recorded.dispatches.push(RecordedDispatch { launch, pipeline, saving });
         Inserter { gpu: &self.gpu, commands: handle }.before(recorded, indirect);

@@ -75,6 +75,8 @@ pub struct Launch {
     pub push: Vec<u8>,
     pub groups: [u32; 3],
     pub is_indirect: bool,
+    /// Whether its queue cannot draw, which can change its time.
+    pub on_compute_queue: bool,
 }
 
 /// One dispatch that ran.

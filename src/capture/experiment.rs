@@ -17,6 +17,10 @@ use std::collections::BTreeMap;
 
 const SWEEP_COMMENT: &str = "\
 # The specialisation constants, as the application had them. Add values to sweep one; the check below tells which are right.";
+const PARAMS_COMMENT: &str = "\
+# The specialisation constants, as the application had them. To sweep one, move it to `[sweep]` and give it a list.";
+/// Each axis is a column, and part of the name of every point.
+const MOST_AXES: usize = 8;
 const FLOAT_COMMENT: &str =
     "# Another device, or another order of sums, rounds differently. A `wrong` row says what `atol` would pass.";
 const UNCHANGED_COMMENT: &str = "# The saved dispatch changed nothing, so there is nothing to check a replay against.";
@@ -33,10 +37,11 @@ pub struct Written {
     pub is_checked: bool,
 }
 
-/// `[sweep]`, and the lines of `[kernel]` that take its axes.
+/// `[sweep]` or `[params]`, and the lines of `[kernel]` that take their names.
 #[derive(Default)]
 struct Constants {
-    axes: Vec<String>,
+    are_axes: bool,
+    entries: Vec<String>,
     lines: Vec<String>,
 }
 
@@ -47,7 +52,7 @@ impl Constants {
         for constant in &reflection.constants {
             by_id.entry(constant.id).or_default().push(constant);
         }
-        let mut constants = Self::default();
+        let mut constants = Self { are_axes: by_id.len() <= MOST_AXES, ..Self::default() };
         for (id, declared) in by_id {
             let constant = declared[0];
             let value = constant.scalar.decode(program.constants.get(&id).copied().unwrap_or(constant.default_bits));
@@ -64,7 +69,8 @@ impl Constants {
                 hints.push(format!("it is the workgroup's {}, so `groups` may have to follow", ["x", "y", "z"][axis]));
             }
             let comment = if hints.is_empty() { String::new() } else { format!("  # {}", joined(hints, "; ")) };
-            constants.axes.push(format!("{name} = [{spelt}]{comment}"));
+            let given = if constants.are_axes { list([spelt]) } else { spelt };
+            constants.entries.push(format!("{name} = {given}{comment}"));
             constants.lines.push(format!("spec.{id} = {}", quoted(&name)));
         }
         constants
@@ -145,7 +151,8 @@ pub fn write(kernel: &Kernel, application: &str, store: &Store) -> Result<Writte
     let bound = Bound::new(&shader.interface, &launch.push, snapshot, &mut names, store)?;
 
     let mut parts = vec![format!("description = {}", quoted(&description(kernel, application)))];
-    parts.extend(section("sweep", constants.axes).map(|sweep| format!("{SWEEP_COMMENT}\n{sweep}")));
+    let (table, comment) = if constants.are_axes { ("sweep", SWEEP_COMMENT) } else { ("params", PARAMS_COMMENT) };
+    parts.extend(section(table, constants.entries).map(|entries| format!("{comment}\n{entries}")));
     parts.extend(section("kernel", [kernel_lines(launch, &code, shader), constants.lines, bound.lines].concat()));
     parts.extend(section("buffers", bound.buffers.iter().map(resource_line)));
     parts.extend(section("images", bound.images.iter().map(resource_line)));
@@ -163,6 +170,10 @@ pub fn write(kernel: &Kernel, application: &str, store: &Store) -> Result<Writte
     if !is_checked {
         parts.push(UNCHANGED_COMMENT.into());
     }
-    parts.extend(section("measure", [format!("robust = {}", launch.program.is_robust), timeout_line(kernel)]));
+    let mut measure = vec![format!("robust = {}", launch.program.is_robust), timeout_line(kernel)];
+    if launch.on_compute_queue {
+        measure.push("queue = \"compute\"".into());
+    }
+    parts.extend(section("measure", measure));
     Ok(Written { text: joined(parts, "\n\n") + "\n", needed, is_checked })
 }

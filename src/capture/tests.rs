@@ -47,7 +47,8 @@ impl Made {
     /// `padding` goes between the two members of the push constants.
     fn dispatch(&mut self, count: u32, padding: u32, ms: f64) {
         let push = [count, padding, 0, 0].map(u32::to_le_bytes).concat();
-        let launch = Launch { program: self.program.clone(), push, groups: [1; 3], is_indirect: false };
+        let launch =
+            Launch { program: self.program.clone(), push, groups: [1; 3], is_indirect: false, on_compute_queue: true };
         self.journal.add(Event::Launch { launch, label: None });
         self.journal.add(Event::Finished(vec![Dispatch { launch: self.journal.launches.len() - 1, ms: Some(ms) }]));
     }
@@ -105,6 +106,7 @@ fn ranges_that_overlap_become_one_buffer_of_the_type_that_is_written() {
     let table: toml::Table = written.text.parse().unwrap();
     assert_eq!(table["buffers"]["A"]["type"].as_str(), Some("f32"));
     assert_eq!(table["buffers"]["A"]["memory"].as_str(), Some("host"));
+    assert_eq!(table["measure"]["queue"].as_str(), Some("compute"));
     assert_eq!(table["kernel"]["bind"]["1"]["offset"].as_integer(), Some(4));
     assert_eq!(table["kernel"]["spec"]["4"].as_str(), Some("spec_4"));
     assert_eq!(table["images"]["picture"]["address"].as_str(), Some("mirror"));

@@ -20,7 +20,7 @@ pub unsafe extern "system" fn create_pool(
         if result == vk::Result::SUCCESS {
             known.observe(|recorder| {
                 if !(*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED) {
-                    recorder.pools.insert(*made, known.gpu.timestamp_bits[(*info).queue_family_index as usize]);
+                    recorder.pools.insert(*made, known.gpu.families[(*info).queue_family_index as usize]);
                 }
             });
         }
