@@ -4,6 +4,7 @@ use super::entries::MAIN;
 use super::glslang::{self, Invocation};
 use super::preprocessor::{self, LOCAL_SIZE, Preamble};
 use super::seam::{Binaries, Code, FrontEnd, Outline, Sample, Unit};
+use super::shaderc_version;
 use crate::expr::is_word_character;
 use crate::shader::definitions::Definition;
 use crate::shader::options::{Options, Stage};
@@ -28,6 +29,10 @@ impl FrontEnd for Glsl {
 
     fn takes_definitions(&self) -> bool {
         true
+    }
+
+    fn compiler(&self) -> Result<Option<String>> {
+        Ok(shaderc_version::name_and_version())
     }
 
     fn can_keep_lines(&self) -> bool {

@@ -4,6 +4,7 @@ use super::entries::{self, MAIN};
 use super::glslang::{self, Invocation};
 use super::preprocessor::{self, Preamble};
 use super::seam::{Binaries, Choices, FrontEnd, Outline, Sample, Unit};
+use super::shaderc_version;
 use crate::shader::module::Module;
 use crate::shader::options::Stage;
 use crate::shader::text::{after_sign, without_comments, words};
@@ -30,6 +31,10 @@ impl FrontEnd for Hlsl {
 
     fn takes_definitions(&self) -> bool {
         true
+    }
+
+    fn compiler(&self) -> Result<Option<String>> {
+        Ok(shaderc_version::name_and_version())
     }
 
     fn can_keep_lines(&self) -> bool {

@@ -10,6 +10,7 @@ mod preprocessor;
 mod ready;
 mod resizing;
 mod seam;
+mod shaderc_version;
 mod slang;
 mod wgsl;
 
