@@ -186,9 +186,10 @@ requires = ["label != '1-2'"]"#;
 
 /// The page's elements, after its scripts have run.
 pub fn open_in_browser(sandbox: &Sandbox, page: &str) -> Finished {
+    needs_optional("browser");
     let names = ["chromium", "chromium-browser", "google-chrome"];
     let installed = names.into_iter().find(|name| Path::new("/usr/bin").join(name).exists());
-    let mut browser = sandbox.program(installed.expect("no browser: run scripts/test"));
+    let mut browser = sandbox.program(installed.expect("no browser: run scripts/test --everything"));
     // Chromium refuses to start its own sandbox as root.
     if finish(sandbox.program("id").arg("-u")).stdout.trim() == "0" {
         browser.arg("--no-sandbox");
@@ -236,6 +237,7 @@ const GERMAN: Spreadsheet = Spreadsheet { locale: "de_DE", language: 1031, separ
 impl Spreadsheet {
     /// Opens `results/e.csv`, and returns what it saves with the `export` filter, which starts with the extension.
     fn save_as(&self, sandbox: &Sandbox, export: &str) -> Vec<u8> {
+        needs_optional("libreoffice");
         // In a locale that is not installed, LibreOffice hangs on the sandbox's non-ASCII path.
         let folder = tempfile::tempdir().unwrap();
         std::fs::copy(sandbox.path("results/e.csv"), folder.path().join("e.csv")).unwrap();

@@ -51,7 +51,7 @@ fn best_and_tune_give_each_problems_winner_in_each_format() {
 }
 
 #[test]
-fn a_reader_chooses_the_axes_of_a_chart_and_constant_columns_are_folded() {
+fn in_a_browser_a_reader_chooses_the_axes_of_a_chart_and_constant_columns_are_folded() {
     let choose = r#"<script>{
         const pick = (id, name) => Object.assign(document.getElementById(id), { value: name }).dispatchEvent(new Event('change'));
         pick('x', 'tile'); pick('y', 'cost'); pick('series', 'n');
@@ -88,7 +88,7 @@ fn a_page_has_rates_in_their_units_sorted_bars_the_roof_and_the_passes() {
 }
 
 #[test]
-fn an_audits_page_has_its_verdict_its_source_and_its_picture() {
+fn in_a_browser_an_audits_page_has_its_verdict_its_source_and_its_picture() {
     let sandbox = with_ceilings(&[]);
     let experiment = r#"
 [kernel]

@@ -28,6 +28,7 @@ mod releases;
 mod resuming;
 mod running;
 mod sandbox;
+mod setup;
 mod shaders;
 mod shipped;
 mod starters;

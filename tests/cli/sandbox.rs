@@ -49,6 +49,13 @@ fn lavapipe_in(prefix: &Path) -> PathBuf {
     manifest_in(prefix, "lvp_icd")
 }
 
+/// Where a large program is missing, `scripts/test` leaves out the tests that need it by a word in their names.
+pub fn needs_optional(word: &str) {
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or_default();
+    assert!(test.contains(word) || test == "main", "the name of this test must have `{word}` in it");
+}
+
 #[derive(Debug)]
 pub struct Finished {
     pub status: i32,
@@ -96,10 +103,11 @@ impl Sandbox {
 
     /// Chromium brings it along.
     pub fn on_swiftshader() -> Self {
+        needs_optional("swiftshader");
         let folders =
             ["/usr/lib/chromium", "/usr/lib/chromium-browser", "/usr/lib64/chromium-browser", "/opt/google/chrome"];
         let mut manifests = folders.iter().map(|folder| Path::new(folder).join("vk_swiftshader_icd.json"));
-        Self::on(&manifests.find(|manifest| manifest.exists()).expect("no SwiftShader: run scripts/test"))
+        Self::on(&manifests.find(|manifest| manifest.exists()).expect("no SwiftShader: run scripts/test --everything"))
     }
 
     /// With this manifest's driver alone.
