@@ -156,10 +156,13 @@ impl Findings {
         };
         self.cells.set(Column::Bound, bound);
         self.cells.set(Column::Cause, diagnosis.cause());
-        let next = diagnosis.next.clone();
+        let (next, way_on) = (diagnosis.next.clone(), diagnosis.way_on.clone());
         self.add_loss(LEADS, Finding::Cause(diagnosis));
         if let Some(fault) = next {
             self.add_loss(LEADS, Finding::NextCause(fault));
+        }
+        if let Some(way) = way_on {
+            self.add_loss(LEADS, Finding::WayOn(way));
         }
         if let Some(roof) = placement.roof {
             self.add_loss(LEADS, Finding::NearestRoof(roof));

@@ -2,7 +2,7 @@
 
 use super::profile::ProgramCounts;
 use crate::shader::instrument::Visits;
-use crate::shader::{Chain, Latencies, LineForecast, Model};
+use crate::shader::{Chain, Latencies, LineForecast, Model, Staging};
 
 /// The work that is left of one program after specialising, folding, sharing and hoisting.
 pub struct Forecast {
@@ -31,5 +31,9 @@ impl Forecast {
     /// The longest path of true data dependences through one run of a workgroup's busiest subgroup.
     pub fn chain(&self, latencies: &Latencies) -> Option<Chain> {
         self.model.as_ref()?.chain(&self.visits, latencies)
+    }
+
+    pub fn staging(&self) -> Option<Staging> {
+        self.model.as_ref()?.staging(&self.visits)
     }
 }

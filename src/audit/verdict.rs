@@ -1,6 +1,6 @@
 //! What an audit says: the lines of its verdict, and a row's notes.
 
-use super::cause::{Diagnosis, Fault};
+use super::cause::{Diagnosis, Fault, WayOn};
 use super::occupancy::Occupancy;
 use super::phrases::{percent, short_name};
 use super::profile::Fork;
@@ -75,6 +75,7 @@ impl fmt::Display for Note {
 pub enum Finding {
     Cause(Diagnosis),
     NextCause(Fault),
+    WayOn(WayOn),
     /// That of a section which is not the longest.
     OtherSection(Diagnosis),
     NearestRoof(Roof),
@@ -101,6 +102,7 @@ impl fmt::Display for Finding {
             Self::Cause(diagnosis) => diagnosis.fmt(out),
             Self::OtherSection(diagnosis) => write!(out, "also {diagnosis}"),
             Self::NextCause(fault) => write!(out, "close behind is {fault}"),
+            Self::WayOn(way) => write!(out, "to try next: {way}"),
             Self::NearestRoof(roof @ Roof { part, ceiling, share }) => {
                 let unit = part.unit();
                 write!(

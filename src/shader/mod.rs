@@ -35,7 +35,7 @@ pub use flow::{ContentUse, Entry, Evidence, Fate};
 pub use front_end::{BakedConstant, Choices, LANGUAGES, Language};
 pub use layout::{Member, Shape, Type};
 pub use location::Location;
-pub use machine::{Chain, Latencies, LineForecast, Model};
+pub use machine::{Chain, Latencies, LineForecast, Model, Staging};
 pub use mix::{Mix, Operation};
 pub use module::Module;
 pub use options::{MOST_REPEATS, Macro, Options, Safety, Stage, Zeroing};

@@ -6,7 +6,7 @@ use crate::audit::traffic::Traffic;
 use crate::device::ceilings::{Ceiling, Ceilings};
 use crate::device::costs::Cost;
 use crate::measure::WorkingSet;
-use crate::shader::{Chain, LineForecast, Location, Mix, Operation};
+use crate::shader::{Chain, LineForecast, Location, Mix, Operation, Staging};
 
 pub const NS_PER_MS: f64 = 1e6;
 
@@ -89,6 +89,7 @@ pub struct Schedule {
     pub instructions: f64,
     pub work_share: f64,
     pub chain: Option<Chain>,
+    pub staging: Option<Staging>,
     /// Those that a workgroup's busiest subgroup makes, whether or not they depend on each other.
     pub loads: f64,
     /// For each invocation.

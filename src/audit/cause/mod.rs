@@ -13,6 +13,7 @@ mod strain;
 #[cfg(test)]
 mod tests;
 mod waiting;
+mod way_on;
 mod words;
 
 use crate::results::Cell;
@@ -21,6 +22,7 @@ pub use evidence::Evidence;
 pub use gather::Launched;
 pub use strain::Fault;
 use strain::{Confidence, Resource, Strain};
+pub use way_on::WayOn;
 
 /// A smaller loss is not worth naming,
 const NOTABLE: f64 = 0.2;
@@ -84,6 +86,7 @@ pub struct Diagnosis {
     pub conclusion: Conclusion,
     /// A fault of another cause that would limit the point next.
     pub next: Option<Fault>,
+    pub way_on: Option<WayOn>,
     pub time_ms: f64,
     /// What the same arithmetic and the same bytes take at the device's ceilings.
     pub least_ms: f64,
@@ -110,7 +113,15 @@ impl Diagnosis {
         let least_ms = at_roofs_ms.max(evidence.floor_ms).min(evidence.time_ms);
         let weighing = Weighing::new(strains, evidence.time_ms, at_roofs_ms);
         let conclusion = weighing.conclude();
-        Self { next: weighing.next_after(&conclusion), conclusion, time_ms: evidence.time_ms, least_ms, scope: None }
+        let way_on = way_on::way_on(evidence, &conclusion);
+        Self {
+            next: weighing.next_after(&conclusion),
+            way_on,
+            conclusion,
+            time_ms: evidence.time_ms,
+            least_ms,
+            scope: None,
+        }
     }
 
     pub fn cause(&self) -> Cause {

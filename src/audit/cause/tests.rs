@@ -10,13 +10,14 @@ use crate::measure::WorkingSet;
 use crate::measure::tests::saved;
 use crate::shader::instrument::trace::AccessKind::{self, Atomic, Load, Store};
 use crate::shader::instrument::trace::Space::{self, Buffer, Shared};
-use crate::shader::{Chain, Location, Mix, Operation};
+use crate::shader::{Chain, Location, Mix, Operation, Staging};
 
 const WIDTH: f64 = 32.0;
 
 fn device() -> Ceilings {
     let mut ceilings = saved(&[
         (Ceiling::Fp32, 50_000.0),
+        (Ceiling::MatrixFp16, 500_000.0),
         (Ceiling::MemoryRead, 2000.0),
         (Ceiling::MemoryWrite, 2000.0),
         (Ceiling::LastCacheRead, 8000.0),
@@ -260,4 +261,68 @@ fn small_losses_decide_nothing_but_are_listed() {
     let verdict = kernel.taking(1.0).to_string();
     assert!(verdict.starts_with("unknown: the evidence does not decide; it shows barriers ("), "{verdict}");
     assert!(verdict.contains(", and divergence ("), "{verdict}");
+}
+
+fn way_on(kernel: &Kernel, time_ms: f64) -> String {
+    kernel.taking(time_ms).way_on.map_or(String::new(), |way| way.to_string())
+}
+
+/// Loads from shared memory of `bytes` for each lane, of which `lanes_per_address` lanes ask for the same.
+fn broadcast(megabytes: f64, bytes: f64, lanes_per_address: f64) -> Amounts {
+    let lanes = megabytes * 1e6 / bytes;
+    let (requests, distinct_bytes) = (lanes / WIDTH, lanes * bytes / lanes_per_address);
+    let passes = requests * (bytes / 8.0).max(1.0);
+    let lane_bytes = lanes * bytes;
+    Amounts { requests, lanes, lane_bytes, distinct_bytes, passes, fewest_passes: passes, ..Amounts::default() }
+        .unmerged()
+}
+
+#[test]
+fn tiles_are_advised_where_a_workgroup_keeps_loading_the_same_bytes() {
+    let reloading = |times: f64| {
+        let mut kernel = Kernel::new().streaming(Load, 32_000.0, 1.0);
+        let amounts = &mut kernel.traffic.lines[0].amounts;
+        amounts.new_bytes /= times;
+        amounts.new_sectors /= times;
+        amounts.new_cache_lines /= times;
+        kernel
+    };
+    assert!(
+        way_on(&reloading(64.0), 1.1)
+            .starts_with("tiles. A workgroup loads each byte 64 times, most of all at k.comp:7")
+    );
+    assert_eq!(way_on(&reloading(1.0), 4.2), "");
+}
+
+#[test]
+fn vector_loads_are_advised_only_where_they_would_save_passes() {
+    let with = |amounts| Kernel::new().computing(0.5, 1.0).accessing(9, Shared, Load, amounts);
+    let narrow = broadcast(12_000.0, 4.0, 2.0);
+    assert!(way_on(&with(narrow), 1.0).starts_with("vector loads. k.comp:9 loads shared memory a word at a time"));
+    let joined = Amounts { merged_passes: narrow.passes / 2.0, merged_fewest_passes: narrow.passes / 2.0, ..narrow };
+    for amounts in [joined, broadcast(12_000.0, 4.0, 1.0), broadcast(12_000.0, 16.0, 2.0), broadcast(100.0, 4.0, 2.0)] {
+        assert_eq!(way_on(&with(amounts), 1.0), "", "{amounts:?}");
+    }
+}
+
+#[test]
+fn double_buffering_is_advised_only_where_nothing_hides_the_wait() {
+    let with = |groups_per_core, waits| {
+        let mut kernel = Kernel::new().computing(0.55, 1.0);
+        kernel.schedule.occupancy = Some(Occupancy { groups_per_core, percent: 75.0, limit: Limit::Registers });
+        kernel.schedule.staging = Some(Staging { location: at(7), waits });
+        kernel
+    };
+    assert!(
+        way_on(&with(2.0, 64.0), 1.0).starts_with("double buffering. A workgroup waits 64 times for what k.comp:7")
+    );
+    assert_eq!([way_on(&with(8.0, 64.0), 1.0), way_on(&with(2.0, 1.0), 1.0), way_on(&with(2.0, 64.0), 0.6)], [""; 3]);
+}
+
+#[test]
+fn matrix_units_are_advised_for_what_computes_like_a_tiled_product() {
+    let with =
+        |megabytes| Kernel::new().computing(0.9, 1.0).accessing(9, Shared, Load, broadcast(megabytes, 16.0, 4.0));
+    assert!(way_on(&with(20_000.0), 1.0).ends_with("10 times as fast as the fp32 ones"));
+    assert_eq!([way_on(&with(50_000.0), 1.0), way_on(&Kernel::new().computing(0.9, 1.0), 1.0)], ["", ""]);
 }

@@ -38,7 +38,7 @@ pub fn strains(evidence: &Evidence, busy: &[Strain]) -> Vec<Strain> {
 }
 
 impl Evidence<'_> {
-    fn outermost_latency(&self) -> Cost {
+    pub fn outermost_latency(&self) -> Cost {
         if Level::holding(&self.working_set) == Level::LastCache { Cost::LastCacheLatency } else { Cost::MemoryLatency }
     }
 

@@ -1,7 +1,7 @@
 //! A diagnosis as a sentence: the cause, its line and evidence, the usual remedy, and the most that it could gain.
 
 use super::strain::{Fault, Resource};
-use super::{AT_ROOF, Conclusion, Diagnosis, Scope};
+use super::{AT_ROOF, Conclusion, Diagnosis, Scope, WayOn};
 use crate::audit::occupancy::{Limit, Occupancy};
 use crate::audit::phrases::{percent, short_name};
 use crate::audit::roofline::Level;
@@ -49,6 +49,40 @@ impl fmt::Display for Diagnosis {
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} ({})", self.cause(), evidence(self))
+    }
+}
+
+impl fmt::Display for WayOn {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Tiling { location, times } => write!(
+                out,
+                "tiles. A workgroup loads each byte {} times, most of all at {}; copy what it needs to shared memory \
+                 once, and let each invocation compute several results from what it loads",
+                rough(*times),
+                place(location)
+            ),
+            Self::WiderSharedLoads { location, pass_bytes } => write!(
+                out,
+                "vector loads. {} loads shared memory a word at a time, and a pass through the banks brings only {} \
+                 bytes; lay the data out so that each lane can load a vec4",
+                place(location),
+                count(*pass_bytes)
+            ),
+            Self::DoubleBuffering { location, waits } => write!(
+                out,
+                "double buffering. A workgroup waits {} times for what {} copies to shared memory; load the next \
+                 tile before computing with this one",
+                count(*waits),
+                place(location)
+            ),
+            Self::MatrixUnits { times } => write!(
+                out,
+                "cooperative matrices, if this is a product of matrices and f16 inputs will do. The matrix units are \
+                 {} times as fast as the fp32 ones",
+                rough(*times)
+            ),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod price;
 mod program;
 mod selection;
 mod span;
+mod staging;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -56,6 +57,14 @@ pub struct LineForecast {
     pub indexed_bytes: f64,
     /// Whether the innermost loop around it is one that no compiler can unroll wholly.
     pub is_rolled: bool,
+}
+
+/// A copy from a buffer to shared memory that a workgroup has to wait for.
+#[derive(Clone, Debug)]
+pub struct Staging {
+    pub location: Option<Location>,
+    /// How often one workgroup waits, for this copy and for any other.
+    pub waits: f64,
 }
 
 /// A block's position, and a line in it.
@@ -134,6 +143,13 @@ impl Model {
         let frequencies = Frequencies::new(&self.program, &counts);
         let span = chain::longest(&self.program, &self.selection, &frequencies, latencies);
         Some(Chain::new(&span, self.location(span.chief_line())))
+    }
+
+    /// None if every such copy is overlapped with arithmetic, or there is none.
+    pub fn staging(&self, visits: &[Visits]) -> Option<Staging> {
+        let counts: Vec<f64> = visits.iter().map(|visits| visits.busiest).collect();
+        let (line, waits) = staging::waits(&self.program, &self.selection, &Frequencies::new(&self.program, &counts))?;
+        Some(Staging { location: self.location(line), waits })
     }
 }
 

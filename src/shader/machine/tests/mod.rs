@@ -1,5 +1,6 @@
 mod arrays;
 mod chains;
+mod staging;
 mod work;
 
 use super::price::Price;

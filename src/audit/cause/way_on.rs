@@ -1,0 +1,124 @@
+//! What to try on a point that has no fault to mend. These are ways to need less of a roof, so they promise no time.
+
+use super::demand::{BANK_BYTES, BANKS};
+use super::evidence::Evidence;
+use super::strain::{Resource, Tally};
+use super::{AT_ROOF, Conclusion, NOTABLE};
+use crate::audit::roofline::Level;
+use crate::audit::traffic::LineTraffic;
+use crate::device::ceilings::Ceiling;
+use crate::shader::instrument::trace::{AccessKind, Space};
+use crate::shader::{Location, Operation};
+
+/// A workgroup that loads each byte this often has much to share.
+const MANY_LOADS: f64 = 4.0;
+/// With more of its passes left after joining than this, a line's loads were not joined.
+const UNJOINED: f64 = 0.75;
+/// Among more workgroups than this, a core nearly always has one that is not waiting.
+const FEW_RESIDENT: f64 = 4.0;
+/// With fewer rounds, the first load is much of the waiting, and nothing can come before that.
+const MANY_ROUNDS: f64 = 8.0;
+/// Waits that would take less of the time are not worth a second buffer.
+const NOTABLE_WAIT: f64 = 0.02;
+/// Matrix units are worth a loss of precision from this many times the speed,
+const MUCH_FASTER: f64 = 2.0;
+/// and once the ordinary ones are this busy.
+const WELL_USED: f64 = 0.6;
+/// A tiled product makes at least so many multiply-adds with each word that it loads from shared memory,
+const PRODUCTS_PER_WORD: f64 = 2.0;
+/// and this share of its arithmetic is multiply-adds.
+const NEARLY_ALL: f64 = 0.95;
+
+/// A change that the counts speak for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WayOn {
+    /// A workgroup loads each byte so many `times`.
+    Tiling {
+        location: Option<Location>,
+        times: f64,
+    },
+    WiderSharedLoads {
+        location: Option<Location>,
+        pass_bytes: f64,
+    },
+    DoubleBuffering {
+        location: Option<Location>,
+        waits: f64,
+    },
+    /// The matrix units are so many `times` as fast.
+    MatrixUnits {
+        times: f64,
+    },
+}
+
+/// The first that applies, in the order in which each builds on the one before.
+pub fn way_on(evidence: &Evidence, conclusion: &Conclusion) -> Option<WayOn> {
+    let Conclusion::Roof { resource, busy_ms } = conclusion else { return None };
+    let has_slack = *busy_ms < AT_ROOF * evidence.time_ms;
+    match resource {
+        Resource::Memory { level: Level::FirstCache, .. } => tiling(evidence),
+        Resource::Memory { level: Level::Shared, .. } if !has_slack => wider_shared_loads(evidence),
+        Resource::Memory { level: Level::Shared, .. } | Resource::Arithmetic { .. } if has_slack => {
+            wider_shared_loads(evidence).or_else(|| double_buffering(evidence)).or_else(|| matrix_units(evidence))
+        }
+        Resource::Arithmetic { .. } => matrix_units(evidence),
+        Resource::Memory { .. } => None,
+    }
+}
+
+fn loads<'a>(evidence: &'a Evidence, space: Space) -> impl Iterator<Item = &'a LineTraffic> {
+    evidence.plain_lines(space).filter(|line| line.kind == AccessKind::Load)
+}
+
+fn tiling(evidence: &Evidence) -> Option<WayOn> {
+    let mut loaded = Tally::default();
+    let mut new_bytes = 0.0;
+    for line in loads(evidence, Space::Buffer) {
+        loaded.add(line, line.amounts.lane_bytes);
+        new_bytes += line.amounts.new_bytes;
+    }
+    let times = loaded.ms / new_bytes.max(1.0);
+    let location = loaded.largest?.location.clone();
+    (times >= MANY_LOADS && evidence.mix[Operation::SharedLoad] == 0.0).then_some(WayOn::Tiling { location, times })
+}
+
+/// Lanes that read the same word leave most of a pass empty, and a wider load fills it.
+fn wider_shared_loads(evidence: &Evidence) -> Option<WayOn> {
+    let mut narrow = Tally::default();
+    for line in loads(evidence, Space::Shared) {
+        let amounts = &line.amounts;
+        let pass_bytes = amounts.distinct_bytes / amounts.passes;
+        if amounts.lane_bytes <= BANK_BYTES * amounts.lanes
+            && amounts.distinct_bytes <= amounts.lane_bytes / 2.0
+            && amounts.merged_passes >= UNJOINED * amounts.passes
+        {
+            let (needed, _) = evidence.bank_bytes(line.kind, amounts);
+            narrow.add((line, pass_bytes), needed * evidence.at_ceiling(Ceiling::SharedRead));
+        }
+    }
+    let (line, pass_bytes) = narrow.largest?;
+    let has_banks = evidence.subgroup_width >= BANKS;
+    (has_banks && narrow.ms >= NOTABLE * evidence.time_ms)
+        .then(|| WayOn::WiderSharedLoads { location: line.location.clone(), pass_bytes })
+}
+
+fn double_buffering(evidence: &Evidence) -> Option<WayOn> {
+    let schedule = evidence.leading()?;
+    let staging = schedule.staging.as_ref()?;
+    let waiting_ms = schedule.waves() * staging.waits * evidence.cost(evidence.outermost_latency());
+    let is_exposed = schedule.occupancy?.groups_per_core <= FEW_RESIDENT;
+    (is_exposed && staging.waits >= MANY_ROUNDS && waiting_ms >= NOTABLE_WAIT * evidence.time_ms)
+        .then(|| WayOn::DoubleBuffering { location: staging.location.clone(), waits: staging.waits })
+}
+
+/// Only a ceiling that was measured counts, as some drivers do cooperative matrices on the ordinary units.
+fn matrix_units(evidence: &Evidence) -> Option<WayOn> {
+    let times = evidence.ceilings.get(Ceiling::MatrixFp16)? / evidence.ceilings.get(Ceiling::Fp32)?;
+    let products = evidence.mix[Operation::Fp32] / 2.0;
+    let instructions: f64 = evidence.lines.iter().map(|line| line.active.by_kind[Operation::Fp32]).sum();
+    let words = evidence.mix[Operation::SharedLoad] / BANK_BYTES;
+    let is_like_a_product =
+        words > 0.0 && products >= PRODUCTS_PER_WORD * words && products >= NEARLY_ALL * instructions;
+    let is_busy = 2.0 * products * evidence.at_ceiling(Ceiling::Fp32) >= WELL_USED * evidence.time_ms;
+    (is_like_a_product && is_busy && times >= MUCH_FASTER).then_some(WayOn::MatrixUnits { times })
+}
