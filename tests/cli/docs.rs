@@ -42,6 +42,7 @@ fn the_examples_in_the_manual_run() {
         "docs/decisions.md",
         "docs/results.md",
         "docs/audit.md",
+        "docs/matmul.md",
         "docs/large-sweeps.md",
         "docs/compile.md",
     ] {
