@@ -303,7 +303,7 @@ pub struct PointFlags {
 /// The flags of every command that writes a CSV.
 #[derive(Args)]
 pub struct OutputFlags {
-    /// The CSV to write; `-` is standard output
+    /// The CSV to write; `-` is standard output. `ab` also writes .json, .md or .html
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// The CSV's dialect [default: plain]
