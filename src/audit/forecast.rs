@@ -33,6 +33,10 @@ impl Forecast {
         self.model.as_ref()?.chain(&self.visits, latencies)
     }
 
+    pub fn may_look_up(&self) -> bool {
+        self.model.as_ref().is_none_or(Model::looks_up)
+    }
+
     pub fn staging(&self) -> Option<Staging> {
         self.model.as_ref()?.staging(&self.visits)
     }

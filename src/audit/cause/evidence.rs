@@ -89,6 +89,8 @@ pub struct Schedule {
     pub instructions: f64,
     pub work_share: f64,
     pub chain: Option<Chain>,
+    /// Whether loaded data may choose where it reads shared memory.
+    pub may_look_up: bool,
     pub staging: Option<Staging>,
     /// Those that a workgroup's busiest subgroup makes, whether or not they depend on each other.
     pub loads: f64,

@@ -150,6 +150,7 @@ impl<'a> Evidence<'a> {
         if workgroups > 0.0 {
             schedule.imbalance = busiest_instructions * (entry.subgroups / workgroups) / schedule.instructions.max(1.0);
             schedule.chain = forecast.chain(&self.latencies(Cost::LastCacheLatency));
+            schedule.may_look_up = forecast.may_look_up();
             schedule.staging = forecast.staging();
             self.spread(&mut schedule, &launched.demand, device);
         }

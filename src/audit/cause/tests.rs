@@ -279,19 +279,19 @@ fn broadcast(megabytes: f64, bytes: f64, lanes_per_address: f64) -> Amounts {
 
 #[test]
 fn tiles_are_advised_where_a_workgroup_keeps_loading_the_same_bytes() {
-    let reloading = |times: f64| {
+    let reloading = |lanes_per_address: f64, kept_share: f64| {
         let mut kernel = Kernel::new().streaming(Load, 32_000.0, 1.0);
         let amounts = &mut kernel.traffic.lines[0].amounts;
-        amounts.new_bytes /= times;
-        amounts.new_sectors /= times;
-        amounts.new_cache_lines /= times;
-        kernel
+        amounts.kept_bytes = kept_share * amounts.new_bytes;
+        amounts.distinct_bytes /= lanes_per_address;
+        amounts.new_bytes /= 64.0;
+        amounts.new_sectors /= 64.0;
+        amounts.new_cache_lines /= 64.0;
+        way_on(&kernel, 1.1)
     };
-    assert!(
-        way_on(&reloading(64.0), 1.1)
-            .starts_with("tiles. A workgroup loads each byte 64 times, most of all at k.comp:7")
-    );
-    assert_eq!(way_on(&reloading(1.0), 4.2), "");
+    assert!(reloading(2.0, 0.0).starts_with("tiles. A workgroup loads each byte 64 times, most of all at k.comp:7"));
+    // Invocations that go over their own data again, and a table that only other workgroups load again.
+    assert_eq!([reloading(1.0, 0.0), reloading(2.0, 0.5)], ["", ""]);
 }
 
 #[test]
@@ -299,6 +299,9 @@ fn vector_loads_are_advised_only_where_they_would_save_passes() {
     let with = |amounts| Kernel::new().computing(0.5, 1.0).accessing(9, Shared, Load, amounts);
     let narrow = broadcast(12_000.0, 4.0, 2.0);
     assert!(way_on(&with(narrow), 1.0).starts_with("vector loads. k.comp:9 loads shared memory a word at a time"));
+    let mut table = with(narrow);
+    table.schedule.may_look_up = true;
+    assert_eq!(way_on(&table, 1.0), "");
     let joined = Amounts { merged_passes: narrow.passes / 2.0, merged_fewest_passes: narrow.passes / 2.0, ..narrow };
     for amounts in [joined, broadcast(12_000.0, 4.0, 1.0), broadcast(12_000.0, 16.0, 2.0), broadcast(100.0, 4.0, 2.0)] {
         assert_eq!(way_on(&with(amounts), 1.0), "", "{amounts:?}");
@@ -324,5 +327,5 @@ fn matrix_units_are_advised_for_what_computes_like_a_tiled_product() {
     let with =
         |megabytes| Kernel::new().computing(0.9, 1.0).accessing(9, Shared, Load, broadcast(megabytes, 16.0, 4.0));
     assert!(way_on(&with(20_000.0), 1.0).ends_with("10 times as fast as the fp32 ones"));
-    assert_eq!([way_on(&with(50_000.0), 1.0), way_on(&Kernel::new().computing(0.9, 1.0), 1.0)], ["", ""]);
+    assert_eq!([way_on(&with(50_000.0), 1.0), way_on(&with(100.0), 1.0)], ["", ""]);
 }

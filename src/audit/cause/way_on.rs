@@ -5,13 +5,16 @@ use super::evidence::Evidence;
 use super::strain::{Resource, Tally};
 use super::{AT_ROOF, Conclusion, NOTABLE};
 use crate::audit::roofline::Level;
-use crate::audit::traffic::LineTraffic;
+use crate::audit::traffic::{Amounts, LineTraffic};
 use crate::device::ceilings::Ceiling;
 use crate::shader::instrument::trace::{AccessKind, Space};
 use crate::shader::{Location, Operation};
+use std::ops::RangeInclusive;
 
 /// A workgroup that loads each byte this often has much to share.
 const MANY_LOADS: f64 = 4.0;
+/// Below this many lanes for each address, invocations may only be loading their own data again.
+const SHARING_LANES: f64 = 1.5;
 /// With more of its passes left after joining than this, a line's loads were not joined.
 const UNJOINED: f64 = 0.75;
 /// Among more workgroups than this, a core nearly always has one that is not waiting.
@@ -24,8 +27,8 @@ const NOTABLE_WAIT: f64 = 0.02;
 const MUCH_FASTER: f64 = 2.0;
 /// and once the ordinary ones are this busy.
 const WELL_USED: f64 = 0.6;
-/// A tiled product makes at least so many multiply-adds with each word that it loads from shared memory,
-const PRODUCTS_PER_WORD: f64 = 2.0;
+/// A tiled product makes so many multiply-adds with each word that it loads from shared memory,
+const PRODUCTS_PER_WORD: RangeInclusive<f64> = 2.0..=8.0;
 /// and this share of its arithmetic is multiply-adds.
 const NEARLY_ALL: f64 = 0.95;
 
@@ -71,19 +74,23 @@ fn loads<'a>(evidence: &'a Evidence, space: Space) -> impl Iterator<Item = &'a L
 }
 
 fn tiling(evidence: &Evidence) -> Option<WayOn> {
-    let mut loaded = Tally::default();
-    let mut new_bytes = 0.0;
+    let mut all = Amounts::default();
     for line in loads(evidence, Space::Buffer) {
-        loaded.add(line, line.amounts.lane_bytes);
-        new_bytes += line.amounts.new_bytes;
+        all.add(&line.amounts, 1.0);
     }
-    let times = loaded.ms / new_bytes.max(1.0);
-    let location = loaded.largest?.location.clone();
-    (times >= MANY_LOADS && evidence.mix[Operation::SharedLoad] == 0.0).then_some(WayOn::Tiling { location, times })
+    let busiest =
+        loads(evidence, Space::Buffer).max_by(|a, b| a.amounts.lane_bytes.total_cmp(&b.amounts.lane_bytes))?;
+    let times = all.lane_bytes / (all.new_bytes + all.kept_bytes).max(1.0);
+    let is_shared = all.lane_bytes >= SHARING_LANES * all.distinct_bytes;
+    (times >= MANY_LOADS && is_shared && evidence.mix[Operation::SharedLoad] == 0.0)
+        .then(|| WayOn::Tiling { location: busiest.location.clone(), times })
 }
 
 /// Lanes that read the same word leave most of a pass empty, and a wider load fills it.
 fn wider_shared_loads(evidence: &Evidence) -> Option<WayOn> {
+    if evidence.schedules.iter().any(|schedule| schedule.may_look_up) {
+        return None;
+    }
     let mut narrow = Tally::default();
     for line in loads(evidence, Space::Shared) {
         let amounts = &line.amounts;
@@ -117,8 +124,7 @@ fn matrix_units(evidence: &Evidence) -> Option<WayOn> {
     let products = evidence.mix[Operation::Fp32] / 2.0;
     let instructions: f64 = evidence.lines.iter().map(|line| line.active.by_kind[Operation::Fp32]).sum();
     let words = evidence.mix[Operation::SharedLoad] / BANK_BYTES;
-    let is_like_a_product =
-        words > 0.0 && products >= PRODUCTS_PER_WORD * words && products >= NEARLY_ALL * instructions;
+    let is_like_a_product = PRODUCTS_PER_WORD.contains(&(products / words)) && products >= NEARLY_ALL * instructions;
     let is_busy = 2.0 * products * evidence.at_ceiling(Ceiling::Fp32) >= WELL_USED * evidence.time_ms;
     (is_like_a_product && is_busy && times >= MUCH_FASTER).then_some(WayOn::MatrixUnits { times })
 }

@@ -72,7 +72,7 @@ impl fmt::Display for WayOn {
             Self::DoubleBuffering { location, waits } => write!(
                 out,
                 "double buffering. A workgroup waits {} times for what {} copies to shared memory; load the next \
-                 tile before computing with this one",
+                 tile into registers before computing with this one, and store it afterwards",
                 count(*waits),
                 place(location)
             ),

@@ -47,6 +47,8 @@ amounts! {
     new_bytes,
     new_sectors,
     new_cache_lines,
+    /// Left out of `new_bytes`, as the first cache keeps them from one workgroup to the next.
+    kept_bytes,
     /// Of atomics: the most lanes on one address in each request.
     serial_steps,
     /// Of atomics on buffers: the lanes that go to the program's most contended sector,
@@ -71,6 +73,7 @@ impl Amounts {
     /// For a table that stays in the first cache: no more of it is new than it has.
     pub(super) fn keep_between_workgroups(&mut self, table_bytes: f64) {
         let share = (table_bytes / (self.new_sectors * SECTOR_BYTES as f64)).min(1.0);
+        self.kept_bytes += self.new_bytes * (1.0 - share);
         self.new_bytes *= share;
         self.new_sectors *= share;
         self.new_cache_lines *= share;

@@ -6,6 +6,7 @@
 
 mod chain;
 mod frequency;
+mod lookups;
 mod price;
 mod program;
 mod selection;
@@ -26,8 +27,9 @@ use super::spirv::{self, word};
 use super::types::Specialisation;
 pub use chain::{Chain, Latencies};
 use frequency::Frequencies;
+use lookups::Lookups;
 use price::Price;
-use program::{Line, Program};
+use program::{Code, Line, Program, Space};
 use rspirv::dr;
 use rspirv::spirv::{Op, Word};
 use selection::Selection;
@@ -143,6 +145,13 @@ impl Model {
         let frequencies = Frequencies::new(&self.program, &counts);
         let span = chain::longest(&self.program, &self.selection, &frequencies, latencies);
         Some(Chain::new(&span, self.location(span.chief_line())))
+    }
+
+    /// Whether loaded data chooses the place of any load from shared memory.
+    pub fn looks_up(&self) -> bool {
+        let lookups = Lookups::of(&self.program);
+        let is_shared = |id| matches!(self.program.value(id).code, Code::Load(Space::Shared(_)));
+        self.selection.live().into_iter().any(|id| is_shared(id) && lookups.includes(id))
     }
 
     /// None if every such copy is overlapped with arithmetic, or there is none.

@@ -1,13 +1,14 @@
 //! Copies from a buffer to shared memory that a workgroup waits for, as it has nothing to do while they are under way.
 
 use super::frequency::{Frequencies, ratio};
+use super::lookups::Lookups;
 use super::price::Price;
 use super::program::{Code, Id, Line, Program, Space};
 use super::selection::Selection;
 use super::tally::homes;
 use crate::shader::mix::Operation;
 
-/// With this share of all the arithmetic between a load and its store, the load was made ahead on purpose.
+/// With this share of all the arithmetic between a load and its barrier, the load was made ahead on purpose.
 const OVERLAPPED: f64 = 0.1;
 /// A load that is further than this from what is stored is computed with, and not copied.
 const MOST_STEPS: usize = 4;
@@ -24,13 +25,17 @@ pub fn waits(program: &Program, selection: &Selection, frequencies: &Frequencies
         work_before[id] = work;
         work += runs(id) * Price::of(program, id, selection.role(id)).arithmetic_instructions();
     }
-    let mut pending = None;
+    let lookups = Lookups::of(program);
+    let mut pending: Option<Id> = None;
     let mut busiest: Option<(Id, f64)> = None;
     let mut waits = 0.0;
     for &id in &live {
         let Code::Effect(space) = program.value(id).code else { continue };
         if Price::of(program, id, selection.role(id)).mix[Operation::Barrier] > 0.0 {
             let Some(load) = pending.take() else { continue };
+            if work_before[id] - work_before[load] >= OVERLAPPED * work {
+                continue;
+            }
             // A copy before a loop is waited for once, by the first of its barriers.
             let count = runs(id).min(runs(load));
             waits += count;
@@ -40,7 +45,8 @@ pub fn waits(program: &Program, selection: &Selection, frequencies: &Frequencies
         } else if matches!(space, Space::Shared(_))
             && let [_place, stored @ .., _guard] = program.operands(id)
             && let Some(load) = copied_load(program, stored, MOST_STEPS)
-            && work_before[id] - work_before[load] < OVERLAPPED * work
+            // Such a load may not be possible a round earlier.
+            && !lookups.includes(load)
             && pending.is_none_or(|other| runs(load) > runs(other))
         {
             pending = Some(load);

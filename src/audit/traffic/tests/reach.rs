@@ -40,5 +40,6 @@ fn the_gap_between_two_buffers_is_not_reached() {
 #[test]
 fn a_small_table_is_not_fetched_again_for_each_workgroup() {
     assert_close(loading(0, 1.0).total(Buffer, Load).new_bytes, 128.0);
+    assert_close(loading(0, 1.0).total(Buffer, Load).kept_bytes, 1152.0);
     assert_close(loading(MIB, 1.0).total(Buffer, Load).new_bytes, 1280.0);
 }
