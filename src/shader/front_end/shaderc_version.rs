@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::support::digest;
+use crate::support::text::joined;
+use std::ffi::{CStr, c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -13,7 +15,10 @@ const STALE_VERSION: &str = "2023.8";
 
 /// Such as `shaderc 2026.3.1`. None where the system cannot say which file was loaded.
 pub fn name_and_version() -> Option<String> {
-    static FOUND: LazyLock<Option<String>> = LazyLock::new(|| describe(&loaded_file()?));
+    static FOUND: LazyLock<Option<String>> = LazyLock::new(|| {
+        let library = loaded_file()?;
+        Some(describe(&library)? + &separate_parts(&library).unwrap_or_default())
+    });
     if cfg!(feature = "build-shaderc") { Some(BUNDLED.into()) } else { FOUND.clone() }
 }
 
@@ -30,9 +35,43 @@ fn describe(library: &Path) -> Option<String> {
     Some(format!("shaderc build {}", digest::hex(&digest::of_bytes(&contents)[..4])))
 }
 
+/// `glslang_version_t`.
+#[repr(C)]
+struct GlslangVersion {
+    numbers: [c_int; 3],
+    flavor: *const c_char,
+}
+
+/// Some distributions ship the compiler proper and the optimiser as libraries that are upgraded by themselves.
+fn separate_parts(path: &Path) -> Option<String> {
+    if !is_shared(path) {
+        return None;
+    }
+    // SAFETY: the library is loaded already, so none of its code runs.
+    let library = unsafe { libloading::Library::new(path) }.ok()?;
+    let mut parts = String::new();
+    // SAFETY: this is the type that `glslang_c_interface.h` gives it.
+    if let Ok(get) = unsafe { library.get::<unsafe extern "C" fn(*mut GlslangVersion)>(b"glslang_get_version") } {
+        let mut version = GlslangVersion { numbers: [0; 3], flavor: std::ptr::null() };
+        // SAFETY: it only fills the structure in.
+        unsafe { get(&mut version) };
+        parts += &format!(" + glslang {}", joined(version.numbers, "."));
+    }
+    // SAFETY: this is the type that `libspirv.h` gives it.
+    if let Ok(get) = unsafe { library.get::<unsafe extern "C" fn() -> *const c_char>(b"spvSoftwareVersionString") } {
+        // SAFETY: it returns a constant C string.
+        parts += &format!(" + SPIRV-Tools {}", unsafe { CStr::from_ptr(get()) }.to_string_lossy());
+    }
+    Some(parts)
+}
+
+fn is_shared(library: &Path) -> bool {
+    library.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libshaderc"))
+}
+
 #[cfg(unix)]
 fn loaded_file() -> Option<PathBuf> {
-    use std::ffi::{CStr, OsStr, c_void};
+    use std::ffi::{OsStr, c_void};
     use std::os::unix::ffi::OsStrExt;
 
     let function = shaderc_sys::shaderc_compiler_initialize as *const c_void;
@@ -44,9 +83,8 @@ fn loaded_file() -> Option<PathBuf> {
     }
     // SAFETY: on success this is a C string of the loader's, and the library is never unloaded.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(place.dli_fname) }.to_bytes()));
-    let is_shared = path.file_name()?.as_bytes().starts_with(b"libshaderc");
     // For a static library the name is whatever this program was started by.
-    if is_shared { Some(path.into()) } else { std::env::current_exe().ok() }
+    if is_shared(path) { Some(path.into()) } else { std::env::current_exe().ok() }
 }
 
 #[cfg(not(unix))]
