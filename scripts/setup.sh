@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: installs what is missing, and builds the runner.
 
+unset CDPATH
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/shader-sweep
 target=${CARGO_TARGET_DIR:-$root/target}

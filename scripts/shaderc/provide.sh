@@ -17,7 +17,7 @@ library_in() {
 # Links a small program to the shaderc in FOLDER, and runs it. Prints the reason if it will not do.
 try_shaderc() (
   library=$(library_in "$1") || { echo "there is no shaderc library" && exit 1; }
-  work=$(mktemp -d)
+  work=$(mktemp -d) || { echo "there is no temporary folder to try it in" && exit 1; }
   trap 'rm -rf "$work"' EXIT
   c++ -x c "$root/scripts/shaderc/probe.c" -x none "$library" -pthread -Xlinker -rpath -Xlinker "$1" -o "$work/probe" 2>/dev/null ||
     { echo "it does not link" && exit 1; }
@@ -54,12 +54,13 @@ fetch_from_conda_forge() {
   local tool
   tool=$(type -P micromamba mamba conda | head -n 1) || true
   # One that was fetched whole has been tried already.
-  [ -n "$tool" ] && ! library_in "$1/lib" >/dev/null || return 1
+  [ -n "$tool" ] && [ ! -f "$1/fetched" ] || return 1
   tell_passed_over
   say "fetching conda-forge's shaderc into $1"
   rm -rf "$1"
   "$tool" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge 'shaderc>=2025.2' >&2 ||
     { say "that failed" && return 1; }
+  touch "$1/fetched"
   use_if_working "$1/lib"
 }
 
@@ -143,7 +144,7 @@ provide_shaderc() {
     reason=$(try_shaderc "$SHADERC_LIB_DIR") ||
       fail "SHADERC_LIB_DIR is $SHADERC_LIB_DIR, but $reason; unset it, and one will be found or built"
     SHADERC_LIB_DIR=$(cd "$SHADERC_LIB_DIR" && pwd)
-  elif [ -n "${SHADERC_FROM_SOURCE:-}" ]; then
+  elif [ "${SHADERC_FROM_SOURCE:-0}" != 0 ]; then
     use_if_working "$built/lib" || true
   else
     use_installed_shaderc || use_if_working "$cache/shaderc-conda/lib" || use_if_working "$built/lib" ||

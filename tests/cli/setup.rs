@@ -93,6 +93,8 @@ fn conda_forges_shaderc_is_fetched_once_and_tried_too() {
     for (status, chosen) in [(WORKS, "shader-sweep/shaderc-conda/lib\n"), (LACKS_HLSL, "from source\n")] {
         let machine = Machine::new();
         machine.with_library("package", status);
+        // What an interrupted fetch has left.
+        machine.0.write("shader-sweep/shaderc-conda/lib/libshaderc.so", "a part");
         machine.with_program("micromamba", "mkdir -p shader-sweep && mv package shader-sweep/shaderc-conda");
         assert_eq!(machine.choose("").expect(0).says("fetching conda-forge's").stdout, chosen);
         let again = machine.choose("").expect(0);
