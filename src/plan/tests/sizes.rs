@@ -1,6 +1,6 @@
 //! The shipped experiments size themselves by what a device can do.
 
-use crate::device::{Device, DeviceType, Speed};
+use crate::device::{Device, DeviceType, MatrixShape, Speed};
 use crate::experiment::{Experiment, ExperimentFile, MOST_SWEPT_POINTS, Space, WorkKind};
 use crate::plan::{Inputs, plan, work};
 use crate::shader::Compiler;
@@ -30,6 +30,12 @@ fn longest_run_s(space: &Space, inputs: &Inputs, speed: Speed) -> f64 {
     longest
 }
 
+fn with_matrices() -> Device {
+    let shape =
+        MatrixShape { m: 16, n: 16, k: 16, a: "f16".into(), b: "f16".into(), c: "f32".into(), result: "f32".into() };
+    Device { matrix_shapes: vec![shape], ..Device::generic() }
+}
+
 #[test]
 fn no_study_nears_the_watchdog_on_a_phone_a_laptop_or_an_old_card() {
     let inputs = Inputs::new(Compiler::new(None));
@@ -42,9 +48,10 @@ fn no_study_nears_the_watchdog_on_a_phone_a_laptop_or_an_old_card() {
             (DeviceType::Discrete, 256, 16),
             (DeviceType::Discrete, 4096, 256),
             (DeviceType::Discrete, 16384, 256),
+            (DeviceType::Discrete, 65536, 1024),
         ] {
             let speed = Speed { gflops, gb_per_s };
-            let device = Device { kind, max_allocation_bytes: 4 << 30, speed: Some(speed), ..Device::generic() };
+            let device = Device { kind, max_allocation_bytes: 4 << 30, speed: Some(speed), ..with_matrices() };
             let space = Space::new(experiment.clone(), Arc::new(device), MOST_SWEPT_POINTS).unwrap();
             let seconds = longest_run_s(&space, &inputs, speed);
             assert!(seconds < LONGEST_RUN_S, "{} would take {seconds} s at {speed:?}", path.display());

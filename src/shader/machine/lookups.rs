@@ -2,6 +2,7 @@
 
 use super::program::{Code, Id, Program, Space};
 
+/// Which values of a program come from a buffer or from shared memory.
 pub struct Lookups<'a> {
     program: &'a Program,
     is_from_memory: Vec<bool>,
