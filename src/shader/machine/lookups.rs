@@ -2,31 +2,30 @@
 
 use super::program::{Code, Id, Program, Space};
 
-/// Which values of a program come from a buffer or from shared memory.
-pub struct Lookups<'a> {
-    program: &'a Program,
-    is_from_memory: Vec<bool>,
-}
+/// Which values of a program have an operand that comes from a buffer or from shared memory.
+pub struct Lookups(Vec<bool>);
 
-impl<'a> Lookups<'a> {
-    pub fn of(program: &'a Program) -> Self {
-        let mut lookups = Self { program, is_from_memory: vec![false; program.values.len()] };
+impl Lookups {
+    pub fn of(program: &Program) -> Self {
+        let mut lookups = Self(vec![false; program.values.len()]);
         // A value that is carried round a loop learns of its next round only in a later sweep.
-        while lookups.spread() {}
+        while lookups.spread(program) {}
         lookups
     }
 
     pub fn includes(&self, load: Id) -> bool {
-        self.program.operands(load).iter().any(|input| self.is_from_memory[*input])
+        self.0[load]
     }
 
-    fn spread(&mut self) -> bool {
+    fn spread(&mut self, program: &Program) -> bool {
         let mut has_grown = false;
-        for id in 0..self.is_from_memory.len() {
-            let is_load = matches!(self.program.value(id).code, Code::Load(Space::Buffer | Space::Shared(_)));
-            let is_carried = self.program.next(id).is_some_and(|next| self.is_from_memory[next]);
-            if !self.is_from_memory[id] && (is_load || is_carried || self.includes(id)) {
-                self.is_from_memory[id] = true;
+        for id in 0..self.0.len() {
+            let is_from_memory = |input: Id| {
+                self.0[input] || matches!(program.value(input).code, Code::Load(Space::Buffer | Space::Shared(_)))
+            };
+            let has_such_operand = program.operands(id).iter().copied().any(is_from_memory);
+            if !self.0[id] && (has_such_operand || program.next(id).is_some_and(is_from_memory)) {
+                self.0[id] = true;
                 has_grown = true;
             }
         }

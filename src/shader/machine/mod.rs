@@ -76,6 +76,7 @@ type BlockLine = (usize, Option<Location>);
 pub struct Model {
     program: Program,
     selection: Selection,
+    lookups: Lookups,
     files: HashMap<Word, Arc<str>>,
     /// The work as it is written, by the sizes that are assumed where no launch is known.
     written: BTreeMap<BlockLine, Mix>,
@@ -89,7 +90,8 @@ impl Model {
         let globals = Globals::of(&parsed);
         let program = translate::translate(&parsed, entry, &globals, values)?;
         let selection = Selection::of(&program);
-        let mut model = Self { program, selection, files: file_names(&parsed), written: BTreeMap::new() };
+        let lookups = Lookups::of(&program);
+        let mut model = Self { program, selection, lookups, files: file_names(&parsed), written: BTreeMap::new() };
         model.add_written(&parsed, entry, Costs::new(&parsed, &globals, values));
         Some(model)
     }
@@ -136,28 +138,31 @@ impl Model {
         lines
     }
 
+    /// How often a workgroup's busiest subgroup gets to each place.
+    fn of_busiest(&self, visits: &[Visits]) -> Frequencies {
+        let counts: Vec<f64> = visits.iter().map(|visits| visits.busiest).collect();
+        Frequencies::new(&self.program, &counts)
+    }
+
     /// The longest chain through one run of a workgroup's busiest subgroup. None if nothing ran.
     pub fn chain(&self, visits: &[Visits], latencies: &Latencies) -> Option<Chain> {
-        let counts: Vec<f64> = visits.iter().map(|visits| visits.busiest).collect();
-        if *counts.first()? <= 0.0 {
+        if visits.first()?.busiest <= 0.0 {
             return None;
         }
-        let frequencies = Frequencies::new(&self.program, &counts);
+        let frequencies = self.of_busiest(visits);
         let span = chain::longest(&self.program, &self.selection, &frequencies, latencies);
         Some(Chain::new(&span, self.location(span.chief_line())))
     }
 
     /// Whether loaded data chooses the place of any load from shared memory.
     pub fn looks_up(&self) -> bool {
-        let lookups = Lookups::of(&self.program);
         let is_shared = |id| matches!(self.program.value(id).code, Code::Load(Space::Shared(_)));
-        self.selection.live().into_iter().any(|id| is_shared(id) && lookups.includes(id))
+        self.selection.live().into_iter().any(|id| is_shared(id) && self.lookups.includes(id))
     }
 
     /// None if every such copy is overlapped with arithmetic, or there is none.
     pub fn staging(&self, visits: &[Visits]) -> Option<Staging> {
-        let counts: Vec<f64> = visits.iter().map(|visits| visits.busiest).collect();
-        let (line, waits) = staging::waits(&self.program, &self.selection, &Frequencies::new(&self.program, &counts))?;
+        let (line, waits) = staging::waits(&self.program, &self.selection, &self.lookups, &self.of_busiest(visits))?;
         Some(Staging { location: self.location(line), waits })
     }
 }

@@ -14,7 +14,12 @@ const OVERLAPPED: f64 = 0.1;
 const MOST_STEPS: usize = 4;
 
 /// The line of the load, and how many barriers of one run wait for such a copy.
-pub fn waits(program: &Program, selection: &Selection, frequencies: &Frequencies) -> Option<(Line, f64)> {
+pub fn waits(
+    program: &Program,
+    selection: &Selection,
+    lookups: &Lookups,
+    frequencies: &Frequencies,
+) -> Option<(Line, f64)> {
     let homes = homes(program, frequencies);
     let runs = |id: Id| homes[id].map_or(0.0, |home| ratio(home.runs, frequencies.at(0)));
     let live = selection.live();
@@ -25,7 +30,6 @@ pub fn waits(program: &Program, selection: &Selection, frequencies: &Frequencies
         work_before[id] = work;
         work += runs(id) * Price::of(program, id, selection.role(id)).arithmetic_instructions();
     }
-    let lookups = Lookups::of(program);
     let mut pending: Option<Id> = None;
     let mut busiest: Option<(Id, f64)> = None;
     let mut waits = 0.0;
