@@ -48,7 +48,7 @@ impl Harvest<'_> {
                 let ms = self.elapsed_ms(results, recorded.timestamp_bits);
                 finished.push(Dispatch { launch: number, ms });
                 self.claims.see(&launch, ms);
-                if let Some((_, copies)) = dispatch.saving.as_ref().filter(|_| !is_overtaken) {
+                if !is_overtaken && let Some((_, copies)) = &dispatch.saving {
                     claimed.push((Dispatch { launch: number, ms }, launch, copies));
                 }
             }

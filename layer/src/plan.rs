@@ -128,9 +128,11 @@ impl Planner<'_> {
         let first_dynamic: u32 = earlier.filter(|slot| slot.is_dynamic()).map(|slot| slot.count).sum();
         let mut descriptors = Vec::new();
         for element in 0..count {
-            let dynamic = dynamic_offsets.get((first_dynamic + element) as usize).filter(|_| slot.is_dynamic());
             let mut held = set.held.get(&(binding, element)).copied();
-            if let (Some(Held::Buffer(range)), Some(dynamic)) = (&mut held, dynamic) {
+            if slot.is_dynamic()
+                && let Some(Held::Buffer(range)) = &mut held
+                && let Some(dynamic) = dynamic_offsets.get((first_dynamic + element) as usize)
+            {
                 range.offset += u64::from(*dynamic);
             }
             // One that the shader passes over may be in any layout, and changing that would spoil it.

@@ -104,7 +104,10 @@ fn push_lines(interface: &Interface, bytes: &[u8], snapshot: &Snapshot, buffers:
     for address in &snapshot.addresses {
         speller.addresses.insert(address.push_offset, buffers.address(&address.buffer, address.within)?);
     }
-    let Some(block) = interface.push.as_ref().filter(|_| interface.uses_push) else { return Ok(Vec::new()) };
+    let block = match &interface.push {
+        Some(block) if interface.uses_push => block,
+        _ => return Ok(Vec::new()),
+    };
     let lines = speller.push_lines(block);
     if speller.has_stray_pointer {
         return Err("it is pushed a device address that lies in no buffer".into());

@@ -92,8 +92,10 @@ pub fn of<'a>(recording: &'a Recording, store: &Store) -> Vec<Kernel<'a>> {
         kernels.extend(variants.chunks(together).filter_map(Kernel::of));
     }
     let all_ms: f64 = kernels.iter().filter_map(|kernel| kernel.total_ms).sum();
-    for kernel in &mut kernels {
-        kernel.share = kernel.total_ms.filter(|_| all_ms > 0.0).map(|total_ms| total_ms / all_ms);
+    if all_ms > 0.0 {
+        for kernel in &mut kernels {
+            kernel.share = kernel.total_ms.map(|total_ms| total_ms / all_ms);
+        }
     }
     kernels.sort_by(|a, b| b.total_ms.unwrap_or(0.0).total_cmp(&a.total_ms.unwrap_or(0.0)));
     kernels

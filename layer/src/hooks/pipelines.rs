@@ -83,7 +83,9 @@ fn note_label(pipelines: &Pipelines, kind: vk::ObjectType, handle: u64, text: &C
         vk::ObjectType::SHADER_MODULE => pipelines.modules.get(&Handle::from_raw(handle)).map(|known| &known.label),
         _ => None,
     };
-    if let Some(label) = label.filter(|_| !text.is_empty()) {
+    if !text.is_empty()
+        && let Some(label) = label
+    {
         label.get_or_init(|| text.to_string_lossy().into());
     }
 }

@@ -60,10 +60,10 @@ pub fn way_on(evidence: &Evidence, conclusion: &Conclusion) -> Option<WayOn> {
     let has_slack = *busy_ms < AT_ROOF * evidence.time_ms;
     match resource {
         Resource::Memory { level: Level::FirstCache, .. } => tiling(evidence),
-        Resource::Memory { level: Level::Shared, .. } if !has_slack => wider_shared_loads(evidence),
         Resource::Memory { level: Level::Shared, .. } | Resource::Arithmetic { .. } if has_slack => {
             wider_shared_loads(evidence).or_else(|| double_buffering(evidence)).or_else(|| matrix_units(evidence))
         }
+        Resource::Memory { level: Level::Shared, .. } => wider_shared_loads(evidence),
         Resource::Arithmetic { .. } => matrix_units(evidence),
         Resource::Memory { .. } => None,
     }
@@ -82,8 +82,10 @@ fn tiling(evidence: &Evidence) -> Option<WayOn> {
         loads(evidence, Space::Buffer).max_by(|a, b| a.amounts.lane_bytes.total_cmp(&b.amounts.lane_bytes))?;
     let times = all.lane_bytes / (all.new_bytes + all.kept_bytes).max(1.0);
     let is_shared = all.lane_bytes >= SHARING_LANES * all.distinct_bytes;
-    (times >= MANY_LOADS && is_shared && evidence.mix[Operation::SharedLoad] == 0.0)
-        .then(|| WayOn::Tiling { location: busiest.location.clone(), times })
+    if times >= MANY_LOADS && is_shared && evidence.mix[Operation::SharedLoad] == 0.0 {
+        return Some(WayOn::Tiling { location: busiest.location.clone(), times });
+    }
+    None
 }
 
 /// Lanes that read the same word leave most of a pass empty, and a wider load fills it.
@@ -105,8 +107,10 @@ fn wider_shared_loads(evidence: &Evidence) -> Option<WayOn> {
     }
     let (line, pass_bytes) = narrow.largest?;
     let has_banks = evidence.subgroup_width >= BANKS;
-    (has_banks && narrow.ms >= NOTABLE * evidence.time_ms)
-        .then(|| WayOn::WiderSharedLoads { location: line.location.clone(), pass_bytes })
+    if has_banks && narrow.ms >= NOTABLE * evidence.time_ms {
+        return Some(WayOn::WiderSharedLoads { location: line.location.clone(), pass_bytes });
+    }
+    None
 }
 
 fn double_buffering(evidence: &Evidence) -> Option<WayOn> {
@@ -114,8 +118,10 @@ fn double_buffering(evidence: &Evidence) -> Option<WayOn> {
     let staging = schedule.staging.as_ref()?;
     let waiting_ms = schedule.waves() * staging.waits * evidence.cost(evidence.outermost_latency());
     let is_exposed = schedule.occupancy?.groups_per_core <= FEW_RESIDENT;
-    (is_exposed && staging.waits >= MANY_ROUNDS && waiting_ms >= NOTABLE_WAIT * evidence.time_ms)
-        .then(|| WayOn::DoubleBuffering { location: staging.location.clone(), waits: staging.waits })
+    if is_exposed && staging.waits >= MANY_ROUNDS && waiting_ms >= NOTABLE_WAIT * evidence.time_ms {
+        return Some(WayOn::DoubleBuffering { location: staging.location.clone(), waits: staging.waits });
+    }
+    None
 }
 
 /// Only a ceiling that was measured counts, as some drivers do cooperative matrices on the ordinary units.
