@@ -3,7 +3,7 @@
 use super::backend::{Batch, Clock, ReferenceKernel, ReferenceKernels, Timer};
 use super::sampler::sample;
 use super::samples::Samples;
-use super::sizing::size_automatically;
+use super::sizing::{size_automatically, time_one_run};
 use super::timing::Timing;
 use crate::plan::Settings;
 use crate::support::error::Result;
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const FULL_WARM_UP: Duration = Duration::from_millis(500);
 /// A pace that is not back by now will not come back.
 const LONGEST_WARM_UP: Duration = FULL_WARM_UP.saturating_mul(2);
-/// Clocks do not fall in a gap this short.
+/// Clocks do not fall in one gap this short, but they do over many.
 const HARMLESS_GAP: Duration = Duration::from_millis(40);
 /// Long enough to keep the device mostly busy, and short enough not to hold up a point that is ready.
 const WARMING_RUN_MS: f64 = 2.0;
@@ -23,12 +23,19 @@ const AT_PACE: f64 = 1.02;
 const CLEARLY_SLOWER: f64 = 1.1;
 /// Timestamps that cover less of a warming run than this share of the host's time are not trusted.
 const LEAST_DEVICE_SHARE: f64 = 0.5;
+/// A spot check of the pace runs this fraction of a warming run's groups,
+const SPOT_CHECK_DIVISOR: u32 = 16;
+/// and at most this often, which keeps its cost small beside the quickest points.
+const SPOT_CHECK_HOLDS: Duration = Duration::from_millis(1);
 
 /// Tracks how long a device has idled, and warms it for as long before it is timed.
 pub struct Pacer {
     /// The warming kernel's group counts, once it is sized.
     groups: Option<[u32; 3]>,
     best_run_ms: f64,
+    /// The fastest spot check since the last warm-up.
+    best_spot_check_ms: f64,
+    last_spot_check: Instant,
     last_work: Instant,
     /// How long the device must work before it is timed again.
     warm_up_left: Duration,
@@ -41,7 +48,14 @@ struct Attempt {
 
 impl Pacer {
     pub fn new(clock: &impl Clock) -> Self {
-        Self { groups: None, best_run_ms: f64::INFINITY, last_work: clock.now(), warm_up_left: FULL_WARM_UP }
+        Self {
+            groups: None,
+            best_run_ms: f64::INFINITY,
+            best_spot_check_ms: f64::INFINITY,
+            last_spot_check: clock.now(),
+            last_work: clock.now(),
+            warm_up_left: FULL_WARM_UP,
+        }
     }
 
     /// Notes that the device has just worked.
@@ -78,6 +92,25 @@ impl Pacer {
         timer.run(1)
     }
 
+    /// Runs a small part of the warming kernel, and returns how many times longer that took than at its best.
+    fn spot_check(&mut self, kernels: &mut impl ReferenceKernels) -> Result<f64> {
+        let Some([x, y, z]) = self.groups else { return Ok(1.0) };
+        let mut timer = kernels.load(ReferenceKernel::MultiplyAdd)?;
+        timer.set_groups([x.div_ceil(SPOT_CHECK_DIVISOR), y, z]);
+        let run_ms = time_one_run(&mut timer)?;
+        self.last_spot_check = timer.now();
+        self.best_spot_check_ms = self.best_spot_check_ms.min(run_ms);
+        Ok(run_ms / self.best_spot_check_ms)
+    }
+
+    /// Whether the clocks may have fallen without a long gap, as under short runs with the host's work between them.
+    fn seems_slower(&mut self, kernels: &mut impl ReferenceKernels) -> Result<bool> {
+        if kernels.device().is_cpu() || kernels.now() - self.last_spot_check < SPOT_CHECK_HOLDS {
+            return Ok(false);
+        }
+        Ok(self.spot_check(kernels)? > CLEARLY_SLOWER)
+    }
+
     fn count_idling(&mut self, now: Instant) {
         let idle = now.saturating_duration_since(self.last_work);
         if idle > HARMLESS_GAP {
@@ -101,6 +134,8 @@ impl Pacer {
         }
         // A pace that cannot be regained, as on a hot device, is the new best.
         self.best_run_ms *= slowness;
+        self.best_spot_check_ms = f64::INFINITY;
+        self.spot_check(kernels)?;
         Ok(true)
     }
 
@@ -136,8 +171,9 @@ impl Pacer {
         let had_idled = self.warm_up(kernels)?;
         let samples = sample(timer, settings, hopeless_ms)?;
         self.note_work(kernels);
-        // After an idle gap the clocks may yet fall, so the pace is checked afterwards.
-        let has_slowed = had_idled && self.keep_warm(kernels)? > CLEARLY_SLOWER;
+        // After an idle gap the clocks may yet fall, so the pace is then always checked in full.
+        let is_in_doubt = had_idled || self.seems_slower(kernels)?;
+        let has_slowed = is_in_doubt && self.keep_warm(kernels)? > CLEARLY_SLOWER;
         if has_slowed {
             self.warm_up_left = FULL_WARM_UP;
         }

@@ -44,6 +44,11 @@ impl Paced {
         self.pacer.time(&mut self.device, &mut job, &Settings::default(), f64::INFINITY).unwrap()
     }
 
+    /// The time in reference kernels since the log was last read.
+    fn checking_ms(&self) -> f64 {
+        self.device.take_log().iter().filter(|run| run.kernel.is_some()).map(|run| run.host_ms).sum()
+    }
+
     /// How many times the job was sampled, between stretches of warming.
     fn tries(&self) -> usize {
         let log = self.device.take_log();
@@ -140,9 +145,33 @@ fn a_pace_that_falls_in_both_tries_is_reported_and_the_next_point_is_warmed_in_f
 }
 
 #[test]
-fn points_in_quick_succession_run_no_reference_kernel() {
+fn clocks_that_fall_over_many_short_gaps_are_raised_before_a_time_is_kept() {
+    let mut paced = Paced::after_first_warm_up();
+    for point in 0..40 {
+        paced.device.idle(30.0);
+        let timing = paced.time(&[]);
+        assert!(timing.time.median < 1.12 && !timing.has_slowed, "point {point}: {} ms", timing.time.median);
+    }
+}
+
+#[test]
+fn a_pace_that_stays_lower_costs_one_point_a_second_try_and_is_then_checked_briefly_again() {
+    let mut paced = Paced::after_first_warm_up();
+    paced.device.state.borrow_mut().top_speed = 0.7;
+    paced.time(&[]);
+    assert_eq!(paced.tries(), 2);
+    paced.time(&[]);
+    assert!(paced.checking_ms() < 0.5);
+}
+
+#[test]
+fn points_in_quick_succession_spend_little_on_checking_the_pace_and_on_a_cpu_nothing() {
     let mut paced = Paced::after_first_warm_up();
     paced.device.take_log();
     paced.time(&[]);
-    assert!(paced.device.take_log().iter().all(|submission| submission.kernel.is_none()));
+    assert!((0.1..0.5).contains(&paced.checking_ms()));
+
+    let mut cpu = Paced::new(ScriptedDevice::cpu());
+    cpu.time(&[]);
+    assert_eq!(cpu.checking_ms(), 0.0);
 }
