@@ -2,7 +2,7 @@
 
 use super::cause::{Cause, Launched};
 use super::moved::Moved;
-use super::occupancy::{Demand, groups_at_once, occupancy};
+use super::occupancy::{Demand, groups_at_once, most_groups_per_core, occupancy};
 use super::profile::Profile;
 use super::races::Race;
 use super::roofline::{Bound, Placement, declared_mix, requested_bytes, shared_bytes};
@@ -247,6 +247,8 @@ impl Findings {
         if let Some(occupancy) = occupancy(device, demand) {
             self.cells.set(Column::OccupancyPct, occupancy.percent);
             self.cells.set(Column::ResidentGroups, occupancy.groups_per_core);
+        } else if most_groups_per_core(device, demand).is_some() {
+            self.notes.push(Note::UnknownSharedMemory);
         } else {
             self.notes.push(Note::UnknownOccupancy);
         }

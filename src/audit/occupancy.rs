@@ -109,6 +109,12 @@ pub fn occupancy(device: &Device, demand: &Demand) -> Option<Occupancy> {
     Some(Occupancy { groups_per_core: groups as f64 / unit.cores as f64, percent, limit })
 }
 
+/// The workgroups that a core holds or, where its shared memory is not known, those that the other limits allow.
+pub fn most_groups_per_core(device: &Device, demand: &Demand) -> Option<f64> {
+    let known = occupancy(device, demand).or_else(|| occupancy(device, &Demand { shared_bytes: 0, ..*demand }))?;
+    Some(known.groups_per_core)
+}
+
 /// How many workgroups the whole device runs at once, as far as is known.
 pub fn groups_at_once(device: &Device, occupancy: Option<Occupancy>) -> Option<u64> {
     if let Some(cores) = device.core_count() {

@@ -22,6 +22,7 @@ pub enum Note {
     NoLines,
     AsWritten,
     UnknownOccupancy,
+    UnknownSharedMemory,
     SmallDispatch {
         groups: u128,
         at_once: u64,
@@ -54,6 +55,9 @@ impl fmt::Display for Note {
             }
             Self::NoLines => out.write_str(NO_LINES_NOTE),
             Self::UnknownOccupancy => out.write_str("occupancy is unknown: the device does not describe its cores"),
+            Self::UnknownSharedMemory => out.write_str(
+                "occupancy is unknown: the driver does not say how much shared memory a core has on the compute queue",
+            ),
             Self::SmallDispatch { groups, at_once } => write!(
                 out,
                 "the dispatch is too small to fill the device: {}, where {at_once} fit at once",

@@ -85,6 +85,8 @@ pub struct Schedule {
     pub cores: Option<f64>,
     pub at_once: Option<f64>,
     pub occupancy: Option<Occupancy>,
+    /// It can be known where the occupancy is not.
+    pub most_groups_per_core: Option<f64>,
     /// One for each subgroup; and their share of all in the run.
     pub instructions: f64,
     pub work_share: f64,

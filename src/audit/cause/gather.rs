@@ -3,7 +3,7 @@
 use super::evidence::{Evidence, Instructions, LineWork, Schedule};
 use super::strain::{Fault, Tally};
 use crate::audit::forecast::Forecast;
-use crate::audit::occupancy::{Demand, groups_at_once, occupancy};
+use crate::audit::occupancy::{Demand, groups_at_once, most_groups_per_core, occupancy};
 use crate::audit::profile::{Profile, ProgramCounts};
 use crate::audit::subject::Subject;
 use crate::audit::traffic::Traffic;
@@ -159,9 +159,10 @@ impl<'a> Evidence<'a> {
 
     fn spread(&self, schedule: &mut Schedule, demand: &Demand, device: &Device) {
         schedule.occupancy = occupancy(device, demand);
+        schedule.most_groups_per_core = most_groups_per_core(device, demand);
         if let Some(cores) = device.cores {
             let most_groups = (u64::from(cores.resident_invocations) / demand.invocations).max(1) as f64;
-            let groups_per_core = schedule.occupancy.map_or(most_groups, |occupancy| occupancy.groups_per_core);
+            let groups_per_core = schedule.most_groups_per_core.unwrap_or(most_groups);
             schedule.cores = Some(cores.count.into());
             schedule.at_once = Some(f64::from(cores.count) * groups_per_core);
         } else if device.is_cpu() {

@@ -312,7 +312,7 @@ fn vector_loads_are_advised_only_where_they_would_save_passes() {
 fn double_buffering_is_advised_only_where_nothing_hides_the_wait() {
     let with = |groups_per_core, waits| {
         let mut kernel = Kernel::new().computing(0.55, 1.0);
-        kernel.schedule.occupancy = Some(Occupancy { groups_per_core, percent: 75.0, limit: Limit::Registers });
+        kernel.schedule.most_groups_per_core = Some(groups_per_core);
         kernel.schedule.staging = Some(Staging { location: at(7), waits });
         kernel
     };

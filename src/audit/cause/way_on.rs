@@ -117,7 +117,7 @@ fn double_buffering(evidence: &Evidence) -> Option<WayOn> {
     let schedule = evidence.leading()?;
     let staging = schedule.staging.as_ref()?;
     let waiting_ms = schedule.waves() * staging.waits * evidence.cost(evidence.outermost_latency());
-    let is_exposed = schedule.occupancy?.groups_per_core <= FEW_RESIDENT;
+    let is_exposed = schedule.most_groups_per_core? <= FEW_RESIDENT;
     if is_exposed && staging.waits >= MANY_ROUNDS && waiting_ms >= NOTABLE_WAIT * evidence.time_ms {
         return Some(WayOn::DoubleBuffering { location: staging.location.clone(), waits: staging.waits });
     }

@@ -1,7 +1,7 @@
 //! How many workgroups a core holds.
 
 use super::hopper;
-use crate::audit::occupancy::{Demand, Limit, occupancy};
+use crate::audit::occupancy::{Demand, Limit, most_groups_per_core, occupancy};
 use crate::device::{Cores, Device, Simds};
 
 fn demand(invocations: u64, registers: u64, shared_bytes: u64) -> Demand {
@@ -28,6 +28,13 @@ fn shared_memory_is_no_known_limit_on_nvidias_compute_queue() {
     let on_it =
         |shared_bytes| occupancy(&hopper(), &Demand { on_compute_queue: true, ..demand(128, 16, shared_bytes) });
     assert_eq!([on_it(8192).is_some(), on_it(128).is_some()], [false, true]);
+}
+
+#[test]
+fn registers_still_bound_the_workgroups_where_shared_memory_is_no_known_limit() {
+    let most =
+        |on_compute_queue| most_groups_per_core(&hopper(), &Demand { on_compute_queue, ..demand(128, 135, 25_000) });
+    assert_eq!([most(false), most(true)], [Some(1.0), Some(3.0)]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::{WIDTH, branch, ceilings, entered, hopper, mix_of};
 use crate::audit::Traffic;
+use crate::audit::verdict::Note;
 use crate::audit::{CountedSection, Counts, Demand, Findings, Launched, Profile, Subject};
 use crate::device::Device;
 use crate::device::ceilings::Ceilings;
@@ -84,6 +85,15 @@ fn a_declaration_may_be_a_tenth_off_and_bytes_may_mean_shared_memory() {
     assert_eq!([901.0, 899.0].map(|amount| warns(WorkKind::Flops, amount)), [false, true]);
     assert_eq!([1000.0, 3000.0, 5000.0].map(|amount| warns(WorkKind::Bytes, amount)), [false, true, false]);
     assert!(!warns(WorkKind::Ops, 1.0));
+}
+
+#[test]
+fn an_occupancy_that_the_compute_queue_hides_is_not_blamed_on_the_device() {
+    let mut profile = Profile::default();
+    profile.add(&branch(), &[entered(1.0, 32.0); 3], WIDTH);
+    let demand = Demand { shared_bytes: 25_000, on_compute_queue: true, ..FULL };
+    let findings = audited(&[], &hopper(), |subject| Findings::by_counts(subject, &counts(profile, demand), &[]));
+    assert_eq!(findings.notes, [Note::UnknownSharedMemory]);
 }
 
 #[test]
