@@ -83,6 +83,11 @@ impl Evidence<'_> {
         Transfer { loaded: rest.loaded.max(0.0), stored: rest.stored.max(0.0) }
     }
 
+    pub fn untraced_shared_bytes(&self) -> f64 {
+        let traced: f64 = self.plain_lines(Space::Shared).map(|line| line.amounts.lane_bytes).sum();
+        (shared_bytes(&self.mix) - traced).max(0.0)
+    }
+
     /// The working set, without the parts of its buffers that no address reaches.
     pub fn touched_bytes(&self) -> u64 {
         self.working_set.bytes.min((self.traffic.reach.either + self.untraced().total()) as u64)
@@ -179,7 +184,6 @@ pub fn moved_bytes(evidence: &Evidence) -> Moved {
     for line in evidence.plain_lines(Space::Buffer) {
         last_cache += Demand::cached(line.kind, &line.amounts).sectors * SECTOR_BYTES;
     }
-    let traced_shared: f64 = evidence.plain_lines(Space::Shared).map(|line| line.amounts.lane_bytes).sum();
     // Images have a path of their own, which the first cache's ceiling says nothing of.
     let images = evidence.mix[Operation::ImageLoad] + evidence.mix[Operation::ImageStore];
     let nearest = |space| evidence.nearest_bytes(space, evidence.joining(space));
@@ -188,6 +192,6 @@ pub fn moved_bytes(evidence: &Evidence) -> Moved {
         useful,
         last_cache,
         first_cache: nearest(Space::Buffer) + (evidence.untraced().total() - images).max(0.0),
-        shared: nearest(Space::Shared) + (shared_bytes(&evidence.mix) - traced_shared).max(0.0),
+        shared: nearest(Space::Shared) + evidence.untraced_shared_bytes(),
     }
 }

@@ -57,18 +57,19 @@ fn evicted(line: &LineTraffic) -> Demand {
 /// Sums the time that lines need of a level, and the time that they lose there.
 #[derive(Default)]
 struct Account<'a> {
-    needed: Tally<&'a LineTraffic>,
+    /// What was not traced has no line.
+    needed: Tally<Option<&'a LineTraffic>>,
     lost: Tally<&'a LineTraffic>,
 }
 
 impl<'a> Account<'a> {
     fn add(&mut self, line: &'a LineTraffic, needed_ms: f64, lost_ms: f64) {
-        self.needed.add(line, needed_ms);
+        self.needed.add(Some(line), needed_ms);
         self.lost.add(line, lost_ms.max(0.0));
     }
 
     fn strain(self, level: Level, confidence: Confidence, fault_of: fn(&LineTraffic) -> Fault) -> Strain {
-        let location = self.needed.largest.and_then(|line| line.location.clone());
+        let location = self.needed.largest.flatten().and_then(|line| line.location.clone());
         Strain {
             ms: self.needed.ms + self.lost.ms,
             confidence,
@@ -82,6 +83,10 @@ impl<'a> Account<'a> {
 fn banks(evidence: &Evidence, joining: Joining, confidence: Confidence) -> Strain {
     let byte_ms = evidence.at_ceiling(Ceiling::SharedRead);
     let mut account = Account::default();
+    // What a trace leaves out are cooperative matrices. With no trace, the bytes may be ones that lanes share.
+    if !evidence.traffic.lines.is_empty() {
+        account.needed.add(None, evidence.untraced_shared_bytes() * byte_ms);
+    }
     let mut least_ms = 0.0;
     for line in evidence.plain_lines(Space::Shared) {
         let (needed, lost) = evidence.bank_bytes(line.kind, &evidence.amounts(line, joining));
@@ -95,7 +100,7 @@ fn first_cache(evidence: &Evidence, joining: Joining, confidence: Confidence) ->
     let byte_ms = time_of_one(Level::FirstCache.gb_per_s(evidence.wanted(), evidence.ceilings));
     let line_ms = evidence.extra_cost(Cost::ScatteredFirstCacheLoad, Cost::BufferLoad);
     let mut account = Account::default();
-    account.needed.ms = evidence.untraced().total() * byte_ms;
+    account.needed.add(None, evidence.untraced().total() * byte_ms);
     let mut least_ms = 0.0;
     for line in evidence.plain_lines(Space::Buffer) {
         let amounts = evidence.amounts(line, joining);

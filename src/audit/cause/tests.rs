@@ -194,6 +194,17 @@ fn loads_in_a_rolled_loop_count_as_written_only_where_the_time_bears_it_out() {
 }
 
 #[test]
+fn matrices_that_are_loaded_from_shared_memory_keep_it_busy_though_they_are_not_traced() {
+    let mut kernel = Kernel::new().accessing(9, Shared, Store, conflicting(6400.0, 1.0));
+    kernel.mix[Operation::SharedLoad] += 22_400e6;
+    let verdict = kernel.taking(1.0).to_string();
+    assert!(verdict.starts_with("bandwidth: shared memory is busy for 90% of the time;"), "{verdict}");
+
+    kernel.traffic.lines.clear();
+    assert_eq!(kernel.taking(1.0).cause(), Cause::Unknown);
+}
+
+#[test]
 fn what_workgroups_load_of_each_other_is_not_held_against_memory() {
     let mut kernel = Kernel::new().streaming(Load, 600.0, 1.0);
     kernel.traffic.reach.loaded = 200e6;
