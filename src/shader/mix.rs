@@ -25,7 +25,24 @@ pub enum Operation {
     SharedStore,
 }
 
+/// The operations in one instruction of each kind. Matrices are of NVIDIA's shape 16 × 8 × 16, or 32 for integers.
+pub const OPERATIONS_IN_AN_INSTRUCTION: [(Operation, f64); 8] = [
+    (Operation::Fp16, 4.0),
+    (Operation::Fp32, 2.0),
+    (Operation::Fp64, 2.0),
+    (Operation::Integer, 2.0),
+    (Operation::Transcendental, 1.0),
+    (Operation::PackedDot, 8.0),
+    (Operation::MatrixFloat, 128.0),
+    (Operation::MatrixInteger, 256.0),
+];
+
 impl Operation {
+    /// How many of these one lane's machine instruction does.
+    pub fn in_an_instruction(self) -> f64 {
+        OPERATIONS_IN_AN_INSTRUCTION.iter().find(|(operation, _)| *operation == self).map_or(1.0, |(_, count)| *count)
+    }
+
     /// Roughly the machine instructions that one operation, or one byte, takes.
     fn weight(self) -> f64 {
         match self {

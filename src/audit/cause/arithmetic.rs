@@ -5,23 +5,13 @@ use super::strain::{Confidence, Fault, Resource, Strain, Tally, Waste};
 use crate::audit::roofline::ARITHMETIC;
 use crate::device::ceilings::Ceiling;
 use crate::device::costs::Cost;
-use crate::shader::Operation;
 
 const WORD_BYTES: f64 = 4.0;
-
-/// The operations that a ceiling counts for one instruction of its kind. Dot and matrix products go by operations.
-fn operations_of_instruction(operation: Operation) -> f64 {
-    match operation {
-        Operation::Fp16 => 4.0,
-        Operation::Fp32 | Operation::Fp64 | Operation::Integer => 2.0,
-        _ => 1.0,
-    }
-}
 
 pub fn strains(evidence: &Evidence) -> Vec<Strain> {
     let mut strains = Vec::new();
     for (operation, ceiling) in ARITHMETIC {
-        let each_ms = evidence.at_ceiling(ceiling) * operations_of_instruction(operation);
+        let each_ms = evidence.at_ceiling(ceiling) * operation.in_an_instruction();
         let least_ms = evidence.mix[operation] * evidence.at_ceiling(ceiling);
         strains.push(Strain { least_ms, ..of_unit(evidence, Some(ceiling), |work| work.of_kind(operation) * each_ms) });
     }

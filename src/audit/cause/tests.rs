@@ -18,6 +18,7 @@ fn device() -> Ceilings {
     let mut ceilings = saved(&[
         (Ceiling::Fp32, 50_000.0),
         (Ceiling::MatrixFp16, 500_000.0),
+        (Ceiling::Int8Dot, 500_000.0),
         (Ceiling::MemoryRead, 2000.0),
         (Ceiling::MemoryWrite, 2000.0),
         (Ceiling::LastCacheRead, 8000.0),
@@ -155,6 +156,22 @@ fn a_busy_unit_with_no_fault_is_the_cause() {
     );
     assert_eq!(Kernel::new().computing(0.5, 1.0).streaming(Load, 1000.0, 1.0).taking(0.55).cause(), Cause::Arithmetic);
     assert_eq!(Kernel::new().computing(0.4, 1.0).streaming(Load, 1000.0, 1.0).taking(0.55).cause(), Cause::Bandwidth);
+}
+
+#[test]
+fn matrix_and_dot_product_units_are_as_busy_as_their_operations_make_them() {
+    // An instruction is a lane's part of a product of 16 × 8 × 16, or a dot product of four pairs.
+    for (operation, operations, name) in
+        [(Operation::MatrixFloat, 128.0, "matrix_fp16"), (Operation::PackedDot, 8.0, "int8_dot")]
+    {
+        let mut kernel = Kernel::new();
+        let mut work = Instructions::default();
+        kernel.mix[operation] = 0.8 * 500e9;
+        work.by_kind[operation] = kernel.mix[operation] / operations;
+        kernel.lines.push(LineWork { location: at(5), all: work, active: work, ..LineWork::default() });
+        let verdict = kernel.taking(1.0).to_string();
+        assert!(verdict.starts_with(&format!("arithmetic: the {name} units are busy for 80%")), "{verdict}");
+    }
 }
 
 #[test]

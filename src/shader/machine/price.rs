@@ -2,22 +2,11 @@
 
 use super::program::{Code, Detail, Id, Number, Program, Space};
 use super::selection::Role;
-use crate::shader::mix::{Mix, Operation};
+use crate::shader::mix::{Mix, OPERATIONS_IN_AN_INSTRUCTION, Operation};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 /// The most that one load or store moves for a lane.
 const WIDEST_ACCESS_BYTES: f64 = 16.0;
-/// The operations in one instruction of each kind. Matrices are of NVIDIA's shape 16 × 8 × 16, or 32 for integers.
-const OPERATIONS_IN_AN_INSTRUCTION: [(Operation, f64); 8] = [
-    (Operation::Fp16, 4.0),
-    (Operation::Fp32, 2.0),
-    (Operation::Fp64, 2.0),
-    (Operation::Integer, 2.0),
-    (Operation::Transcendental, 1.0),
-    (Operation::PackedDot, 8.0),
-    (Operation::MatrixFloat, 128.0),
-    (Operation::MatrixInteger, 256.0),
-];
 /// An integer division takes about 20 instructions: these for the divisor's reciprocal, and these for the quotient,
 /// of which no compiler can spare a multiplication for the estimate and one for its error.
 const INTEGER_RECIPROCAL: f64 = 9.0;
