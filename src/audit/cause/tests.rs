@@ -263,6 +263,15 @@ fn low_occupancy_with_no_wait_to_show_for_it_is_only_a_guess() {
 }
 
 #[test]
+fn low_occupancy_is_blamed_for_slow_loads_only_where_the_cores_have_little_else_to_do() {
+    for (computing_ms, cause) in [(0.1, Cause::Occupancy), (0.45, Cause::Bandwidth)] {
+        let mut kernel = Kernel::new().streaming(Load, 1000.0, 1.0).computing(computing_ms, 1.0);
+        kernel.schedule.occupancy = Some(Occupancy { groups_per_core: 1.0, percent: 12.5, limit: Limit::Registers });
+        assert_eq!(kernel.taking(1.0).cause(), cause);
+    }
+}
+
+#[test]
 fn atomics_barriers_arrays_and_dispatches_are_weighed_at_their_costs() {
     let one_word = Amounts { hottest_requests: 1e6, hottest_lanes: 32e6, serial_steps: 32e6, ..words(128.0) };
     let atomics = Kernel::new().accessing(3, Buffer, Atomic, one_word);

@@ -1,5 +1,6 @@
 //! The time in which no unit is busy: starting work, barriers, and chains that too few subgroups hide.
 
+use super::CLEAR_LEAD;
 use super::evidence::{Evidence, NS_PER_MS, Schedule};
 use super::strain::{Confidence, Fault, Resource, Strain, Tally, Waste};
 use crate::audit::roofline::Level;
@@ -229,7 +230,8 @@ fn part_of_the_device(evidence: &Evidence, busy: &[Strain]) -> Vec<Strain> {
     let of_chain = |chain| why_it_waits(schedule, chain, Path::of(chain, &latencies), evidence.subgroup_width);
     let chain_fault = schedule.chain.as_ref().and_then(of_chain);
     // Memory reaches its rate only with enough loads under way. A chain of them has a strain of its own.
-    if beyond_cores_ms > in_cores_ms && !matches!(chain_fault, Some(Fault::LoadChain { .. })) {
+    // Where the cores are nearly as busy, each invocation tends to have many loads under way.
+    if beyond_cores_ms > CLEAR_LEAD * in_cores_ms && !matches!(chain_fault, Some(Fault::LoadChain { .. })) {
         strains.push(Strain::lost_to(fault.clone(), beyond_cores_ms * LOW_FILL / fill, Confidence::Likely));
     }
     let each_load_ms = schedule.waves() * schedule.loads * latencies.buffer_load;
