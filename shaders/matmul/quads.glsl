@@ -1,17 +1,12 @@
 #extension GL_EXT_control_flow_attributes : require
 // The parts of a tiled product that moves four floats at a time. The includer defines STAGES, the copies of each tile.
-// With GATHER, a is transposed by loading four rows of one column; without, by storing four columns of one row.
-#if GATHER
 layout(binding = 0) readonly buffer A { float a[]; };
-#else
-layout(binding = 0) readonly buffer A { vec4 a[]; };
-#endif
 layout(binding = 1) readonly buffer B { vec4 b[]; };
 layout(binding = 2) writeonly buffer C { vec4 c[]; };
 const uint ACROSS = TILE_N / COLUMNS, DOWN = TILE_M / ROWS, INVOCATIONS = ACROSS * DOWN;
 const uint A_QUADS = TILE_M * TILE_K / 4 / INVOCATIONS, B_QUADS = TILE_K * TILE_N / 4 / INVOCATIONS;
-// The tile of a is transposed, so that one load gives four rows.
-shared vec4 tile_a[STAGES][TILE_K][TILE_M / 4 + PAD];
+// The tile of a is transposed, so that one load gives four rows. Its padding spreads the stores over the banks.
+shared vec4 tile_a[STAGES][TILE_K][TILE_M / 4 + 1];
 shared vec4 tile_b[STAGES][TILE_K][TILE_N / 4];
 
 struct Operands { vec4 a[ROWS / 4], b[COLUMNS / 4]; };
@@ -21,13 +16,9 @@ vec4 sums[ROWS][COLUMNS / 4];
 // The invocation's first quad of columns and of rows.
 uvec2 place() {
     uint index = gl_LocalInvocationIndex;
-#if ZIGZAG
     // 32 lanes cover 8 x 4 places, in squares of 2 x 2: neighbours that want the same quad share a pass through the banks.
     uint block = index / 32, lane = index % 32;
     return uvec2(block % (ACROSS / 8) * 8 + lane / 2 % 8, block / (ACROSS / 8) * 4 + lane / 16 * 2 + lane % 2);
-#else
-    return uvec2(index % ACROSS, index / ACROSS);
-#endif
 }
 
 void clear_sums() {
@@ -38,13 +29,9 @@ void clear_sums() {
 void fetch_tiles(uint start) {
     uint top = gl_WorkGroupID.y * TILE_M, left = gl_WorkGroupID.x * TILE_N, index = gl_LocalInvocationIndex;
     [[unroll]] for (uint quad = 0; quad < A_QUADS; quad++) {
-#if GATHER
+        // Four rows of one column, so that the transposed tile is stored in whole quads.
         uint at = (top + index / TILE_K * 4) * N + index % TILE_K + start + quad * (INVOCATIONS / TILE_K * 4 * N);
         fetched_a[quad] = vec4(a[at], a[at + N], a[at + 2 * N], a[at + 3 * N]);
-#else
-        uint row = top + index / (TILE_K / 4) + quad * (INVOCATIONS / (TILE_K / 4));
-        fetched_a[quad] = a[row * (N / 4) + start / 4 + index % (TILE_K / 4)];
-#endif
     }
     [[unroll]] for (uint quad = 0; quad < B_QUADS; quad++) {
         uint row = start + index / (TILE_N / 4) + quad * (INVOCATIONS / (TILE_N / 4));
@@ -54,15 +41,8 @@ void fetch_tiles(uint start) {
 
 void share_tiles(uint stage) {
     uint index = gl_LocalInvocationIndex;
-    [[unroll]] for (uint quad = 0; quad < A_QUADS; quad++) {
-#if GATHER
+    [[unroll]] for (uint quad = 0; quad < A_QUADS; quad++)
         tile_a[stage][index % TILE_K][index / TILE_K + quad * (INVOCATIONS / TILE_K)] = fetched_a[quad];
-#else
-        uint row = index / (TILE_K / 4), below = quad * (INVOCATIONS / TILE_K);
-        [[unroll]] for (uint k = 0; k < 4; k++)
-            tile_a[stage][index % (TILE_K / 4) * 4 + k][row / 4 + below][row % 4] = fetched_a[quad][k];
-#endif
-    }
     [[unroll]] for (uint quad = 0; quad < B_QUADS; quad++)
         tile_b[stage][index / (TILE_N / 4) + quad * (INVOCATIONS / (TILE_N / 4))][index % (TILE_N / 4)] = fetched_b[quad];
 }

@@ -5,7 +5,7 @@ layout(binding = 0) readonly buffer A { float a[]; };
 layout(binding = 1) readonly buffer B { float b[]; };
 layout(binding = 2) writeonly buffer C { float c[]; };
 const uint ACROSS = TILE_N / COLUMNS, DOWN = TILE_M / ROWS, INVOCATIONS = ACROSS * DOWN;
-shared float tile_a[TILE_M][TILE_K + PAD];
+shared float tile_a[TILE_M][TILE_K + 1];  // padded against bank conflicts
 shared float tile_b[TILE_K][TILE_N];
 
 void main() {

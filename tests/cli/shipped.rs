@@ -69,6 +69,8 @@ fn swiftshader_runs_the_experiments_peak_and_an_audit() {
 fn the_newer_lavapipe_runs_the_experiments_peak_and_an_audit() {
     let sandbox = with_examples(Sandbox::on_newer_lavapipe());
     run_every_experiment(&sandbox);
+    let ladder = sandbox.rows("results/matmul_ladder.csv");
+    assert!(ladder.len() == 6 && ladder.iter().all(|row| row["status"] == "ok"), "{ladder:?}");
     measure_peaks(&sandbox, "8", &["bf16_dot", "matrix_bf16"]);
     audit_a_divergent_kernel(&sandbox);
 }

@@ -31,9 +31,16 @@ fn longest_run_s(space: &Space, inputs: &Inputs, speed: Speed) -> f64 {
 }
 
 fn with_matrices() -> Device {
-    let shape =
-        MatrixShape { m: 16, n: 16, k: 16, a: "f16".into(), b: "f16".into(), c: "f32".into(), result: "f32".into() };
-    Device { matrix_shapes: vec![shape], ..Device::generic() }
+    let shape = |sums: &str| MatrixShape {
+        m: 16,
+        n: 16,
+        k: 16,
+        a: "f16".into(),
+        b: "f16".into(),
+        c: sums.into(),
+        result: sums.into(),
+    };
+    Device { matrix_shapes: vec![shape("f32"), shape("f16")], max_shared_bytes: 48 << 10, ..Device::generic() }
 }
 
 #[test]
