@@ -113,7 +113,7 @@ impl Diagnosis {
         let least_ms = at_roofs_ms.max(evidence.floor_ms).min(evidence.time_ms);
         let weighing = Weighing::new(strains, evidence.time_ms, at_roofs_ms);
         let conclusion = weighing.conclude();
-        let way_on = way_on::way_on(evidence, &conclusion);
+        let way_on = way_on::way_on(evidence, &conclusion, &weighing.strains);
         Self {
             next: weighing.next_after(&conclusion),
             way_on,

@@ -87,6 +87,15 @@ impl Kernel {
         self
     }
 
+    /// Instructions of so many `operations` each, which keep the matrix or dot-product units busy for `ms`.
+    fn on_special_units(mut self, ms: f64, operation: Operation, operations: f64) -> Self {
+        let mut work = Instructions::default();
+        self.mix[operation] = ms * 500e9;
+        work.by_kind[operation] = self.mix[operation] / operations;
+        self.lines.push(LineWork { location: at(5), all: work, active: work, ..LineWork::default() });
+        self
+    }
+
     fn accessing(mut self, line: u32, space: Space, kind: AccessKind, amounts: Amounts) -> Self {
         let operation = match (space, kind) {
             (_, Atomic) => Operation::Atomic,
@@ -164,12 +173,7 @@ fn matrix_and_dot_product_units_are_as_busy_as_their_operations_make_them() {
     for (operation, operations, name) in
         [(Operation::MatrixFloat, 128.0, "matrix_fp16"), (Operation::PackedDot, 8.0, "int8_dot")]
     {
-        let mut kernel = Kernel::new();
-        let mut work = Instructions::default();
-        kernel.mix[operation] = 0.8 * 500e9;
-        work.by_kind[operation] = kernel.mix[operation] / operations;
-        kernel.lines.push(LineWork { location: at(5), all: work, active: work, ..LineWork::default() });
-        let verdict = kernel.taking(1.0).to_string();
+        let verdict = Kernel::new().on_special_units(0.8, operation, operations).taking(1.0).to_string();
         assert!(verdict.starts_with(&format!("arithmetic: the {name} units are busy for 80%")), "{verdict}");
     }
 }
@@ -365,4 +369,15 @@ fn matrix_units_are_advised_for_what_computes_like_a_tiled_product() {
         |megabytes| Kernel::new().computing(0.9, 1.0).accessing(9, Shared, Load, broadcast(megabytes, 16.0, 4.0));
     assert!(way_on(&with(20_000.0), 1.0).ends_with("10 times as fast as the fp32 ones"));
     assert_eq!([way_on(&with(50_000.0), 1.0), way_on(&with(100.0), 1.0)], ["", ""]);
+}
+
+#[test]
+fn larger_tiles_are_advised_where_feeding_the_matrix_units_takes_nearly_as_long_as_they_do() {
+    let with = |megabytes| {
+        let kernel = Kernel::new().on_special_units(0.5, Operation::MatrixFloat, 128.0);
+        kernel.accessing(9, Shared, Load, conflicting(megabytes, 1.0))
+    };
+    let advice = way_on(&with(12_800.0), 1.0);
+    assert!(advice.starts_with("larger tiles. To feed the matrix units, shared memory is busy for 40%"), "{advice}");
+    assert_eq!([way_on(&with(6400.0), 1.0), way_on(&with(12_800.0), 0.6)], ["", ""]);
 }

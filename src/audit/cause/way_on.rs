@@ -2,7 +2,7 @@
 
 use super::demand::{BANK_BYTES, BANKS};
 use super::evidence::Evidence;
-use super::strain::{Resource, Tally};
+use super::strain::{Confidence, Resource, Strain, Tally};
 use super::{AT_ROOF, Conclusion, NOTABLE};
 use crate::audit::roofline::Level;
 use crate::audit::traffic::{Amounts, LineTraffic};
@@ -31,6 +31,8 @@ const WELL_USED: f64 = 0.6;
 const PRODUCTS_PER_WORD: RangeInclusive<f64> = 2.0..=8.0;
 /// and this share of its arithmetic is multiply-adds.
 const NEARLY_ALL: f64 = 0.95;
+/// Operands that take this share of the matrix units' time to bring are not brought wholly in its shadow.
+const NEARLY_AS_BUSY: f64 = 0.75;
 
 /// A change that the counts speak for.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,14 +54,22 @@ pub enum WayOn {
     MatrixUnits {
         times: f64,
     },
+    /// The `level` that feeds the matrix units is busy for a `share` of the time.
+    LargerTiles {
+        level: Level,
+        share: f64,
+    },
 }
 
 /// The first that applies, in the order in which each builds on the one before.
-pub fn way_on(evidence: &Evidence, conclusion: &Conclusion) -> Option<WayOn> {
+pub fn way_on(evidence: &Evidence, conclusion: &Conclusion, strains: &[Strain]) -> Option<WayOn> {
     let Conclusion::Roof { resource, busy_ms } = conclusion else { return None };
     let has_slack = *busy_ms < AT_ROOF * evidence.time_ms;
     match resource {
         Resource::Memory { level: Level::FirstCache, .. } => tiling(evidence),
+        Resource::Arithmetic { unit: Some(Ceiling::MatrixFp16 | Ceiling::MatrixInt8), .. } if has_slack => {
+            double_buffering(evidence).or_else(|| larger_tiles(evidence, strains, *busy_ms))
+        }
         Resource::Memory { level: Level::Shared, .. } | Resource::Arithmetic { .. } if has_slack => {
             wider_shared_loads(evidence).or_else(|| double_buffering(evidence)).or_else(|| matrix_units(evidence))
         }
@@ -133,4 +143,17 @@ fn matrix_units(evidence: &Evidence) -> Option<WayOn> {
     let is_like_a_product = PRODUCTS_PER_WORD.contains(&(products / words)) && products >= NEARLY_ALL * instructions;
     let is_busy = 2.0 * products * evidence.at_ceiling(Ceiling::Fp32) >= WELL_USED * evidence.time_ms;
     (is_like_a_product && is_busy && times >= MUCH_FASTER).then_some(WayOn::MatrixUnits { times })
+}
+
+/// `strains` come with the busiest first.
+fn larger_tiles(evidence: &Evidence, strains: &[Strain], units_ms: f64) -> Option<WayOn> {
+    for strain in strains {
+        if let Some(Resource::Memory { level: level @ (Level::Shared | Level::LastCache), .. }) = strain.resource
+            && strain.confidence == Confidence::Counted
+            && strain.ms >= NEARLY_AS_BUSY * units_ms
+        {
+            return Some(WayOn::LargerTiles { level, share: strain.ms / evidence.time_ms });
+        }
+    }
+    None
 }

@@ -82,6 +82,13 @@ impl fmt::Display for WayOn {
                  {} times as fast as the fp32 ones",
                 rough(*times)
             ),
+            Self::LargerTiles { level, share } => write!(
+                out,
+                "larger tiles. To feed the matrix units, {} for {} of the time; keep more sums in each subgroup and \
+                 workgroup. If the registers are full, narrower sums make room, at a loss of precision",
+                busy(&Resource::Memory { level: *level, location: None }),
+                percent(*share)
+            ),
         }
     }
 }
