@@ -108,7 +108,9 @@ impl Pacer {
         if kernels.device().is_cpu() || kernels.now() - self.last_spot_check < SPOT_CHECK_HOLDS {
             return Ok(false);
         }
-        Ok(self.spot_check(kernels)? > CLEARLY_SLOWER)
+        // The first has nothing to be compared with, if the device was warmed only while shaders compiled.
+        let is_first = self.best_spot_check_ms.is_infinite();
+        Ok(self.spot_check(kernels)? > CLEARLY_SLOWER || is_first)
     }
 
     fn count_idling(&mut self, now: Instant) {

@@ -155,6 +155,29 @@ fn clocks_that_fall_over_many_short_gaps_are_raised_before_a_time_is_kept() {
 }
 
 #[test]
+fn a_fall_is_noticed_at_the_first_point_after_a_long_compile() {
+    let mut paced = Paced::new(ScriptedDevice::warm_gpu());
+    for _ in 0..300 {
+        paced.pacer.keep_warm(&mut paced.device).unwrap();
+    }
+    assert_eq!((paced.time(&[0.5, 1.0]).time.median, paced.tries()), (1.0, 2));
+}
+
+#[test]
+fn points_of_less_than_a_millisecond_share_a_check_of_the_pace() {
+    let mut paced = Paced::after_first_warm_up();
+    paced.device.take_log();
+    let started = paced.device.now();
+    for _ in 0..50 {
+        let mut job = paced.device.job(0.005);
+        paced.pacer.time(&mut paced.device, &mut job, &Settings::default(), 0.0).unwrap();
+    }
+    let checks = paced.device.take_log().iter().filter(|run| run.kernel.is_some()).count() as u128;
+    let milliseconds = (paced.device.now() - started).as_millis();
+    assert!(checks > 0 && checks <= milliseconds && checks < 50, "{checks} in {milliseconds} ms");
+}
+
+#[test]
 fn a_pace_that_stays_lower_costs_one_point_a_second_try_and_is_then_checked_briefly_again() {
     let mut paced = Paced::after_first_warm_up();
     paced.device.state.borrow_mut().top_speed = 0.7;
