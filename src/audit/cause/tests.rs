@@ -53,6 +53,7 @@ struct Kernel {
     traffic: Traffic,
     schedule: Schedule,
     dispatches: f64,
+    working_set_bytes: u64,
 }
 
 impl Kernel {
@@ -70,7 +71,7 @@ impl Kernel {
         let mut traffic = Traffic::default();
         traffic.reach.add(Load, 1e9);
         traffic.reach.add(Store, 1e9);
-        Self { mix: Mix::default(), lines: Vec::new(), traffic, schedule, dispatches: 1.0 }
+        Self { mix: Mix::default(), lines: Vec::new(), traffic, schedule, dispatches: 1.0, working_set_bytes: 1 << 30 }
     }
 
     /// Multiply-adds that keep the units busy for `ms`, with a share of the lanes.
@@ -123,8 +124,8 @@ impl Kernel {
             floor_ms: 0.004,
             dispatches: self.dispatches,
             working_set: WorkingSet {
-                bytes: 1 << 30,
-                written_bytes: 1 << 30,
+                bytes: self.working_set_bytes,
+                written_bytes: self.working_set_bytes,
                 outgrows_caches: true,
                 ..WorkingSet::default()
             },
@@ -371,13 +372,33 @@ fn matrix_units_are_advised_for_what_computes_like_a_tiled_product() {
     assert_eq!([way_on(&with(50_000.0), 1.0), way_on(&with(100.0), 1.0)], ["", ""]);
 }
 
+/// Keeps the matrix units busy for 0.5 ms, and loads so many megabytes as cooperative matrices.
+fn matrix_product(megabytes: f64) -> Kernel {
+    let mut kernel = Kernel::new().on_special_units(0.5, Operation::MatrixFloat, 128.0);
+    kernel.mix[Operation::BufferLoad] = megabytes * 1e6;
+    kernel.working_set_bytes = 100_000_000;
+    kernel
+}
+
 #[test]
 fn larger_tiles_are_advised_where_feeding_the_matrix_units_takes_nearly_as_long_as_they_do() {
-    let with = |megabytes| {
-        let kernel = Kernel::new().on_special_units(0.5, Operation::MatrixFloat, 128.0);
-        kernel.accessing(9, Shared, Load, conflicting(megabytes, 1.0))
-    };
-    let advice = way_on(&with(12_800.0), 1.0);
-    assert!(advice.starts_with("larger tiles. To feed the matrix units, shared memory is busy for 40%"), "{advice}");
-    assert_eq!([way_on(&with(6400.0), 1.0), way_on(&with(12_800.0), 0.6)], ["", ""]);
+    let through_shared = |megabytes| matrix_product(500.0).accessing(9, Shared, Load, conflicting(megabytes, 1.0));
+    for (kernel, expected) in [
+        (through_shared(12_800.0), "shared memory is busy for 40%"),
+        (through_shared(28_800.0), "shared memory is busy for 90%"),
+        (matrix_product(0.0).streaming(Load, 3200.0, 1.0), "the last-level cache is busy for 40%"),
+        (matrix_product(0.0).streaming(Load, 4800.0, 1.0), "the last-level cache is busy for 60%"),
+        (matrix_product(25_600.0), "the first-level cache is busy for 80%"),
+    ] {
+        let advice = way_on(&kernel, 1.0);
+        assert!(advice.starts_with(&format!("larger tiles. To feed the matrix units, {expected}")), "{advice}");
+    }
+    assert_eq!([way_on(&through_shared(6400.0), 1.0), way_on(&through_shared(12_800.0), 0.6)], ["", ""]);
+}
+
+#[test]
+fn larger_tiles_are_not_advised_where_each_byte_is_loaded_once_or_other_arithmetic_leads() {
+    for kernel in [matrix_product(100.0), matrix_product(500.0).computing(0.55, 1.0)] {
+        assert_eq!(way_on(&kernel.accessing(9, Shared, Load, conflicting(28_800.0, 1.0)), 1.0), "");
+    }
 }

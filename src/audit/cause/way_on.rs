@@ -61,15 +61,23 @@ pub enum WayOn {
     },
 }
 
-/// The first that applies, in the order in which each builds on the one before.
+/// The first that applies, in the order in which each builds on the one before. `strains` come with the busiest first.
 pub fn way_on(evidence: &Evidence, conclusion: &Conclusion, strains: &[Strain]) -> Option<WayOn> {
     let Conclusion::Roof { resource, busy_ms } = conclusion else { return None };
     let has_slack = *busy_ms < AT_ROOF * evidence.time_ms;
+    if let Some(units_ms) = matrix_units_ms(strains) {
+        let could_be_fed_better = match resource {
+            Resource::Arithmetic { unit, .. } => has_slack && unit.is_some_and(is_of_matrices),
+            Resource::Memory { level, .. } => !matches!(level, Level::Memory | Level::Host),
+        };
+        if !could_be_fed_better {
+            return None;
+        }
+        let overlapping = if has_slack { double_buffering(evidence) } else { None };
+        return overlapping.or_else(|| larger_tiles(evidence, strains, units_ms));
+    }
     match resource {
         Resource::Memory { level: Level::FirstCache, .. } => tiling(evidence),
-        Resource::Arithmetic { unit: Some(Ceiling::MatrixFp16 | Ceiling::MatrixInt8), .. } if has_slack => {
-            double_buffering(evidence).or_else(|| larger_tiles(evidence, strains, *busy_ms))
-        }
         Resource::Memory { level: Level::Shared, .. } | Resource::Arithmetic { .. } if has_slack => {
             wider_shared_loads(evidence).or_else(|| double_buffering(evidence)).or_else(|| matrix_units(evidence))
         }
@@ -145,10 +153,28 @@ fn matrix_units(evidence: &Evidence) -> Option<WayOn> {
     (is_like_a_product && is_busy && times >= MUCH_FASTER).then_some(WayOn::MatrixUnits { times })
 }
 
-/// `strains` come with the busiest first.
-fn larger_tiles(evidence: &Evidence, strains: &[Strain], units_ms: f64) -> Option<WayOn> {
+/// How long they are busy, if no other arithmetic unit is busier.
+fn matrix_units_ms(strains: &[Strain]) -> Option<f64> {
     for strain in strains {
-        if let Some(Resource::Memory { level: level @ (Level::Shared | Level::LastCache), .. }) = strain.resource
+        if let Some(Resource::Arithmetic { unit: Some(unit), .. }) = strain.resource {
+            return (is_of_matrices(unit) && strain.ms > 0.0).then_some(strain.ms);
+        }
+    }
+    None
+}
+
+fn is_of_matrices(unit: Ceiling) -> bool {
+    matches!(unit, Ceiling::MatrixFp16 | Ceiling::MatrixInt8)
+}
+
+/// Only bytes that are loaded many times can be loaded less often; a product with few rows has none.
+fn larger_tiles(evidence: &Evidence, strains: &[Strain], units_ms: f64) -> Option<WayOn> {
+    if evidence.mix.loaded() < MANY_LOADS * evidence.dispatches * evidence.working_set.bytes as f64 {
+        return None;
+    }
+    for strain in strains {
+        if let Some(Resource::Memory { level, .. }) = strain.resource
+            && matches!(level, Level::Shared | Level::FirstCache | Level::LastCache)
             && strain.confidence == Confidence::Counted
             && strain.ms >= NEARLY_AS_BUSY * units_ms
         {

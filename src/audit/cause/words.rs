@@ -85,7 +85,7 @@ impl fmt::Display for WayOn {
             Self::LargerTiles { level, share } => write!(
                 out,
                 "larger tiles. To feed the matrix units, {} for {} of the time; keep more sums in each subgroup and \
-                 workgroup. If the registers are full, narrower sums make room, at a loss of precision",
+                 workgroup. If f32 sums fill the registers, f16 ones make room, at a loss of precision",
                 busy(&Resource::Memory { level: *level, location: None }),
                 percent(*share)
             ),
