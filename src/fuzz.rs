@@ -90,7 +90,13 @@ fn try_spirv(bytes: &[u8]) -> Result<()> {
             let _ = block.write(&ones, 0, &mut Vec::new());
         }
     }
-    let target = instrument::Target { values: &values, binding: 9, subgroup_size: 32, texel_bytes: Default::default() };
+    let target = instrument::Target {
+        values: &values,
+        binding: 9,
+        subgroup_size: 32,
+        invocations: 256,
+        texel_bytes: Default::default(),
+    };
     instrument::instrument(&module, &target)?;
     let rules = Rules {
         huge_buffers: [(0, 1)].into(),

@@ -42,8 +42,9 @@ impl CountingProgram {
         let with_lines = compiler.compile(&launch.request.with_lines()).module.clone()?;
         let binding = launch.free_binding();
         let subgroup_size = launch.subgroup_size(device);
-        let target =
-            Target { values: &launch.program.values, binding, subgroup_size, texel_bytes: texel_bytes(job, launch) };
+        let invocations = plan::product(launch.interface.workgroup) as u32;
+        let texel_bytes = texel_bytes(job, launch);
+        let target = Target { values: &launch.program.values, binding, subgroup_size, invocations, texel_bytes };
         let instrumented = instrument(&with_lines, &target)?;
         plan::check_module(&instrumented.module.reflection, device)?;
         Ok(Self {

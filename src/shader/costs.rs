@@ -30,8 +30,10 @@ pub struct Costs<'a> {
     glsl: Option<Word>,
     /// The size of a texel, by the image's variable.
     pub texel_bytes: HashMap<Word, u64>,
-    /// The lanes that share one cooperative matrix.
+    /// The lanes that share one cooperative matrix,
     pub subgroup_size: f64,
+    /// and those that share one of a workgroup's scope. Left at a subgroup's, such work is counted too high.
+    pub workgroup_size: f64,
 }
 
 /// The numbers that one lane holds of a value.
@@ -72,6 +74,7 @@ impl<'a> Costs<'a> {
             glsl: spirv::glsl_set(module),
             texel_bytes: HashMap::new(),
             subgroup_size: DEFAULT_SUBGROUP_SIZE,
+            workgroup_size: DEFAULT_SUBGROUP_SIZE,
         }
     }
 
@@ -231,7 +234,8 @@ impl<'a> Costs<'a> {
                 let tile = self.resolver.tile(ty).ok()??;
                 // Only the 8-bit floats have no `Scalar`.
                 let scalar = Scalar::named(tile.component).unwrap_or(Scalar::U8);
-                Some(Components { scalar, count: f64::from(tile.rows) * f64::from(tile.columns) / self.subgroup_size })
+                let lanes = if tile.spans_subgroup { self.subgroup_size } else { self.workgroup_size };
+                Some(Components { scalar, count: f64::from(tile.rows) * f64::from(tile.columns) / lanes })
             }
         }
     }

@@ -18,6 +18,8 @@ pub struct Target<'a> {
     /// A free binding in set 0, for the counters.
     pub binding: u32,
     pub subgroup_size: u32,
+    /// The invocations in a workgroup.
+    pub invocations: u32,
     /// The size of a texel, by set and binding.
     pub texel_bytes: HashMap<(u32, u32), u64>,
 }
@@ -92,6 +94,7 @@ impl ControlFlow {
 fn costs_for<'a>(module: &'a dr::Module, globals: &'a Globals, target: &Target<'a>) -> Costs<'a> {
     let mut costs = Costs::new(module, globals, target.values);
     costs.subgroup_size = target.subgroup_size.into();
+    costs.workgroup_size = target.invocations.into();
     for &id in globals.definitions.keys() {
         if let Some(set) = globals.number(id, Decoration::DescriptorSet)
             && let Some(binding) = globals.number(id, Decoration::Binding)

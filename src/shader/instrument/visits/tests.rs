@@ -18,7 +18,13 @@ fn instrumented(body: &str) -> Instrumented {
 
 fn try_instrumenting(body: &str) -> Result<Instrumented> {
     let module = Compiler::new(None).built_in(&format!("{HEAD}\nvoid main() {{ {body} }}"), Stage::Compute).unwrap();
-    let target = Target { values: &Specialisation::new(), binding: 1, subgroup_size: 32, texel_bytes: HashMap::new() };
+    let target = Target {
+        values: &Specialisation::new(),
+        binding: 1,
+        subgroup_size: 32,
+        invocations: 256,
+        texel_bytes: HashMap::new(),
+    };
     instrument(&module, &target)
 }
 

@@ -49,7 +49,7 @@ impl Kernel {
     fn specialised(code: &str, forks: &[f64], values: Specialisation) -> Self {
         let module = compiled(code, false);
         let texel_bytes = HashMap::from([((0, 3), 16)]);
-        let target = Target { values: &values, binding: 4, subgroup_size: 32, texel_bytes };
+        let target = Target { values: &values, binding: 4, subgroup_size: 32, invocations: 256, texel_bytes };
         let blocks = instrument(&module, &target).unwrap().blocks;
         let visits = visits(&blocks, forks);
         Self { module, values, blocks, visits }

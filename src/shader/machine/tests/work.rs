@@ -175,3 +175,24 @@ fn code_that_is_not_followed_keeps_all_but_its_integers() {
     assert_eq!([sum(|line| line.mix[Integer]), sum(|line| line.mix[Fp32])], [0.0, 2.0]);
     assert_eq!([sum(|line| line.instructions[Fp32]), sum(|line| line.mix[BufferLoad])], [1.0, 8.0]);
 }
+
+#[test]
+fn a_cooperative_matrix_is_shared_among_the_lanes_of_its_scope() {
+    for (scope, lanes) in [("gl_ScopeSubgroup", 32.0), ("gl_ScopeWorkgroup", 256.0)] {
+        let kernel = Kernel::new(
+            &format!(
+                "#extension GL_KHR_cooperative_matrix : require
+                #extension GL_KHR_memory_scope_semantics : require
+                #define MATRIX(use) coopmat<float, {scope}, 64, 64, use>
+                MATRIX(gl_MatrixUseAccumulator) sums = MATRIX(gl_MatrixUseAccumulator)(z);
+                sums = coopMatMulAdd(MATRIX(gl_MatrixUseA)(x), MATRIX(gl_MatrixUseB)(y), sums);
+                x = sums[0];"
+            ),
+            &[],
+        );
+        let total = kernel.total();
+        let operations = 2.0 * 64.0 * 64.0 * 64.0 / lanes;
+        assert_eq!(total.mix[MatrixFloat], operations, "{scope}");
+        assert_eq!(total.instructions[MatrixFloat] * MatrixFloat.in_an_instruction(), operations);
+    }
+}
