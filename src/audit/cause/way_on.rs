@@ -66,11 +66,7 @@ pub fn way_on(evidence: &Evidence, conclusion: &Conclusion, strains: &[Strain]) 
     let Conclusion::Roof { resource, busy_ms } = conclusion else { return None };
     let has_slack = *busy_ms < AT_ROOF * evidence.time_ms;
     if let Some(units_ms) = matrix_units_ms(strains) {
-        let could_be_fed_better = match resource {
-            Resource::Arithmetic { unit, .. } => has_slack && unit.is_some_and(is_of_matrices),
-            Resource::Memory { level, .. } => !matches!(level, Level::Memory | Level::Host),
-        };
-        if !could_be_fed_better {
+        if !limits_feeding(resource, has_slack) {
             return None;
         }
         let overlapping = if has_slack { double_buffering(evidence) } else { None };
@@ -163,6 +159,18 @@ fn matrix_units_ms(strains: &[Strain]) -> Option<f64> {
     None
 }
 
+/// Whether a point at this roof could gain from feeding its matrix units better.
+fn limits_feeding(resource: &Resource, has_slack: bool) -> bool {
+    match resource {
+        Resource::Arithmetic { unit, .. } => has_slack && unit.is_some_and(is_of_matrices),
+        Resource::Memory { level, .. } => feeds_matrix_units(*level),
+    }
+}
+
+fn feeds_matrix_units(level: Level) -> bool {
+    matches!(level, Level::Shared | Level::FirstCache | Level::LastCache)
+}
+
 fn is_of_matrices(unit: Ceiling) -> bool {
     matches!(unit, Ceiling::MatrixFp16 | Ceiling::MatrixInt8)
 }
@@ -174,7 +182,7 @@ fn larger_tiles(evidence: &Evidence, strains: &[Strain], units_ms: f64) -> Optio
     }
     for strain in strains {
         if let Some(Resource::Memory { level, .. }) = strain.resource
-            && matches!(level, Level::Shared | Level::FirstCache | Level::LastCache)
+            && feeds_matrix_units(level)
             && strain.confidence == Confidence::Counted
             && strain.ms >= NEARLY_AS_BUSY * units_ms
         {
